@@ -1,0 +1,1 @@
+"""Items, loaders, pictures, prompts, shots and the starter set."""

@@ -1,0 +1,1 @@
+"""The orchestrator: plans runs and streams their items to models and their replies to scoring."""

@@ -1,0 +1,92 @@
+"""Opens a service's SQL store, SQLite or PostgreSQL, and migrates it."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command, context
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy.dialects import postgresql, sqlite
+
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
+
+_URL_FORMS = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+
+
+def open_database(url: str, migrations: Path, version_table: str) -> sa.Engine:
+    """Connect and migrate. Services that share a database each have their own version table."""
+    engine = _create_engine(url)
+    config = Config(attributes={"version_table": version_table})
+    config.set_main_option("script_location", str(migrations).replace("%", "%%"))
+    try:
+        with engine.begin() as connection:
+            _lock_for_migration(connection, version_table)
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError as error:
+        engine.dispose()
+        raise FailedPreconditionError(
+            f"the database was written by a newer Tacit ({error}); upgrade tacit-eval"
+        ) from None
+    return engine
+
+
+def run_migrations() -> None:
+    """The body of each service's Alembic env.py."""
+    attributes = context.config.attributes
+    context.configure(
+        connection=attributes["connection"], version_table=attributes["version_table"], render_as_batch=True
+    )
+    with context.begin_transaction():
+        context.run_migrations()
+
+
+def upsert_for(engine: sa.Engine) -> Callable[[sa.Table], postgresql.Insert | sqlite.Insert]:
+    """The dialect's `insert`, which has `on_conflict_do_*`."""
+    return postgresql.insert if engine.dialect.name == "postgresql" else sqlite.insert
+
+
+def _create_engine(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InvalidArgumentError(f"database_url is not a URL; {_URL_FORMS}") from None
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return _postgres_engine(parsed)
+    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+        raise InvalidArgumentError(f"database_url is not supported; {_URL_FORMS}")
+    Path(str(parsed.database)).parent.mkdir(parents=True, exist_ok=True)
+    engine = sa.create_engine(parsed, connect_args={"timeout": 60}, hide_parameters=True)
+    sa.event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 10},
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise InvalidArgumentError("PostgreSQL needs an extra: pip install 'tacit-eval[postgres]'") from None
+
+
+def _tune_sqlite(connection: Any, _record: object) -> None:
+    # With a write-ahead log, readers never block the writer, and a killed process loses no commit.
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _lock_for_migration(connection: sa.Connection, version_table: str) -> None:
+    """Make the migration one transaction, which only one replica runs at a time."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(version_table.encode()))))
+    else:
+        # The driver would otherwise commit each CREATE TABLE by itself.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -1,0 +1,73 @@
+"""The errors that services raise, and the one place where they become status codes."""
+
+import errno
+import sqlite3
+
+import grpc
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+
+from tacit.benchmark.errors import DataError
+
+_POSTGRES_DISK_FULL = "53100"
+
+
+class ServiceError(Exception):
+    """A failure whose message is fit to show to the caller."""
+
+    code = grpc.StatusCode.INTERNAL
+
+
+class InvalidArgumentError(ServiceError):
+    """The request or a setting is wrong."""
+
+    code = grpc.StatusCode.INVALID_ARGUMENT
+
+
+class NotFoundError(ServiceError):
+    code = grpc.StatusCode.NOT_FOUND
+
+
+class AlreadyExistsError(ServiceError):
+    code = grpc.StatusCode.ALREADY_EXISTS
+
+
+class FailedPreconditionError(ServiceError):
+    """Trying again will not help until someone changes something."""
+
+    code = grpc.StatusCode.FAILED_PRECONDITION
+
+
+class ResourceExhaustedError(ServiceError):
+    code = grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+class UnavailableError(ServiceError):
+    """Trying again later may help."""
+
+    code = grpc.StatusCode.UNAVAILABLE
+
+
+def explain(error: BaseException) -> ServiceError | None:
+    """The error as a caller should see it, or None for a bug."""
+    if isinstance(error, BaseExceptionGroup):
+        return explain(error.exceptions[0])
+    if isinstance(error, ServiceError):
+        return error
+    if isinstance(error, DataError):
+        return InvalidArgumentError(str(error))
+    if _is_disk_full(error):
+        return ResourceExhaustedError("the server's disk is full; free some space, then try again")
+    if isinstance(error, OperationalError | InterfaceError):
+        # The driver's first line has the cause; SQLAlchemy's own text would add the statement.
+        cause = str(error.orig).partition("\n")[0]
+        return UnavailableError(f"the database is unavailable: {cause}")
+    return None
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    if isinstance(error, DBAPIError):
+        return (
+            getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL
+        )
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
