@@ -167,6 +167,32 @@ class ModelInfo(_message.Message):
 Global___ModelInfo: _TypeAlias = ModelInfo  # noqa: Y015
 
 @_typing.final
+class Turn(_message.Message):
+    """One finished exchange of a conversation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_FIELD_NUMBER: _builtins.int
+    ASSISTANT_FIELD_NUMBER: _builtins.int
+    user: _builtins.str
+    """What the user said."""
+    assistant: _builtins.str
+    """What the model is shown to have answered."""
+    def __init__(
+        self,
+        *,
+        user: _builtins.str = ...,
+        assistant: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assistant", b"assistant", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
 class Context(_message.Message):
     """The text that many queries share in front of their picture."""
 
@@ -175,22 +201,28 @@ class Context(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     SYSTEM_PROMPT_FIELD_NUMBER: _builtins.int
     PREAMBLE_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the caller; unique within the stream."""
     system_prompt: _builtins.str
     """The system prompt. Optional."""
     preamble: _builtins.str
     """Opens the user's turn, before the picture: the shots. Optional."""
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
+        """Earlier exchanges, between the system prompt and the user's turn. Optional."""
+
     def __init__(
         self,
         *,
         id: _builtins.int = ...,
         system_prompt: _builtins.str = ...,
         preamble: _builtins.str = ...,
+        turns: _abc.Iterable[Global___Turn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "preamble", b"preamble", "system_prompt", b"system_prompt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "preamble", b"preamble", "system_prompt", b"system_prompt", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -209,6 +241,8 @@ class Query(_message.Message):
     LETTERS_FIELD_NUMBER: _builtins.int
     ANSWER_PREFILL_FIELD_NUMBER: _builtins.int
     MAX_NEW_TOKENS_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the caller; unique within the stream."""
     context_id: _builtins.int
@@ -221,6 +255,10 @@ class Query(_message.Message):
     """Opens the model's turn in letter mode, so that a letter comes next."""
     max_new_tokens: _builtins.int
     """The most tokens to generate. 0 means the backend's default."""
+    temperature: _builtins.float
+    """Overrides the model's temperature, in text mode. 0 is greedy."""
+    seed: _builtins.int
+    """Seeds the sampling, where the backend can."""
     @_builtins.property
     def letters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The letters to score, in letter mode."""
@@ -235,12 +273,21 @@ class Query(_message.Message):
         letters: _abc.Iterable[_builtins.str] | None = ...,
         answer_prefill: _builtins.str = ...,
         max_new_tokens: _builtins.int = ...,
+        temperature: _builtins.float | None = ...,
+        seed: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_prefill", b"answer_prefill", "context_id", b"context_id", "id", b"id", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "prompt", b"prompt", "scoring", b"scoring"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "answer_prefill", b"answer_prefill", "context_id", b"context_id", "id", b"id", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "prompt", b"prompt", "scoring", b"scoring", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
+    _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
 
 Global___Query: _TypeAlias = Query  # noqa: Y015
 

@@ -27,21 +27,23 @@ from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import inference_pb2 as tacit_dot_v1_dot_inference__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12tacit/v1/run.proto\x12\x08tacit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16tacit/v1/dataset.proto\x1a\x18tacit/v1/inference.proto\"\x91\x02\n\x0bRunSettings\x12\r\n\x05shots\x18\x01 \x03(\x05\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0c\n\x04seed\x18\x03 \x01(\x05\x12&\n\x07scoring\x18\x04 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x13\n\x0b\x63oncurrency\x18\x05 \x01(\x05\x12\x16\n\x0emax_new_tokens\x18\x06 \x01(\x05\x12+\n\x0cht_weighting\x18\x07 \x01(\x0e\x32\x15.tacit.v1.HtWeighting\x12\x15\n\x08ht_alpha\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fmax_error_ratio\x18\t \x01(\x01H\x01\x88\x01\x01\x42\x0b\n\t_ht_alphaB\x12\n\x10_max_error_ratio\"7\n\x08Progress\x12\r\n\x05total\x18\x01 \x01(\x05\x12\x0c\n\x04\x64one\x18\x02 \x01(\x05\x12\x0e\n\x06\x65rrors\x18\x03 \x01(\x05\"\xe5\x02\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\'\n\x08settings\x18\x04 \x01(\x0b\x32\x15.tacit.v1.RunSettings\x12!\n\tshot_pool\x18\x05 \x03(\x0b\x32\x0e.tacit.v1.Shot\x12!\n\x05state\x18\x06 \x01(\x0e\x32\x12.tacit.v1.RunState\x12$\n\x08progress\x18\x07 \x01(\x0b\x32\x12.tacit.v1.Progress\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\r\n\x05suite\x18\t \x01(\t\x12\x1c\n\x14\x64\x61taset_display_name\x18\n \x01(\t\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\x9a\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10RUN_STATE_QUEUED\x10\x01\x12\x15\n\x11RUN_STATE_RUNNING\x10\x02\x12\x17\n\x13RUN_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04\x12\x17\n\x13RUN_STATE_CANCELLED\x10\x05*{\n\x0bHtWeighting\x12\x1c\n\x18HT_WEIGHTING_UNSPECIFIED\x10\x00\x12\x16\n\x12HT_WEIGHTING_POWER\x10\x01\x12\x1c\n\x18HT_WEIGHTING_INVERSE_LOG\x10\x02\x12\x18\n\x14HT_WEIGHTING_UNIFORM\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12tacit/v1/run.proto\x12\x08tacit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16tacit/v1/dataset.proto\x1a\x18tacit/v1/inference.proto\"S\n\x06Prices\x12\r\n\x05input\x18\x01 \x01(\x01\x12\x0e\n\x06output\x18\x02 \x01(\x01\x12\x19\n\x0c\x63\x61\x63hed_input\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_cached_input\"\xe0\x02\n\x0bRunSettings\x12\r\n\x05shots\x18\x01 \x03(\x05\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0c\n\x04seed\x18\x03 \x01(\x05\x12&\n\x07scoring\x18\x04 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x13\n\x0b\x63oncurrency\x18\x05 \x01(\x05\x12\x16\n\x0emax_new_tokens\x18\x06 \x01(\x05\x12+\n\x0cht_weighting\x18\x07 \x01(\x0e\x32\x15.tacit.v1.HtWeighting\x12\x15\n\x08ht_alpha\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fmax_error_ratio\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x11\n\tprecision\x18\n \x01(\x01\x12\x18\n\x10max_tokens_total\x18\x0b \x01(\x03\x12 \n\x06prices\x18\x0c \x01(\x0b\x32\x10.tacit.v1.PricesB\x0b\n\t_ht_alphaB\x12\n\x10_max_error_ratio\"G\n\x08Progress\x12\r\n\x05total\x18\x01 \x01(\x05\x12\x0c\n\x04\x64one\x18\x02 \x01(\x05\x12\x0e\n\x06\x65rrors\x18\x03 \x01(\x05\x12\x0e\n\x06tokens\x18\x04 \x01(\x03\"\xf7\x02\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\'\n\x08settings\x18\x04 \x01(\x0b\x32\x15.tacit.v1.RunSettings\x12!\n\tshot_pool\x18\x05 \x03(\x0b\x32\x0e.tacit.v1.Shot\x12!\n\x05state\x18\x06 \x01(\x0e\x32\x12.tacit.v1.RunState\x12$\n\x08progress\x18\x07 \x01(\x0b\x32\x12.tacit.v1.Progress\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\r\n\x05suite\x18\t \x01(\t\x12\x1c\n\x14\x64\x61taset_display_name\x18\n \x01(\t\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x62\x61seline\x18\r \x01(\t*\x9a\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10RUN_STATE_QUEUED\x10\x01\x12\x15\n\x11RUN_STATE_RUNNING\x10\x02\x12\x17\n\x13RUN_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04\x12\x17\n\x13RUN_STATE_CANCELLED\x10\x05*{\n\x0bHtWeighting\x12\x1c\n\x18HT_WEIGHTING_UNSPECIFIED\x10\x00\x12\x16\n\x12HT_WEIGHTING_POWER\x10\x01\x12\x1c\n\x18HT_WEIGHTING_INVERSE_LOG\x10\x02\x12\x18\n\x14HT_WEIGHTING_UNIFORM\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tacit.v1.run_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RUNSTATE']._serialized_start=809
-  _globals['_RUNSTATE']._serialized_end=963
-  _globals['_HTWEIGHTING']._serialized_start=965
-  _globals['_HTWEIGHTING']._serialized_end=1088
-  _globals['_RUNSETTINGS']._serialized_start=116
-  _globals['_RUNSETTINGS']._serialized_end=389
-  _globals['_PROGRESS']._serialized_start=391
-  _globals['_PROGRESS']._serialized_end=446
-  _globals['_RUN']._serialized_start=449
-  _globals['_RUN']._serialized_end=806
+  _globals['_RUNSTATE']._serialized_start=1007
+  _globals['_RUNSTATE']._serialized_end=1161
+  _globals['_HTWEIGHTING']._serialized_start=1163
+  _globals['_HTWEIGHTING']._serialized_end=1286
+  _globals['_PRICES']._serialized_start=115
+  _globals['_PRICES']._serialized_end=198
+  _globals['_RUNSETTINGS']._serialized_start=201
+  _globals['_RUNSETTINGS']._serialized_end=553
+  _globals['_PROGRESS']._serialized_start=555
+  _globals['_PROGRESS']._serialized_end=626
+  _globals['_RUN']._serialized_start=629
+  _globals['_RUN']._serialized_end=1004
 # @@protoc_insertion_point(module_scope)

@@ -87,6 +87,38 @@ HT_WEIGHTING_UNIFORM: HtWeighting.ValueType  # 3
 Global___HtWeighting: _TypeAlias = HtWeighting  # noqa: Y015
 
 @_typing.final
+class Prices(_message.Message):
+    """What a million tokens cost, in any one currency."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    CACHED_INPUT_FIELD_NUMBER: _builtins.int
+    input: _builtins.float
+    """Prompt tokens."""
+    output: _builtins.float
+    """Generated tokens."""
+    cached_input: _builtins.float
+    """Prompt tokens that came from a cache. Default: the input price."""
+    def __init__(
+        self,
+        *,
+        input: _builtins.float = ...,
+        output: _builtins.float = ...,
+        cached_input: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input", "cached_input", b"cached_input"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input", "cached_input", b"cached_input", "input", b"input", "output", b"output"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cached_input: _TypeAlias = _typing.Literal["cached_input"]  # noqa: Y015
+    _WhichOneofArgType__cached_input: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cached_input) -> _WhichOneofReturnType__cached_input | None: ...
+
+Global___Prices: _TypeAlias = Prices  # noqa: Y015
+
+@_typing.final
 class RunSettings(_message.Message):
     """What a run asks and how it is scored. The server fills in the defaults."""
 
@@ -101,6 +133,9 @@ class RunSettings(_message.Message):
     HT_WEIGHTING_FIELD_NUMBER: _builtins.int
     HT_ALPHA_FIELD_NUMBER: _builtins.int
     MAX_ERROR_RATIO_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_TOTAL_FIELD_NUMBER: _builtins.int
+    PRICES_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -117,9 +152,17 @@ class RunSettings(_message.Message):
     """The exponent of the power weighting. Default: 0.25."""
     max_error_ratio: _builtins.float
     """The run fails if a larger share of its answers are errors. Default: 0.05."""
+    precision: _builtins.float
+    """Stop once accuracy at each shot count has a 95% half-width this small. 0 means ask every item."""
+    max_tokens_total: _builtins.int
+    """Stop, resumably, once prompts and replies have used this many tokens. 0 means no cap."""
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Shot counts. Default: 0, 32, 64 and 128."""
+
+    @_builtins.property
+    def prices(self) -> Global___Prices:
+        """Optional. With prices, the report gives the run's cost."""
 
     def __init__(
         self,
@@ -133,10 +176,13 @@ class RunSettings(_message.Message):
         ht_weighting: Global___HtWeighting.ValueType = ...,
         ht_alpha: _builtins.float | None = ...,
         max_error_ratio: _builtins.float | None = ...,
+        precision: _builtins.float = ...,
+        max_tokens_total: _builtins.int = ...,
+        prices: Global___Prices | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "concurrency", b"concurrency", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "scoring", b"scoring", "seed", b"seed", "shots", b"shots"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "concurrency", b"concurrency", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_tokens_total", b"max_tokens_total", "precision", b"precision", "prices", b"prices", "scoring", b"scoring", "seed", b"seed", "shots", b"shots"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015
@@ -158,22 +204,26 @@ class Progress(_message.Message):
     TOTAL_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     ERRORS_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
     total: _builtins.int
     """Answers that the run needs."""
     done: _builtins.int
     """Answers stored, errors included."""
     errors: _builtins.int
     """Stored answers that are errors."""
+    tokens: _builtins.int
+    """Prompt and generated tokens of the stored answers."""
     def __init__(
         self,
         *,
         total: _builtins.int = ...,
         done: _builtins.int = ...,
         errors: _builtins.int = ...,
+        tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "errors", b"errors", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "errors", b"errors", "tokens", b"tokens", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,6 +247,7 @@ class Run(_message.Message):
     DATASET_DISPLAY_NAME_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    BASELINE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "runs/{id}"."""
     model: _builtins.str
@@ -211,6 +262,8 @@ class Run(_message.Message):
     """Output only. The schedule that made the run, or "adhoc"."""
     dataset_display_name: _builtins.str
     """Output only. The data set's name in reports."""
+    baseline: _builtins.str
+    """"runs/{id}" of a succeeded run to gate this one against; the verdict becomes a metric. Optional."""
     @_builtins.property
     def settings(self) -> Global___RunSettings:
         """Optional."""
@@ -246,10 +299,11 @@ class Run(_message.Message):
         dataset_display_name: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        baseline: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "progress", b"progress", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,20 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+# Control characters move the cursor, and direction marks reorder what is shown.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+out = Console(highlight=False, markup=False, emoji=False)
+err = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+if not out.is_terminal:
+    # A pipe has no width, and a table squeezed into 80 columns loses digits.
+    out.width = 200
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from a user or a model, with nothing in it that a terminal or Rich would obey."""
+    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text), style=style)

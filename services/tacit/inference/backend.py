@@ -1,0 +1,114 @@
+"""What a provider must implement, and the types that it takes and returns."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal, Protocol
+
+
+class Scoring(Enum):
+    LETTER = "letter"
+    TEXT = "text"
+
+
+class StopReason(Enum):
+    COMPLETED = "completed"
+    LENGTH = "length"
+    REFUSAL = "refusal"
+    FILTERED = "filtered"
+    OVERFLOW = "overflow"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Which model to serve. Arguments may be text from a flag or typed values from YAML."""
+
+    provider: str
+    name: str
+    base_url: str | None = field(default=None, repr=False)
+    args: Mapping[str, object] = field(default_factory=dict, repr=False)
+    concurrency: int | None = None
+    """The default cap on calls in flight, where the user gave one."""
+
+    @property
+    def model(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """See ModelInfo in inference.proto."""
+
+    model: str
+    scoring_modes: tuple[Scoring, ...]
+    """The first is the default."""
+    revision: str = ""
+    picture_first: bool = False
+    details: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    user: str
+    assistant: str
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What precedes the picture: the system prompt, the turns, then the preamble in the last user turn."""
+
+    system_prompt: str = ""
+    preamble: str = ""
+    turns: tuple[Turn, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """See Query in inference.proto."""
+
+    id: int
+    context: Context
+    prompt: str
+    scoring: Scoring
+    letters: tuple[str, ...] = ()
+    answer_prefill: str = ""
+    max_new_tokens: int | None = None
+    temperature: float | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """See Reply in inference.proto."""
+
+    query_id: int
+    stop_reason: StopReason
+    text: str = ""
+    letter_logprobs: Mapping[str, float] = field(default_factory=dict)
+    detail: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    path: Literal["", "fast", "plain", "remote"] = ""
+    served_model: str = ""
+    notes: tuple[str, ...] = ()
+
+
+class Backend(Protocol):
+    """One model. Its module has `open_backend(spec, registry)`, an async context manager that yields it."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def pictures_in_flight(self) -> int:
+        """How many calls of `answer` one stream should keep going, so that the model never waits."""
+
+    def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
+        """Yield exactly one reply for each query, in any order. An empty picture means text only.
+
+        Calls overlap, within a run and across runs, and may be cancelled. A fault that spoils one query is
+        a reply with StopReason.ERROR. DataError spoils this picture's queries. FailedPreconditionError
+        says that every query would fail, and ends the run.
+        """

@@ -1,0 +1,72 @@
+"""The backends' types to and from protobuf."""
+
+from collections.abc import Mapping
+
+from tacit.inference.backend import Context, ModelInfo, Query, Reply, Scoring, StopReason, Turn
+from tacit.runtime.errors import InvalidArgumentError
+from tacit.v1 import inference_pb2
+
+_SCORING_TO_PROTO = {mode: inference_pb2.ScoringMode.Value(f"SCORING_MODE_{mode.name}") for mode in Scoring}
+_SCORING_FROM_PROTO = {number: mode for mode, number in _SCORING_TO_PROTO.items()}
+_STOP_TO_PROTO = {stop: inference_pb2.StopReason.Value(f"STOP_REASON_{stop.name}") for stop in StopReason}
+
+
+def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
+    modes = [_SCORING_TO_PROTO[mode] for mode in info.scoring_modes]
+    return inference_pb2.ModelInfo(
+        model=info.model,
+        revision=info.revision,
+        default_scoring=modes[0],
+        scoring_modes=modes,
+        picture_first=info.picture_first,
+        details=info.details,
+    )
+
+
+def context_from_proto(message: inference_pb2.Context) -> Context:
+    turns = tuple(Turn(turn.user, turn.assistant) for turn in message.turns)
+    return Context(message.system_prompt, message.preamble, turns)
+
+
+def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Context], info: ModelInfo) -> Query:
+    if message.context_id not in contexts:
+        raise InvalidArgumentError(f"query {message.id}: send context {message.context_id} before it")
+    scoring = _SCORING_FROM_PROTO.get(message.scoring, info.scoring_modes[0])
+    if scoring not in info.scoring_modes:
+        raise InvalidArgumentError(
+            f"{info.model} has no {scoring.value} scoring; use {info.scoring_modes[0].value}"
+        )
+    if scoring is Scoring.LETTER and not message.letters:
+        raise InvalidArgumentError(f"query {message.id}: letter scoring needs letters; list them")
+    return Query(
+        id=message.id,
+        context=contexts[message.context_id],
+        prompt=message.prompt,
+        scoring=scoring,
+        letters=tuple(message.letters),
+        answer_prefill=message.answer_prefill,
+        max_new_tokens=message.max_new_tokens if message.max_new_tokens > 0 else None,
+        temperature=message.temperature if message.HasField("temperature") else None,
+        seed=message.seed if message.HasField("seed") else None,
+    )
+
+
+def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
+    return inference_pb2.Reply(
+        query_id=reply.query_id,
+        text=_encodable(reply.text),
+        letter_logprobs=reply.letter_logprobs,
+        stop_reason=_STOP_TO_PROTO[reply.stop_reason],
+        detail=_encodable(reply.detail),
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        cached_tokens=reply.cached_tokens,
+        path=reply.path,
+        served_model=_encodable(reply.served_model),
+        notes=reply.notes,
+    )
+
+
+def _encodable(text: str) -> str:
+    # JSON from a remote model can hold half a surrogate pair, which protobuf refuses.
+    return text if text.isascii() else text.encode(errors="replace").decode()
