@@ -1,6 +1,12 @@
-"""gRPC options that both ends of every connection must agree on."""
+"""Opens channels, with the gRPC options that both ends of every connection must agree on."""
+
+import ipaddress
+from collections.abc import Callable
+from typing import Any
 
 import grpc
+
+from tacit.client.credentials import Credentials
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 _PING_EVERY_MS = 30_000
@@ -28,9 +34,73 @@ SERVER_OPTIONS = (
 )
 
 
-def open_channel(address: str) -> grpc.Channel:
-    return grpc.insecure_channel(address, options=CHANNEL_OPTIONS)
+def open_channel(address: str, credentials: Credentials | None = None) -> grpc.Channel:
+    credentials = credentials or Credentials()
+    if tls := credentials.for_channel():
+        channel = grpc.secure_channel(address, tls, _options_for(address))
+    else:
+        channel = grpc.insecure_channel(address, _options_for(address))
+    return grpc.intercept_channel(channel, _Bearer(credentials.token)) if credentials.token else channel
 
 
-def open_async_channel(address: str) -> grpc.aio.Channel:
-    return grpc.aio.insecure_channel(address, options=CHANNEL_OPTIONS)
+def open_async_channel(address: str, credentials: Credentials | None = None) -> grpc.aio.Channel:
+    credentials = credentials or Credentials()
+    interceptors = _async_bearers(credentials.token) if credentials.token else None
+    if tls := credentials.for_channel():
+        return grpc.aio.secure_channel(address, tls, _options_for(address), interceptors=interceptors)
+    return grpc.aio.insecure_channel(address, _options_for(address), interceptors=interceptors)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _options_for(address: str) -> tuple[tuple[str, int], ...]:
+    host = address.rpartition("/")[2].rpartition(":")[0]
+    # gRPC would send even a loopback connection to the proxy named by http_proxy.
+    return (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)) if is_loopback(host) else CHANNEL_OPTIONS
+
+
+class CallInterceptor(
+    grpc.UnaryUnaryClientInterceptor,
+    grpc.UnaryStreamClientInterceptor,
+    grpc.StreamUnaryClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
+):
+    """Treats the four kinds of blocking call alike."""
+
+    def intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
+        raise NotImplementedError
+
+    def intercept_unary_unary(self, continuation: Any, details: Any, request: Any) -> Any:
+        return self.intercept(continuation, details, request)
+
+    intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = intercept_unary_unary
+
+
+class _Bearer(CallInterceptor):
+    """gRPC's own call credentials need TLS, which a service mesh or loopback may make needless."""
+
+    def __init__(self, token: str) -> None:
+        self._header = ("authorization", f"Bearer {token}")
+
+    def intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
+        return continuation(details._replace(metadata=(*(details.metadata or ()), self._header)), request)
+
+
+def _async_bearers(token: str) -> list[Any]:
+    async def intercept(_self: object, continuation: Any, details: Any, request: Any) -> Any:
+        metadata = grpc.aio.Metadata(*(details.metadata or ()), ("authorization", f"Bearer {token}"))
+        return await continuation(details._replace(metadata=metadata), request)
+
+    # grpc.aio files each interceptor under one kind of call, so every kind needs its own.
+    kinds = {
+        "intercept_unary_unary": grpc.aio.UnaryUnaryClientInterceptor,
+        "intercept_unary_stream": grpc.aio.UnaryStreamClientInterceptor,
+        "intercept_stream_unary": grpc.aio.StreamUnaryClientInterceptor,
+        "intercept_stream_stream": grpc.aio.StreamStreamClientInterceptor,
+    }
+    return [type("Bearer", (base,), {method: intercept})() for method, base in kinds.items()]
