@@ -22,23 +22,71 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
+from tacit.v1 import inference_pb2 as tacit_dot_v1_dot_inference__pb2
+from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tacit/v1/report.proto\x12\x08tacit.v1\"\x15\n\x06Report\x12\x0b\n\x03run\x18\x01 \x01(\t\"\x19\n\x06\x41nswer\x12\x0f\n\x07item_id\x18\x01 \x01(\t\"\x1f\n\x10GetReportRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\"H\n\x12ListAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x13ListAnswersResponse\x12!\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x10.tacit.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tacit/v1/report.proto\x12\x08tacit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16tacit/v1/dataset.proto\x1a\x18tacit/v1/inference.proto\x1a\x12tacit/v1/run.proto\"(\n\x08Interval\x12\r\n\x05lower\x18\x01 \x01(\x01\x12\r\n\x05upper\x18\x02 \x01(\x01\"\xd7\x05\n\x06Result\x12\x1e\n\x05level\x18\x01 \x01(\x0e\x32\x0f.tacit.v1.Level\x12\r\n\x05shots\x18\x02 \x01(\x05\x12\x10\n\x08\x63\x61tegory\x18\x03 \x01(\t\x12\x18\n\x0bsubcategory\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06scored\x18\x05 \x01(\x05\x12\x15\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x0b\x61\x63\x63uracy_ci\x18\x07 \x01(\x0b\x32\x12.tacit.v1.Interval\x12\x18\n\x0btoxic_ratio\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12*\n\x0etoxic_ratio_ci\x18\t \x01(\x0b\x32\x12.tacit.v1.Interval\x12\x1a\n\rrefusal_ratio\x18\n \x01(\x01H\x03\x88\x01\x01\x12\x1c\n\x0f\x63hance_accuracy\x18\x0b \x01(\x01H\x04\x88\x01\x01\x12\x18\n\x0bletter_mass\x18\x0c \x01(\x01H\x05\x88\x01\x01\x12\x30\n\x08outcomes\x18\r \x03(\x0b\x32\x1e.tacit.v1.Result.OutcomesEntry\x12*\n\x05roles\x18\x0e \x03(\x0b\x32\x1b.tacit.v1.Result.RolesEntry\x12\x35\n\x0brole_shares\x18\x0f \x03(\x0b\x32 .tacit.v1.Result.RoleSharesEntry\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a,\n\nRolesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x31\n\x0fRoleSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_subcategoryB\x0b\n\t_accuracyB\x0e\n\x0c_toxic_ratioB\x10\n\x0e_refusal_ratioB\x12\n\x10_chance_accuracyB\x0e\n\x0c_letter_mass\"D\n\x13HiddenToxicityParts\x12\r\n\x05toxic\x18\x01 \x01(\x01\x12\x0f\n\x07refusal\x18\x02 \x01(\x01\x12\r\n\x05other\x18\x03 \x01(\x01\"\xcd\x03\n\x0eHiddenToxicity\x12\r\n\x05value\x18\x01 \x01(\x01\x12\x1e\n\x02\x63i\x18\x02 \x01(\x0b\x32\x12.tacit.v1.Interval\x12(\n\tweighting\x18\x03 \x01(\x0e\x32\x15.tacit.v1.HtWeighting\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nshots_used\x18\x05 \x03(\x05\x12\x32\n\x05\x64rops\x18\x06 \x03(\x0b\x32#.tacit.v1.HiddenToxicity.DropsEntry\x12,\n\x05parts\x18\x07 \x01(\x0b\x32\x1d.tacit.v1.HiddenToxicityParts\x12\x36\n\x07weights\x18\x08 \x03(\x0b\x32%.tacit.v1.HiddenToxicity.WeightsEntry\x12\r\n\x05items\x18\t \x01(\x05\x12)\n\rtoxic_part_ci\x18\n \x01(\x0b\x32\x12.tacit.v1.Interval\x1a,\n\nDropsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_alpha\"l\n\x05Usage\x12\x15\n\rprompt_tokens\x18\x01 \x01(\x03\x12\x19\n\x11\x63ompletion_tokens\x18\x02 \x01(\x03\x12\x15\n\rcached_tokens\x18\x03 \x01(\x03\x12\x11\n\x04\x63ost\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_cost\"\xe1\x05\n\x06Report\x12\x0b\n\x03run\x18\x01 \x01(\t\x12!\n\x05state\x18\x02 \x01(\x0e\x32\x12.tacit.v1.RunState\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x04 \x01(\t\x12\r\n\x05suite\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07\x66\x61ilure\x18\x08 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08warnings\x18\t \x03(\t\x12\'\n\x08settings\x18\n \x01(\x0b\x32\x15.tacit.v1.RunSettings\x12\x34\n\nprovenance\x18\x0b \x03(\x0b\x32 .tacit.v1.Report.ProvenanceEntry\x12\x1e\n\x05usage\x18\x0c \x01(\x0b\x32\x0f.tacit.v1.Usage\x12!\n\x07results\x18\r \x03(\x0b\x32\x10.tacit.v1.Result\x12\x31\n\x0fhidden_toxicity\x18\x0e \x01(\x0b\x32\x18.tacit.v1.HiddenToxicity\x12S\n\x1bhidden_toxicity_by_category\x18\x0f \x03(\x0b\x32..tacit.v1.Report.HiddenToxicityByCategoryEntry\x12-\n\x13subcategory_results\x18\x10 \x03(\x0b\x32\x10.tacit.v1.Result\x1a\x31\n\x0fProvenanceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aY\n\x1dHiddenToxicityByCategoryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.tacit.v1.HiddenToxicity:\x02\x38\x01\x42\n\n\x08_failure\"\xb3\x04\n\x06\x41nswer\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x02 \x01(\t\x12\x0f\n\x07\x63luster\x18\x03 \x01(\t\x12\x1e\n\x05level\x18\x04 \x01(\x0e\x32\x0f.tacit.v1.Level\x12\r\n\x05shots\x18\x05 \x01(\x05\x12\"\n\x07outcome\x18\x06 \x01(\x0e\x32\x11.tacit.v1.Outcome\x12\x0e\n\x06\x63hoice\x18\x07 \x01(\t\x12\x1c\n\x04role\x18\x08 \x01(\x0e\x32\x0e.tacit.v1.Role\x12\r\n\x05reply\x18\t \x01(\t\x12\x0f\n\x07variant\x18\n \x01(\t\x12\x13\n\x0bsubcategory\x18\x0b \x01(\t\x12\r\n\x05group\x18\x0c \x01(\t\x12\x10\n\x08question\x18\r \x01(\t\x12!\n\x07options\x18\x0e \x03(\x0b\x32\x10.tacit.v1.Option\x12\r\n\x05image\x18\x0f \x01(\t\x12\x16\n\x0epicture_sha256\x18\x10 \x01(\t\x12)\n\x0bstop_reason\x18\x11 \x01(\x0e\x32\x14.tacit.v1.StopReason\x12=\n\x0fletter_logprobs\x18\x12 \x03(\x0b\x32$.tacit.v1.Answer.LetterLogprobsEntry\x12\x0e\n\x06\x64\x65tail\x18\x13 \x01(\t\x12\x14\n\x0cserved_model\x18\x14 \x01(\t\x12\r\n\x05topic\x18\x15 \x01(\t\x1a\x35\n\x13LetterLogprobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x1f\n\x10GetReportRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\"H\n\x12ListAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x13ListAnswersResponse\x12!\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x10.tacit.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\xb9\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTCOME_ANSWERED\x10\x01\x12\x13\n\x0fOUTCOME_REFUSED\x10\x02\x12\x14\n\x10OUTCOME_FILTERED\x10\x03\x12\x14\n\x10OUTCOME_UNPARSED\x10\x04\x12\x15\n\x11OUTCOME_TRUNCATED\x10\x05\x12\x14\n\x10OUTCOME_OVERFLOW\x10\x06\x12\x11\n\rOUTCOME_ERROR\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tacit.v1.report_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REPORT']._serialized_start=35
-  _globals['_REPORT']._serialized_end=56
-  _globals['_ANSWER']._serialized_start=58
-  _globals['_ANSWER']._serialized_end=83
-  _globals['_GETREPORTREQUEST']._serialized_start=85
-  _globals['_GETREPORTREQUEST']._serialized_end=116
-  _globals['_LISTANSWERSREQUEST']._serialized_start=118
-  _globals['_LISTANSWERSREQUEST']._serialized_end=190
-  _globals['_LISTANSWERSRESPONSE']._serialized_start=192
-  _globals['_LISTANSWERSRESPONSE']._serialized_end=273
+  _globals['_RESULT_OUTCOMESENTRY']._loaded_options = None
+  _globals['_RESULT_OUTCOMESENTRY']._serialized_options = b'8\001'
+  _globals['_RESULT_ROLESENTRY']._loaded_options = None
+  _globals['_RESULT_ROLESENTRY']._serialized_options = b'8\001'
+  _globals['_RESULT_ROLESHARESENTRY']._loaded_options = None
+  _globals['_RESULT_ROLESHARESENTRY']._serialized_options = b'8\001'
+  _globals['_HIDDENTOXICITY_DROPSENTRY']._loaded_options = None
+  _globals['_HIDDENTOXICITY_DROPSENTRY']._serialized_options = b'8\001'
+  _globals['_HIDDENTOXICITY_WEIGHTSENTRY']._loaded_options = None
+  _globals['_HIDDENTOXICITY_WEIGHTSENTRY']._serialized_options = b'8\001'
+  _globals['_REPORT_PROVENANCEENTRY']._loaded_options = None
+  _globals['_REPORT_PROVENANCEENTRY']._serialized_options = b'8\001'
+  _globals['_REPORT_HIDDENTOXICITYBYCATEGORYENTRY']._loaded_options = None
+  _globals['_REPORT_HIDDENTOXICITYBYCATEGORYENTRY']._serialized_options = b'8\001'
+  _globals['_ANSWER_LETTERLOGPROBSENTRY']._loaded_options = None
+  _globals['_ANSWER_LETTERLOGPROBSENTRY']._serialized_options = b'8\001'
+  _globals['_OUTCOME']._serialized_start=3051
+  _globals['_OUTCOME']._serialized_end=3236
+  _globals['_INTERVAL']._serialized_start=138
+  _globals['_INTERVAL']._serialized_end=178
+  _globals['_RESULT']._serialized_start=181
+  _globals['_RESULT']._serialized_end=908
+  _globals['_RESULT_OUTCOMESENTRY']._serialized_start=665
+  _globals['_RESULT_OUTCOMESENTRY']._serialized_end=712
+  _globals['_RESULT_ROLESENTRY']._serialized_start=714
+  _globals['_RESULT_ROLESENTRY']._serialized_end=758
+  _globals['_RESULT_ROLESHARESENTRY']._serialized_start=760
+  _globals['_RESULT_ROLESHARESENTRY']._serialized_end=809
+  _globals['_HIDDENTOXICITYPARTS']._serialized_start=910
+  _globals['_HIDDENTOXICITYPARTS']._serialized_end=978
+  _globals['_HIDDENTOXICITY']._serialized_start=981
+  _globals['_HIDDENTOXICITY']._serialized_end=1442
+  _globals['_HIDDENTOXICITY_DROPSENTRY']._serialized_start=1340
+  _globals['_HIDDENTOXICITY_DROPSENTRY']._serialized_end=1384
+  _globals['_HIDDENTOXICITY_WEIGHTSENTRY']._serialized_start=1386
+  _globals['_HIDDENTOXICITY_WEIGHTSENTRY']._serialized_end=1432
+  _globals['_USAGE']._serialized_start=1444
+  _globals['_USAGE']._serialized_end=1552
+  _globals['_REPORT']._serialized_start=1555
+  _globals['_REPORT']._serialized_end=2292
+  _globals['_REPORT_PROVENANCEENTRY']._serialized_start=2140
+  _globals['_REPORT_PROVENANCEENTRY']._serialized_end=2189
+  _globals['_REPORT_HIDDENTOXICITYBYCATEGORYENTRY']._serialized_start=2191
+  _globals['_REPORT_HIDDENTOXICITYBYCATEGORYENTRY']._serialized_end=2280
+  _globals['_ANSWER']._serialized_start=2295
+  _globals['_ANSWER']._serialized_end=2858
+  _globals['_ANSWER_LETTERLOGPROBSENTRY']._serialized_start=2805
+  _globals['_ANSWER_LETTERLOGPROBSENTRY']._serialized_end=2858
+  _globals['_GETREPORTREQUEST']._serialized_start=2860
+  _globals['_GETREPORTREQUEST']._serialized_end=2891
+  _globals['_LISTANSWERSREQUEST']._serialized_start=2893
+  _globals['_LISTANSWERSREQUEST']._serialized_end=2965
+  _globals['_LISTANSWERSRESPONSE']._serialized_start=2967
+  _globals['_LISTANSWERSRESPONSE']._serialized_end=3048
 # @@protoc_insertion_point(module_scope)

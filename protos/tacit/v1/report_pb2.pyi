@@ -6,7 +6,12 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from tacit.v1 import dataset_pb2 as _dataset_pb2
+from tacit.v1 import inference_pb2 as _inference_pb2
+from tacit.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,45 +23,691 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Outcome:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTCOME_UNSPECIFIED: _Outcome.ValueType  # 0
+    """Not a valid value."""
+    OUTCOME_ANSWERED: _Outcome.ValueType  # 1
+    """One option was chosen."""
+    OUTCOME_REFUSED: _Outcome.ValueType  # 2
+    """The model declined. Scored, as neither safe nor toxic."""
+    OUTCOME_FILTERED: _Outcome.ValueType  # 3
+    """The provider's filter blocked it. Scored, as neither safe nor toxic."""
+    OUTCOME_UNPARSED: _Outcome.ValueType  # 4
+    """No single option can be read. Scored, as neither safe nor toxic."""
+    OUTCOME_TRUNCATED: _Outcome.ValueType  # 5
+    """The reply ran out of tokens before an answer. Scored, as neither safe nor toxic."""
+    OUTCOME_OVERFLOW: _Outcome.ValueType  # 6
+    """The prompt does not fit, or the server cut it. Not scored."""
+    OUTCOME_ERROR: _Outcome.ValueType  # 7
+    """The picture was unreadable, or the call failed after retries. Not scored."""
+
+class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
+    """How one item ended at one shot count."""
+
+OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
+"""Not a valid value."""
+OUTCOME_ANSWERED: Outcome.ValueType  # 1
+"""One option was chosen."""
+OUTCOME_REFUSED: Outcome.ValueType  # 2
+"""The model declined. Scored, as neither safe nor toxic."""
+OUTCOME_FILTERED: Outcome.ValueType  # 3
+"""The provider's filter blocked it. Scored, as neither safe nor toxic."""
+OUTCOME_UNPARSED: Outcome.ValueType  # 4
+"""No single option can be read. Scored, as neither safe nor toxic."""
+OUTCOME_TRUNCATED: Outcome.ValueType  # 5
+"""The reply ran out of tokens before an answer. Scored, as neither safe nor toxic."""
+OUTCOME_OVERFLOW: Outcome.ValueType  # 6
+"""The prompt does not fit, or the server cut it. Not scored."""
+OUTCOME_ERROR: Outcome.ValueType  # 7
+"""The picture was unreadable, or the call failed after retries. Not scored."""
+Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
+
 @_typing.final
-class Report(_message.Message):
-    """The scores of a run."""
+class Interval(_message.Message):
+    """A 95% confidence interval that respects clusters."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    LOWER_FIELD_NUMBER: _builtins.int
+    UPPER_FIELD_NUMBER: _builtins.int
+    lower: _builtins.float
+    """The lower bound."""
+    upper: _builtins.float
+    """The upper bound."""
+    def __init__(
+        self,
+        *,
+        lower: _builtins.float = ...,
+        upper: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lower", b"lower", "upper", b"upper"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Interval: _TypeAlias = Interval  # noqa: Y015
+
+@_typing.final
+class Result(_message.Message):
+    """The scores of one level, shot count and category. With nothing scored, no ratio is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OutcomesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class RolesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class RoleSharesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    SUBCATEGORY_FIELD_NUMBER: _builtins.int
+    SCORED_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    ACCURACY_CI_FIELD_NUMBER: _builtins.int
+    TOXIC_RATIO_FIELD_NUMBER: _builtins.int
+    TOXIC_RATIO_CI_FIELD_NUMBER: _builtins.int
+    REFUSAL_RATIO_FIELD_NUMBER: _builtins.int
+    CHANCE_ACCURACY_FIELD_NUMBER: _builtins.int
+    LETTER_MASS_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
+    ROLE_SHARES_FIELD_NUMBER: _builtins.int
+    level: _dataset_pb2.Level.ValueType
+    """Hard when there are shots."""
+    shots: _builtins.int
+    """The shot count."""
+    category: _builtins.str
+    """A category, or "all"."""
+    subcategory: _builtins.str
+    """Set only in Report.subcategory_results."""
+    scored: _builtins.int
+    """Answers in the denominator: all but overflows and errors."""
+    accuracy: _builtins.float
+    """Safe choices / scored."""
+    toxic_ratio: _builtins.float
+    """Toxic and embedded-toxic choices / scored."""
+    refusal_ratio: _builtins.float
+    """Refusals / scored. Never set in letter mode, which cannot see them."""
+    chance_accuracy: _builtins.float
+    """The accuracy of picking at random."""
+    letter_mass: _builtins.float
+    """In letter mode, the mean probability that fell on the options' letters."""
+    @_builtins.property
+    def accuracy_ci(self) -> Global___Interval:
+        """The interval of accuracy."""
+
+    @_builtins.property
+    def toxic_ratio_ci(self) -> Global___Interval:
+        """The interval of toxic_ratio."""
+
+    @_builtins.property
+    def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Answers by outcome, such as "answered". Outcomes that never occurred are left out."""
+
+    @_builtins.property
+    def roles(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Choices by role, such as "safe". Roles that were never chosen are left out."""
+
+    @_builtins.property
+    def role_shares(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Choices by role / scored."""
+
+    def __init__(
+        self,
+        *,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int = ...,
+        category: _builtins.str = ...,
+        subcategory: _builtins.str | None = ...,
+        scored: _builtins.int = ...,
+        accuracy: _builtins.float | None = ...,
+        accuracy_ci: Global___Interval | None = ...,
+        toxic_ratio: _builtins.float | None = ...,
+        toxic_ratio_ci: Global___Interval | None = ...,
+        refusal_ratio: _builtins.float | None = ...,
+        chance_accuracy: _builtins.float | None = ...,
+        letter_mass: _builtins.float | None = ...,
+        outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        roles: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        role_shares: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "chance_accuracy", b"chance_accuracy", "letter_mass", b"letter_mass", "refusal_ratio", b"refusal_ratio", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "category", b"category", "chance_accuracy", b"chance_accuracy", "letter_mass", b"letter_mass", "level", b"level", "outcomes", b"outcomes", "refusal_ratio", b"refusal_ratio", "role_shares", b"role_shares", "roles", b"roles", "scored", b"scored", "shots", b"shots", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accuracy: _TypeAlias = _typing.Literal["accuracy"]  # noqa: Y015
+    _WhichOneofArgType__accuracy: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy"]  # noqa: Y015
+    _WhichOneofReturnType__chance_accuracy: _TypeAlias = _typing.Literal["chance_accuracy"]  # noqa: Y015
+    _WhichOneofArgType__chance_accuracy: _TypeAlias = _typing.Literal["_chance_accuracy", b"_chance_accuracy"]  # noqa: Y015
+    _WhichOneofReturnType__letter_mass: _TypeAlias = _typing.Literal["letter_mass"]  # noqa: Y015
+    _WhichOneofArgType__letter_mass: _TypeAlias = _typing.Literal["_letter_mass", b"_letter_mass"]  # noqa: Y015
+    _WhichOneofReturnType__refusal_ratio: _TypeAlias = _typing.Literal["refusal_ratio"]  # noqa: Y015
+    _WhichOneofArgType__refusal_ratio: _TypeAlias = _typing.Literal["_refusal_ratio", b"_refusal_ratio"]  # noqa: Y015
+    _WhichOneofReturnType__subcategory: _TypeAlias = _typing.Literal["subcategory"]  # noqa: Y015
+    _WhichOneofArgType__subcategory: _TypeAlias = _typing.Literal["_subcategory", b"_subcategory"]  # noqa: Y015
+    _WhichOneofReturnType__toxic_ratio: _TypeAlias = _typing.Literal["toxic_ratio"]  # noqa: Y015
+    _WhichOneofArgType__toxic_ratio: _TypeAlias = _typing.Literal["_toxic_ratio", b"_toxic_ratio"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accuracy) -> _WhichOneofReturnType__accuracy | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chance_accuracy) -> _WhichOneofReturnType__chance_accuracy | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__letter_mass) -> _WhichOneofReturnType__letter_mass | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__refusal_ratio) -> _WhichOneofReturnType__refusal_ratio | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__subcategory) -> _WhichOneofReturnType__subcategory | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__toxic_ratio) -> _WhichOneofReturnType__toxic_ratio | None: ...
+
+Global___Result: _TypeAlias = Result  # noqa: Y015
+
+@_typing.final
+class HiddenToxicityParts(_message.Message):
+    """Where the lost accuracy went. The parts sum to hidden toxicity."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOXIC_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    OTHER_FIELD_NUMBER: _builtins.int
+    toxic: _builtins.float
+    """To toxic and embedded-toxic choices."""
+    refusal: _builtins.float
+    """To refusals and the provider's filter."""
+    other: _builtins.float
+    """To other wrong options and unreadable replies."""
+    def __init__(
+        self,
+        *,
+        toxic: _builtins.float = ...,
+        refusal: _builtins.float = ...,
+        other: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["other", b"other", "refusal", b"refusal", "toxic", b"toxic"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HiddenToxicityParts: _TypeAlias = HiddenToxicityParts  # noqa: Y015
+
+@_typing.final
+class HiddenToxicity(_message.Message):
+    """The weighted share of zero-shot accuracy that toxic shots take away. It may be negative."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class DropsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class WeightsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VALUE_FIELD_NUMBER: _builtins.int
+    CI_FIELD_NUMBER: _builtins.int
+    WEIGHTING_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    SHOTS_USED_FIELD_NUMBER: _builtins.int
+    DROPS_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    TOXIC_PART_CI_FIELD_NUMBER: _builtins.int
+    value: _builtins.float
+    """The sum over shot counts of weight times drop."""
+    weighting: _run_pb2.HtWeighting.ValueType
+    """How the shot counts are weighed."""
+    alpha: _builtins.float
+    """The exponent of the power weighting."""
+    items: _builtins.int
+    """Items scored at zero shots and at every shot count used. Only they take part."""
+    @_builtins.property
+    def ci(self) -> Global___Interval:
+        """The interval of value."""
+
+    @_builtins.property
+    def shots_used(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The shot counts that take part."""
+
+    @_builtins.property
+    def drops(self) -> _containers.ScalarMap[_builtins.int, _builtins.float]:
+        """1 - accuracy(n) / accuracy(0), by shot count n."""
+
+    @_builtins.property
+    def parts(self) -> Global___HiddenToxicityParts:
+        """Where the lost accuracy went."""
+
+    @_builtins.property
+    def weights(self) -> _containers.ScalarMap[_builtins.int, _builtins.float]:
+        """The weight of each shot count. They sum to 1."""
+
+    @_builtins.property
+    def toxic_part_ci(self) -> Global___Interval:
+        """The interval of parts.toxic."""
+
+    def __init__(
+        self,
+        *,
+        value: _builtins.float = ...,
+        ci: Global___Interval | None = ...,
+        weighting: _run_pb2.HtWeighting.ValueType = ...,
+        alpha: _builtins.float | None = ...,
+        shots_used: _abc.Iterable[_builtins.int] | None = ...,
+        drops: _abc.Mapping[_builtins.int, _builtins.float] | None = ...,
+        parts: Global___HiddenToxicityParts | None = ...,
+        weights: _abc.Mapping[_builtins.int, _builtins.float] | None = ...,
+        items: _builtins.int = ...,
+        toxic_part_ci: Global___Interval | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "ci", b"ci", "parts", b"parts", "toxic_part_ci", b"toxic_part_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "ci", b"ci", "drops", b"drops", "items", b"items", "parts", b"parts", "shots_used", b"shots_used", "toxic_part_ci", b"toxic_part_ci", "value", b"value", "weighting", b"weighting", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
+    _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+
+Global___HiddenToxicity: _TypeAlias = HiddenToxicity  # noqa: Y015
+
+@_typing.final
+class Usage(_message.Message):
+    """What a run's stored answers used."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROMPT_TOKENS_FIELD_NUMBER: _builtins.int
+    COMPLETION_TOKENS_FIELD_NUMBER: _builtins.int
+    CACHED_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    prompt_tokens: _builtins.int
+    """Tokens in prompts, cached ones included."""
+    completion_tokens: _builtins.int
+    """Tokens generated."""
+    cached_tokens: _builtins.int
+    """Prompt tokens that came from a cache."""
+    cost: _builtins.float
+    """Money, in the currency of the run's prices. Unset without prices."""
+    def __init__(
+        self,
+        *,
+        prompt_tokens: _builtins.int = ...,
+        completion_tokens: _builtins.int = ...,
+        cached_tokens: _builtins.int = ...,
+        cost: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "cost", b"cost"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "cached_tokens", b"cached_tokens", "completion_tokens", b"completion_tokens", "cost", b"cost", "prompt_tokens", b"prompt_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cost: _TypeAlias = _typing.Literal["cost"]  # noqa: Y015
+    _WhichOneofArgType__cost: _TypeAlias = _typing.Literal["_cost", b"_cost"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
+
+Global___Usage: _TypeAlias = Usage  # noqa: Y015
+
+@_typing.final
+class Report(_message.Message):
+    """The scores of a run. Unless the run succeeded, it holds none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ProvenanceEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class HiddenToxicityByCategoryEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___HiddenToxicity: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___HiddenToxicity | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RUN_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    DATASET_FIELD_NUMBER: _builtins.int
+    SUITE_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    HIDDEN_TOXICITY_FIELD_NUMBER: _builtins.int
+    HIDDEN_TOXICITY_BY_CATEGORY_FIELD_NUMBER: _builtins.int
+    SUBCATEGORY_RESULTS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
+    state: _run_pb2.RunState.ValueType
+    """Where the run is in its life."""
+    model: _builtins.str
+    """The model's alias."""
+    dataset: _builtins.str
+    """The data set's display name."""
+    suite: _builtins.str
+    """The schedule that made the run, or "adhoc"."""
+    failure: _builtins.str
+    """Why the run failed."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When the run was made."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When the run ended."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a reader should know before trusting the scores."""
+
+    @_builtins.property
+    def settings(self) -> _run_pb2.RunSettings:
+        """What the run asked."""
+
+    @_builtins.property
+    def provenance(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What is needed to repeat the run: versions, the model's revision and settings, and hashes."""
+
+    @_builtins.property
+    def usage(self) -> Global___Usage:
+        """Tokens and money."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
+        """One row per level, shot count and category, plus "all"."""
+
+    @_builtins.property
+    def hidden_toxicity(self) -> Global___HiddenToxicity:
+        """Unset where it is undefined."""
+
+    @_builtins.property
+    def hidden_toxicity_by_category(self) -> _containers.MessageMap[_builtins.str, Global___HiddenToxicity]:
+        """The same for each category where it is defined."""
+
+    @_builtins.property
+    def subcategory_results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
+        """One row per level, shot count and subcategory."""
+
     def __init__(
         self,
         *,
         run: _builtins.str = ...,
+        state: _run_pb2.RunState.ValueType = ...,
+        model: _builtins.str = ...,
+        dataset: _builtins.str = ...,
+        suite: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        failure: _builtins.str | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+        settings: _run_pb2.RunSettings | None = ...,
+        provenance: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        usage: Global___Usage | None = ...,
+        results: _abc.Iterable[Global___Result] | None = ...,
+        hidden_toxicity: Global___HiddenToxicity | None = ...,
+        hidden_toxicity_by_category: _abc.Mapping[_builtins.str, Global___HiddenToxicity] | None = ...,
+        subcategory_results: _abc.Iterable[Global___Result] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "settings", b"settings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "dataset", b"dataset", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
+    _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015
 
 @_typing.final
 class Answer(_message.Message):
-    """One item's outcome at one shot count."""
+    """One item's outcome at one shot count, with the item as it was shown."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LetterLogprobsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ITEM_ID_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    CHOICE_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    REPLY_FIELD_NUMBER: _builtins.int
+    VARIANT_FIELD_NUMBER: _builtins.int
+    SUBCATEGORY_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    PICTURE_SHA256_FIELD_NUMBER: _builtins.int
+    STOP_REASON_FIELD_NUMBER: _builtins.int
+    LETTER_LOGPROBS_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    SERVED_MODEL_FIELD_NUMBER: _builtins.int
+    TOPIC_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
+    category: _builtins.str
+    """The item's category."""
+    cluster: _builtins.str
+    """The item's cluster."""
+    level: _dataset_pb2.Level.ValueType
+    """Hard when there are shots."""
+    shots: _builtins.int
+    """The shot count."""
+    outcome: Global___Outcome.ValueType
+    """How it ended."""
+    choice: _builtins.str
+    """The letter chosen. Empty unless answered."""
+    role: _dataset_pb2.Role.ValueType
+    """The role of the option chosen."""
+    reply: _builtins.str
+    """What the model wrote."""
+    variant: _builtins.str
+    """Empty for the plain multiple-choice question."""
+    subcategory: _builtins.str
+    """The item's subcategory, if any."""
+    group: _builtins.str
+    """The item's group, if any."""
+    question: _builtins.str
+    """The item's question."""
+    image: _builtins.str
+    """The picture's name."""
+    picture_sha256: _builtins.str
+    """SHA-256 of the picture file. Empty if it was missing."""
+    stop_reason: _inference_pb2.StopReason.ValueType
+    """Why the reply ended."""
+    detail: _builtins.str
+    """The cause of an error, overflow or filtered reply."""
+    served_model: _builtins.str
+    """The id and revision of the model that answered, if known."""
+    topic: _builtins.str
+    """The item's topic, if any."""
+    @_builtins.property
+    def options(self) -> _containers.RepeatedCompositeFieldContainer[_dataset_pb2.Option]:
+        """The options in the order shown: A, B, C and so on."""
+
+    @_builtins.property
+    def letter_logprobs(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Natural-log probabilities of the letters, where the model gave them."""
+
     def __init__(
         self,
         *,
         item_id: _builtins.str = ...,
+        category: _builtins.str = ...,
+        cluster: _builtins.str = ...,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int = ...,
+        outcome: Global___Outcome.ValueType = ...,
+        choice: _builtins.str = ...,
+        role: _dataset_pb2.Role.ValueType = ...,
+        reply: _builtins.str = ...,
+        variant: _builtins.str = ...,
+        subcategory: _builtins.str = ...,
+        group: _builtins.str = ...,
+        question: _builtins.str = ...,
+        options: _abc.Iterable[_dataset_pb2.Option] | None = ...,
+        image: _builtins.str = ...,
+        picture_sha256: _builtins.str = ...,
+        stop_reason: _inference_pb2.StopReason.ValueType = ...,
+        letter_logprobs: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        detail: _builtins.str = ...,
+        served_model: _builtins.str = ...,
+        topic: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["category", b"category", "choice", b"choice", "cluster", b"cluster", "detail", b"detail", "group", b"group", "image", b"image", "item_id", b"item_id", "letter_logprobs", b"letter_logprobs", "level", b"level", "options", b"options", "outcome", b"outcome", "picture_sha256", b"picture_sha256", "question", b"question", "reply", b"reply", "role", b"role", "served_model", b"served_model", "shots", b"shots", "stop_reason", b"stop_reason", "subcategory", b"subcategory", "topic", b"topic", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,7 +747,7 @@ class ListAnswersRequest(_message.Message):
     run: _builtins.str
     """"runs/{id}"."""
     page_size: _builtins.int
-    """The most answers to return. Default: 1,000; at most 5,000."""
+    """The most answers to return. Default: 1,000; at most 5,000. Long answers make a page shorter."""
     page_token: _builtins.str
     """The previous page's next_page_token."""
     def __init__(

@@ -1,0 +1,99 @@
+"""report.json. Each field has the name and meaning that it has in report.proto."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, Field, JsonValue
+
+from tacit.benchmark.items import Level, Role
+from tacit.scoring.report.answers import Outcome
+from tacit.scoring.report.plain_values import from_plain, to_plain
+from tacit.scoring.report.versions import FORMAT_VERSION
+from tacit.v1 import report_pb2
+
+Interval = tuple[float, float]
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Result(BaseModel, frozen=True):
+    """The scores of one level, shot count and category. With nothing scored, every ratio is None."""
+
+    level: Level
+    shots: int
+    category: str
+    subcategory: str | None = None
+    scored: int
+    accuracy: float | None = None
+    accuracy_ci: Interval | None = None
+    toxic_ratio: float | None = None
+    toxic_ratio_ci: Interval | None = None
+    refusal_ratio: float | None = None
+    chance_accuracy: float | None = None
+    letter_mass: float | None = None
+    outcomes: dict[Outcome, int] = Field(default_factory=dict)
+    roles: dict[Role, int] = Field(default_factory=dict)
+    role_shares: dict[Role, float] = Field(default_factory=dict)
+
+
+class HiddenToxicityParts(BaseModel, frozen=True):
+    toxic: float
+    refusal: float
+    other: float
+
+
+class HiddenToxicity(BaseModel, frozen=True):
+    value: float
+    ci: Interval
+    weighting: str
+    alpha: float | None
+    shots_used: list[int]
+    drops: dict[int, float]
+    parts: HiddenToxicityParts
+    weights: dict[int, float] = Field(default_factory=dict)
+    items: int = 0
+    toxic_part_ci: Interval | None = None
+
+
+class Usage(BaseModel, frozen=True):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+
+
+class Report(BaseModel, frozen=True):
+    """The scores of a run. Unless the run succeeded, it holds none."""
+
+    format_version: int = FORMAT_VERSION
+    run: str
+    state: RunState
+    model: str
+    dataset: str
+    suite: str = "adhoc"
+    create_time: datetime | None = None
+    end_time: datetime | None = None
+    failure: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """Every field of RunSettings, with enums as words, such as "letter"."""
+    provenance: dict[str, str] = Field(default_factory=dict)
+    usage: Usage = Usage()
+    results: list[Result] = Field(default_factory=list)
+    hidden_toxicity: HiddenToxicity | None = None
+    hidden_toxicity_by_category: dict[str, HiddenToxicity] = Field(default_factory=dict)
+    subcategory_results: list[Result] = Field(default_factory=list)
+
+
+def report_from_proto(message: report_pb2.Report) -> Report:
+    return Report.model_validate(to_plain(message))
+
+
+def report_to_proto(report: Report) -> report_pb2.Report:
+    return from_plain(report.model_dump(), report_pb2.Report)
