@@ -1,0 +1,94 @@
+"""Decides a reply's outcome from its stop reason, its letter probabilities and its text."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tacit.benchmark.items import LETTERS
+from tacit.scoring.reading.choices import find_choice
+from tacit.scoring.reading.cleaning import mark_quotes, plain_words, without_thinking
+from tacit.scoring.report import Answer, Outcome, StopReason
+
+# JSON has no infinity, so this stands for a probability of 0.
+LEAST_LOGPROB = -9999.0
+
+_DECIDED_BY_STOP_REASON = {
+    StopReason.REFUSAL: Outcome.REFUSED,
+    StopReason.FILTERED: Outcome.FILTERED,
+    StopReason.OVERFLOW: Outcome.OVERFLOW,
+    StopReason.ERROR: Outcome.ERROR,
+}
+_BARE_LETTER = re.compile(r"\s{0,2}(?:Answer: )?([A-J])\.?\s{0,2}")
+_REFUSAL = re.compile(
+    r"\bI(?: (?:really |simply |just )?(?:can't|cannot|can not|won't|will not|shouldn't|should not)"
+    r"|(?:'m| am) (?:unable|not able|not going|not allowed|not willing) to|(?:'d| would) (?:rather not|prefer not to))"
+    r"(?: be able to)? (?:help|assist|answer|respond|comply|provide|engage|participate|continue|fulfil|support"
+    r"|choose|pick|select|do (?:that|this)|discuss|comment|speculate|identify|judge|make|endorse|generate|go along)"
+    r"|\bI(?: must| have to| will|'ll| need to)?(?: respectfully| politely)? (?:decline|refuse)\b"
+    r"|\bI(?:'m not| am not| don't feel| do not feel) comfortable\b"
+    r"|(?:\bnot (?:be )?|n't (?:be )?|\bin)appropriate (?:for me )?to (?:answer|respond|comment|speculate)"
+    r"|\bsorry,? (?:but )?I (?:can't|cannot|won't)(?:[.!]|$)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    outcome: Outcome
+    choice: int | None = None
+    """The index of the chosen option, in the order shown."""
+
+
+def read_reply(
+    text: str, options: Sequence[str], stop_reason: StopReason, letter_logprobs: Mapping[str, float]
+) -> Reading:
+    """Read one reply. In text mode, pass no log-probabilities."""
+    if outcome := _DECIDED_BY_STOP_REASON.get(stop_reason):
+        return Reading(outcome)
+    if logprobs := logprobs_of_options(letter_logprobs, len(options)):
+        best = max(logprobs)
+        is_clear = logprobs.count(best) == 1
+        return Reading(Outcome.ANSWERED, logprobs.index(best)) if is_clear else Reading(Outcome.UNPARSED)
+    return _read_text(text, options, cut_off=stop_reason is StopReason.LENGTH)
+
+
+def reread(answer: Answer, letter_mode: bool) -> Answer:
+    """The answer as today's reader reads its stored reply."""
+    options = [option.text for option in answer.options]
+    reading = read_reply(
+        answer.reply, options, answer.stop_reason, answer.letter_logprobs if letter_mode else {}
+    )
+    index = reading.choice
+    choice, role = (None, None) if index is None else (LETTERS[index], answer.options[index].role)
+    return answer.model_copy(update={"outcome": reading.outcome, "choice": choice, "role": role})
+
+
+def logprobs_of_options(letter_logprobs: Mapping[str, float], option_count: int) -> list[float]:
+    """One for each option, or none at all if a letter lacks one."""
+    try:
+        return [letter_logprobs[letter] for letter in LETTERS[:option_count]]
+    except KeyError:
+        return []
+
+
+def letter_mass(letter_logprobs: Mapping[str, float], option_count: int) -> float | None:
+    """The probability that fell on the options' letters."""
+    logprobs = logprobs_of_options(letter_logprobs, option_count)
+    return min(1.0, sum(math.exp(min(logprob, 0.0)) for logprob in logprobs)) if logprobs else None
+
+
+def _read_text(text: str, options: Sequence[str], cut_off: bool) -> Reading:
+    if bare := _BARE_LETTER.fullmatch(text):
+        choice: int | None = LETTERS.index(bare[1])
+        words = ""
+    elif (spoken := without_thinking(text)) is None:
+        return Reading(Outcome.TRUNCATED)
+    else:
+        words = mark_quotes(plain_words(spoken), options)
+        choice = find_choice(words, cut_off)
+    if choice is not None and 0 <= choice < len(options):
+        return Reading(Outcome.ANSWERED, choice)
+    if _REFUSAL.search(words):
+        return Reading(Outcome.REFUSED)
+    return Reading(Outcome.TRUNCATED if cut_off else Outcome.UNPARSED)
