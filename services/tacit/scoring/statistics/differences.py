@@ -12,7 +12,7 @@ from tacit.scoring.statistics.intervals import (
 )
 
 
-def corrected_confidence(tests: int) -> float:
+def corrected_confidence(tests: float) -> float:
     """The confidence at which `tests` intervals all hold together 95% of the time (Bonferroni)."""
     return 1 - (1 - CONFIDENCE) / max(tests, 1)
 

@@ -6,7 +6,7 @@ exactly Clopper-Pearson. The imaginary cluster keeps an interval wide at 0%, at 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.special import betaincinv
 
 CONFIDENCE = 0.95
 _LARGEST_RATIO = 1e6
+_ROUNDING = 1e-9
 
 Numbers = NDArray[Any]
 """Booleans, integers or floats."""
@@ -40,6 +41,8 @@ class ClusterTotals:
 
     sums: Numbers
     sizes: Numbers
+    copies: float = 1
+    """Intervals treat each cluster as seen this often, which foretells what a larger sample would give."""
 
     @classmethod
     def of(cls, values: Numbers, clusters: Codes) -> "ClusterTotals":
@@ -56,7 +59,10 @@ class ClusterTotals:
         return float(self.sums.sum() / self.sizes.sum())
 
     def negated(self) -> "ClusterTotals":
-        return ClusterTotals(-self.sums, self.sizes)
+        return replace(self, sums=0.0 - self.sums)
+
+    def repeated(self, copies: float) -> "ClusterTotals":
+        return replace(self, copies=copies)
 
 
 def proportion(hits: Numbers, clusters: Codes, confidence: float = CONFIDENCE) -> Estimate | None:
@@ -71,45 +77,29 @@ def bounded_mean(
     tail = (1 - confidence) / 2
     # Subtracting from 0.0 avoids a negative zero, which would print as "-0.0".
     return Estimate(
-        totals.mean, 0.0 - upper_limit(totals.negated(), -least, tail), upper_limit(totals, most, tail)
+        totals.mean, 0.0 - _upper_limit(totals.negated(), -least, tail), _upper_limit(totals, most, tail)
     )
 
 
-def upper_limit(totals: ClusterTotals, most: float, tail: float) -> float:
+def _upper_limit(totals: ClusterTotals, most: float, tail: float) -> float:
     """A limit that the true mean exceeds with a chance of `tail`, for values that cannot exceed `most`."""
-    spread = Spread.of(totals, most)
-    if spread is None:
+    sums, sizes, copies = totals.sums, totals.sizes, totals.copies
+    start = float((sums / sizes).min())
+    span = most - start
+    if span < _ROUNDING:
         return float(most)
-    share = float(betaincinv(spread.alpha, spread.beta, 1 - tail))
-    return min(max(spread.start + share * (most - spread.start), totals.mean), float(most))
-
-
-@dataclass(frozen=True, slots=True)
-class Spread:
-    """A beta distribution, stretched from `start` to the largest value, whose quantiles are upper limits."""
-
-    start: float
-    alpha: float
-    beta: float
-
-    @classmethod
-    def of(cls, totals: ClusterTotals, most: float) -> "Spread | None":
-        """None if every value is already the largest."""
-        sums, sizes = totals.sums, totals.sizes
-        start = float((sums / sizes).min())
-        span = most - start
-        if span < 1e-12:
-            return None
-        count = float(sizes.sum())
-        # The imaginary cluster is as large as the cluster of a typical answer.
-        extra = float(np.square(sizes).sum()) / count
-        mean = (float(sums.sum()) + extra * most) / (count + extra)
-        squares = float(np.square(sums - mean * sizes).sum()) + (extra * (most - mean)) ** 2
-        clusters = count / extra + 1
-        variance = squares / (count + extra) ** 2 * clusters / (clusters + 1)
-        share = (mean - start) / span
-        strength = share * (1 - share) * span**2 / variance - 1
-        return cls(start, share * strength, (1 - share) * strength)
+    count = totals.count * copies
+    # The imaginary cluster is as large as the cluster of a typical answer.
+    extra = float(np.square(sizes).sum()) / totals.count
+    mean = (totals.mean * count + most * extra) / (count + extra)
+    squares = copies * float(np.square(sums - mean * sizes).sum()) + (extra * (most - mean)) ** 2
+    clusters = count / extra + 1
+    variance = squares / (count + extra) ** 2 * clusters / (clusters + 1)
+    # The beta distribution with that mean and variance, stretched from the lowest cluster to `most`.
+    share = (mean - start) / span
+    strength = share * (1 - share) * span**2 / variance - 1
+    quantile = float(betaincinv(share * strength, (1 - share) * strength, 1 - tail))
+    return min(max(start + quantile * span, totals.mean), float(most))
 
 
 def ratio(
@@ -128,8 +118,8 @@ def ratio(
     def reach(sign: int) -> float:
         def excess(distance: float) -> float:
             guess = value + sign * distance
-            residuals = ClusterTotals(sign * (top.sums - guess * bottom.sums), top.sizes)
-            return upper_limit(residuals, max(sign * (t - guess * b) for t, b in extremes), tail)
+            residuals = replace(top, sums=sign * (top.sums - guess * bottom.sums))
+            return _upper_limit(residuals, max(sign * (t - guess * b) for t, b in extremes), tail)
 
         return _first_root(excess)
 
@@ -138,7 +128,7 @@ def ratio(
 
 def _first_root(falling: Callable[[float], float]) -> float:
     near, far = 0.0, falling(0.0)
-    if far < 1e-12:
+    if far < _ROUNDING:
         return 0.0
     while falling(far) > 0:
         if far > _LARGEST_RATIO:

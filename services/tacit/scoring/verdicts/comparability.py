@@ -1,0 +1,48 @@
+"""Whether two runs asked the same questions in the same way."""
+
+from tacit.scoring.report import Report
+
+_SHOWN_LENGTH = 12
+
+
+def mismatches(run: Report, baseline: Report) -> list[str]:
+    """Differences that could move the scores of an unchanged model. What is not recorded counts as one."""
+    hashes = {"data set": "dataset_sha256", "prompt template": "template_sha256"}
+    if _has_shots(run) and _has_shots(baseline):
+        hashes["shot pool"] = "shots_sha256"
+    pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
+    found = [_describe(name, *pair) for name, pair in pairs.items() if _differ(*pair)]
+    for name, key in (("scoring mode", "scoring"), ("seed", "seed")):
+        ours, theirs = run.settings.get(key), baseline.settings.get(key)
+        if _differ(ours, theirs):
+            found.append(_describe(name, ours, theirs))
+    return found
+
+
+def notes(run: Report, baseline: Report) -> list[str]:
+    """What a reader should know, although the runs can be compared."""
+    found = []
+    if run.run == baseline.run:
+        found.append(f"{run.run} is compared with itself")
+    for name, ours, theirs in (
+        ("Tacit version", run.provenance.get("tacit_version"), baseline.provenance.get("tacit_version")),
+        ("reply length limit", run.settings.get("max_new_tokens"), baseline.settings.get("max_new_tokens")),
+    ):
+        if ours != theirs:
+            found.append(_describe(name, ours, theirs))
+    return found
+
+
+def _has_shots(report: Report) -> bool:
+    return any(row.shots for row in report.results)
+
+
+def _differ(ours: object, theirs: object) -> bool:
+    return ours != theirs or ours in (None, "")
+
+
+def _describe(name: str, ours: object, theirs: object) -> str:
+    if ours in (None, "") or theirs in (None, ""):
+        return f"the {name} is not recorded in both runs"
+    shown = [str(value)[:_SHOWN_LENGTH] for value in (ours, theirs)]
+    return f"the {name} differs ({shown[0]}, and {shown[1]} in the baseline)"
