@@ -1,0 +1,56 @@
+# Three images, built from the repository's root with `docker build -f deploy/Dockerfile --target TARGET .`
+#   services        orchestrator, scoring, the client, and inference for remote models; no torch
+#   inference-cpu   inference with torch for the CPU
+#   inference-cuda  inference with torch for NVIDIA GPUs
+ARG PYTHON_IMAGE=python:3.11-slim-bookworm
+
+FROM ${PYTHON_IMAGE} AS build
+RUN pip install --no-cache-dir 'uv>=0.8,<1' && python -m venv /opt/tacit
+ENV VIRTUAL_ENV=/opt/tacit UV_CONSTRAINT=/src/constraints.txt UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+WORKDIR /src
+COPY constraints.txt ./
+
+FROM build AS build-services
+COPY . .
+RUN uv pip install '.[postgres,traces]'
+
+# torch comes before the source, so that a change of code does not download it again.
+FROM build AS build-cpu
+RUN uv pip install --torch-backend cpu torch
+COPY . .
+RUN uv pip install '.[local,traces]'
+
+# PyPI's torch brings its own CUDA libraries; the host supplies only the driver.
+FROM build AS build-cuda
+RUN uv pip install torch
+COPY . .
+RUN uv pip install '.[local,traces]'
+
+FROM ${PYTHON_IMAGE} AS runtime
+# A new volume takes its owner from the folder that it is mounted on.
+RUN groupadd --gid 10001 tacit && useradd --uid 10001 --gid 10001 --create-home tacit \
+    && install -d -o tacit -g tacit /var/lib/tacit /var/cache/tacit
+ENV PATH=/opt/tacit/bin:$PATH PYTHONUNBUFFERED=1 HF_HOME=/var/cache/tacit
+WORKDIR /var/lib/tacit
+ENTRYPOINT ["tacit"]
+
+FROM runtime AS inference-cuda
+# torch compiles some GPU kernels on first use.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -r /var/lib/apt/lists/*
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+COPY --from=build-cuda /opt/tacit /opt/tacit
+USER 10001:10001
+HEALTHCHECK --timeout=20s --start-period=30m CMD ["tacit", "health", "127.0.0.1:50052"]
+CMD ["serve", "inference"]
+
+FROM runtime AS inference-cpu
+COPY --from=build-cpu /opt/tacit /opt/tacit
+USER 10001:10001
+HEALTHCHECK --timeout=20s --start-period=30m CMD ["tacit", "health", "127.0.0.1:50052"]
+CMD ["serve", "inference"]
+
+FROM runtime AS services
+COPY --from=build-services /opt/tacit /opt/tacit
+USER 10001:10001
+HEALTHCHECK --timeout=20s --start-period=2m CMD ["tacit", "health", "127.0.0.1:50051"]
+CMD ["serve", "orchestrator"]
