@@ -1,0 +1,50 @@
+{{- $pictures := .Values.pictures }}
+{{- $ownClaim := not (or $pictures.url $pictures.claim) }}
+{{- if and $pictures.url $pictures.claim }}
+{{- fail "pictures.url and pictures.claim are both set; keep one" }}
+{{- end }}
+{{- if and $ownClaim (gt (int .Values.orchestrator.replicas) 1) }}
+{{- fail "several orchestrators must share their pictures; set pictures.url or pictures.claim" }}
+{{- end }}
+
+{{- $models := dict }}
+{{- range $alias, $_ := .Values.models }}
+{{- $_ := set $models $alias (list (printf "%s-model-%s:50052" $.Release.Name $alias)) }}
+{{- end }}
+{{- $settings := dict
+  "scoring_address" (printf "%s-scoring:50053" .Release.Name)
+  "picture_store" ($pictures.url | default "/var/lib/tacit/pictures")
+  "models" $models "suites" .Values.suites
+}}
+
+{{- $env := include "tacit.secretVariable" (list . "TACIT_DATABASE_URL" "database-url") }}
+{{- if .Values.secrets.tokens }}
+{{- $env = print $env (include "tacit.secretVariable" (list . "TACIT_ACCESS_TOKENS" "access-tokens")) }}
+{{- $env = print $env (include "tacit.secretVariable" (list . "TACIT_PEER_TOKEN" "peer-token")) }}
+{{- end }}
+
+{{- $claim := $pictures.claim | default (print .Release.Name "-pictures") }}
+{{- $state := dict "name" "state" "persistentVolumeClaim" (dict "claimName" $claim) }}
+{{- if $pictures.url }}
+{{- $state = dict "name" "state" "emptyDir" dict }}
+{{- end }}
+
+{{- include "tacit.workload" (dict
+  "root" . "name" "orchestrator" "component" "orchestrator" "values" .Values.orchestrator
+  "image" .Values.images.services "port" 50051 "metricsPort" 9101 "startupSeconds" 600
+  "settings" $settings "env" $env
+  "volumes" (list $state) "volumeMounts" (list (dict "name" "state" "mountPath" "/var/lib/tacit"))
+) }}
+{{- if $ownClaim }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ $claim }}
+  # The database outlives the release, so the pictures that it names must too.
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: {{ $pictures.size }}}
+{{- end }}
