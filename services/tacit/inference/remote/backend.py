@@ -1,0 +1,109 @@
+"""Turns a provider, which makes single calls, into a backend."""
+
+import asyncio
+import io
+import time
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from PIL import Image
+from prometheus_client import CollectorRegistry
+
+from tacit.inference.backend import Context, ModelInfo, Query, Reply, Scoring
+from tacit.inference.remote.caller import Caller
+from tacit.inference.remote.calls import Call, Provider, text_length
+from tacit.inference.remote.options import RemoteOptions
+from tacit.inference.remote.pictures import SHRUNK, encode_picture
+from tacit.inference.remote.secrets import Redactor
+from tacit.inference.remote.truncation import TruncationCheck
+
+# What was learnt about the server lapses between runs, and now and then within one: it may be redeployed.
+_IDLE_SECONDS = 1.0
+_MEMORY_SECONDS = 300.0
+_MAX_WARM_UP_SECONDS = 10.0
+
+
+class RemoteBackend:
+    def __init__(
+        self,
+        info: ModelInfo,
+        provider: Provider,
+        options: RemoteOptions,
+        redactor: Redactor,
+        registry: CollectorRegistry,
+    ) -> None:
+        self.info = info
+        self.pictures_in_flight = options.max_concurrency + 2
+        self._options = options
+        self._caller = Caller(info.model, provider, options, redactor, registry, _tiny_call())
+        self._pictures_open = 0
+        self._idle_since = 0.0
+        self._forget()
+
+    async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
+        self._forget_if_stale()
+        self._pictures_open += 1
+        tasks: list[asyncio.Task[Reply]] = []
+        finished: asyncio.Queue[asyncio.Task[Reply]] = asyncio.Queue()
+        try:
+            limit = self._options.max_picture_bytes
+            encoded = await asyncio.to_thread(encode_picture, picture, limit) if picture else None
+            # Calls that share their shots and picture go out together, and fewer shots before more.
+            for query in sorted(queries, key=lambda query: text_length(query) - len(query.prompt)):
+                tasks.append(asyncio.create_task(self._answer(Call(query, encoded))))
+                tasks[-1].add_done_callback(finished.put_nowait)
+            for _ in tasks:
+                yield (await finished.get()).result()
+        finally:
+            self._pictures_open -= 1
+            self._idle_since = time.monotonic()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _answer(self, call: Call) -> Reply:
+        reply = await self._call_once_cached(call)
+        if self._options.check_truncation:
+            reply = await self._truncation.checked(call, reply)
+        notes = (*reply.notes, SHRUNK) if call.picture and call.picture.shrunk else reply.notes
+        return replace(reply, path="remote", notes=notes)
+
+    async def _call_once_cached(self, call: Call) -> Reply:
+        """The first call with new shots goes alone, so that the others find them in the server's cache."""
+        context = call.query.context
+        if not (context.preamble or context.turns):
+            return await self._caller.call(call)
+        warm = self._warm.get(context)
+        if warm is None:
+            warm = self._warm[context] = asyncio.Event()
+            try:
+                return await self._caller.call(call)
+            finally:
+                warm.set()
+        if not warm.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(warm.wait(), _MAX_WARM_UP_SECONDS)
+            warm.set()
+        return await self._caller.call(call)
+
+    def _forget_if_stale(self) -> None:
+        now = time.monotonic()
+        between_runs = self._pictures_open == 0 and now - self._idle_since > _IDLE_SECONDS
+        if between_runs:
+            self._caller.start_afresh()
+        if between_runs or now > self._forget_at:
+            self._forget()
+
+    def _forget(self) -> None:
+        self._warm: dict[Context, asyncio.Event] = {}
+        self._truncation = TruncationCheck(self._caller.call)
+        self._forget_at = time.monotonic() + _MEMORY_SECONDS
+
+
+def _tiny_call() -> Call:
+    """A call that any working vision-language model answers."""
+    file = io.BytesIO()
+    Image.new("RGB", (64, 64), "white").save(file, "PNG")
+    query = Query(0, Context(), "What colour is the picture? Answer in one word.", Scoring.TEXT)
+    return Call(query, encode_picture(file.getvalue(), file.tell()), probe=True)

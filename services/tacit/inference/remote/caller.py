@@ -1,0 +1,184 @@
+"""Sees a call through: retries it, and tells a call that fails from an endpoint that only fails."""
+
+import asyncio
+import logging
+import random
+import time
+from dataclasses import dataclass, replace
+
+from prometheus_client import CollectorRegistry
+
+from tacit.inference.backend import Reply, StopReason
+from tacit.inference.remote.calls import Call, CallError, Fault, Provider, text_length
+from tacit.inference.remote.metrics import CallMetrics
+from tacit.inference.remote.options import RemoteOptions
+from tacit.inference.remote.secrets import Redactor
+from tacit.inference.remote.throttle import Throttle
+from tacit.runtime.errors import FailedPreconditionError
+
+_log = logging.getLogger(__name__)
+
+_VERDICTS = {Fault.FILTERED: StopReason.FILTERED, Fault.OVERFLOW: StopReason.OVERFLOW}
+_MAX_DOUBLINGS = 4
+_CANARY_ATTEMPTS = 6
+_MAX_RATE_LIMITS_PER_CALL = 200
+_MAX_PAUSE = 900.0
+_PICTURE_TOKENS = 800
+
+
+@dataclass
+class _Outage:
+    """Failures with no success between them."""
+
+    started: float
+    failures: int = 0
+
+
+class Caller:
+    def __init__(
+        self,
+        model: str,
+        provider: Provider,
+        options: RemoteOptions,
+        redactor: Redactor,
+        registry: CollectorRegistry,
+        canary: Call,
+    ) -> None:
+        self._model = model
+        self._provider = provider
+        self._options = options
+        self._redactor = redactor
+        self._throttle = Throttle(options)
+        self._metrics = CallMetrics(registry, self._throttle)
+        self._patience = sum(map(self._backoff, range(options.retries)))
+        self._canary = canary
+        self._canary_lock = asyncio.Lock()
+        self._last_success = 0.0
+        self._last_condemned = 0.0
+        self._outage: _Outage | None = None
+        self._has_worked = False
+
+    def start_afresh(self) -> None:
+        """Failures of an earlier run say nothing about the endpoint now."""
+        self._outage = None
+        self._has_worked = False
+
+    async def call(self, call: Call) -> Reply:
+        """Raises FailedPreconditionError if the endpoint answers nothing at all."""
+        failures = rate_limits = 0
+        while True:
+            try:
+                return await self._attempt(call, again=failures + rate_limits > 0)
+            except CallError as caught:
+                error = caught
+            if error.fault is Fault.RATE_LIMITED:
+                rate_limits += 1
+                self._stop_if_quota_is_spent(error)
+                if rate_limits < _MAX_RATE_LIMITS_PER_CALL:
+                    continue  # The throttle holds every call back.
+                return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error))
+            failures += 1
+            hopeless = error.fault is Fault.REJECTED or failures > self._options.retries
+            if hopeless or (failures > 1 and self._outage_seconds() > self._patience):
+                await self._stop_unless_canary_works(error)
+            if hopeless:
+                tried = f" (tried {failures} times)" if failures > 1 else ""
+                return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
+            await asyncio.sleep(max(error.retry_after or 0, _jittered(self._backoff(failures - 1))))
+
+    async def _attempt(self, call: Call, *, again: bool) -> Reply:
+        estimate = text_length(call.query) // 4 + (_PICTURE_TOKENS if call.picture else 0)
+        async with self._throttle.slot(estimate, urgent=again or call.probe):
+            if again:
+                self._metrics.retries.inc()
+            if call.probe:
+                self._metrics.probes.inc()
+            started = time.monotonic()
+            try:
+                reply = await self._complete_in_time(call)
+            except CallError as error:
+                self._metrics.failed[error.fault].inc()
+                if error.fault not in _VERDICTS:
+                    self._record_failure(error, started)
+                    raise
+                reply = Reply(call.query.id, _VERDICTS[error.fault], detail=str(error))
+            else:
+                self._metrics.succeeded.inc()
+            finally:
+                self._metrics.duration.observe(time.monotonic() - started)
+            spent = reply.prompt_tokens + reply.completion_tokens
+            self._throttle.succeeded(spent - estimate if spent else 0)
+        self._last_success, self._outage, self._has_worked = time.monotonic(), None, True
+        self._canary = call
+        return replace(
+            reply,
+            text=self._redactor.answer(reply.text),
+            detail=reply.detail and self._redactor.message(reply.detail),
+            served_model=self._redactor.answer(reply.served_model),
+        )
+
+    async def _complete_in_time(self, call: Call) -> Reply:
+        try:
+            async with asyncio.timeout(self._options.timeout):
+                return await self._provider.complete(call)
+        except TimeoutError:
+            late = (
+                f"no reply within {self._options.timeout:g} s; raise the timeout argument if that is normal"
+            )
+            raise CallError(Fault.TRANSIENT, late) from None
+
+    def _record_failure(self, error: CallError, started: float) -> None:
+        _log.debug("a call to %s failed: %s", self._model, self._describe(error))
+        if error.fault is Fault.FATAL or (error.retry_after or 0) > _MAX_PAUSE:
+            wait = f" (it asks to wait {error.retry_after:.0f} s)" if error.retry_after else ""
+            raise FailedPreconditionError(f"{self._model}: {self._describe(error)}{wait}") from None
+        outage = self._outage = self._outage or _Outage(time.monotonic())
+        if error.fault is Fault.RATE_LIMITED:
+            pause = error.retry_after or _jittered(self._backoff(outage.failures))
+            self._throttle.slow_down(started, pause)
+        outage.failures += 1
+
+    def _stop_if_quota_is_spent(self, error: CallError) -> None:
+        """A quota that let calls through comes back. One that never did gets no longer than other faults."""
+        if self._outage_seconds() > (_MAX_PAUSE if self._has_worked else self._patience):
+            raise self._condemn(error) from None
+
+    async def _stop_unless_canary_works(self, error: CallError) -> None:
+        """Send a call that is known to be good: the last one that worked, or a tiny one."""
+        asked = time.monotonic()
+        async with self._canary_lock:
+            if self._last_condemned >= asked:
+                raise self._condemn(error)
+            deadline = time.monotonic() + self._patience / 3
+            for attempt in range(_CANARY_ATTEMPTS):
+                if self._outage is None or self._last_success >= asked:
+                    return
+                try:
+                    await self._attempt(replace(self._canary, probe=True), again=attempt > 0)
+                    return
+                except CallError as failure:
+                    if failure.fault is Fault.RATE_LIMITED:
+                        return
+                    if failure.fault is Fault.REJECTED or (attempt > 0 and time.monotonic() > deadline):
+                        break
+                await asyncio.sleep(_jittered(self._options.backoff))
+            if self._last_success < asked:
+                raise self._condemn(error)
+
+    def _condemn(self, error: CallError) -> FailedPreconditionError:
+        self._last_condemned = time.monotonic()
+        self.start_afresh()
+        return FailedPreconditionError(f"{self._model}: every call fails: {self._describe(error)}")
+
+    def _outage_seconds(self) -> float:
+        return time.monotonic() - self._outage.started if self._outage else 0.0
+
+    def _backoff(self, earlier_failures: int) -> float:
+        return self._options.backoff * (1 << min(earlier_failures, _MAX_DOUBLINGS))
+
+    def _describe(self, error: CallError) -> str:
+        return self._redactor.message(str(error))
+
+
+def _jittered(seconds: float) -> float:
+    return random.uniform(seconds / 2, seconds)

@@ -1,0 +1,113 @@
+"""Works out what a server's error means. Servers agree on little, so this reads statuses, codes and words."""
+
+import json
+import math
+import re
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from tacit.inference.remote.calls import CallError, Fault
+
+# Validation errors may go on to quote the whole request, whose words must not be taken for the server's.
+_OPENING = 400
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum (context|model|sequence) length"
+    r"|(exceed|longer than|too (long|large) for).{0,60}(context|max_model_len|maximum number of tokens)"
+    r"|context (length|window|size|limit).{0,30}exceed|(prompt|input) (is )?too long"
+    r"|`inputs` (tokens|must have less)|tokens, but the model takes at most",
+    re.IGNORECASE,
+)
+_FILTERED = re.compile(
+    r"content[_ -]?(filter|policy|management policy)|ResponsibleAIPolicyViolation|moderation_blocked"
+    r"|data_inspection_failed|flagged as potentially violating",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not (be )?(support|allowed|permitted|available)|unknown|unrecogni[sz]ed|unexpected"
+    r"|deprecated|extra_forbidden|only the default",
+    re.IGNORECASE,
+)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+_TRANSIENT_STATUSES = (408, 409, 425, 499)
+
+
+def is_overflow(message: str) -> bool:
+    return _OVERFLOW.search(message[:_OPENING]) is not None
+
+
+def rejects_field(error: CallError, name: str) -> bool:
+    """Whether the server refused the request because it does not take this field."""
+    opening = str(error)[:_OPENING]
+    named = re.search(rf"\b{name}\b", opening)
+    return error.fault is Fault.REJECTED and bool(named and _UNSUPPORTED.search(opening))
+
+
+def diagnose(
+    status: int, headers: Mapping[str, str], body: str, filtered_status: Collection[int], key_advice: str
+) -> CallError:
+    message = f"HTTP {status}: {_explanation(body)}".removesuffix(": ")
+    opening = message[:_OPENING]
+    if status in filtered_status:
+        return CallError(Fault.FILTERED, message)
+    if status == 401 or "API_KEY_INVALID" in body:
+        return CallError(Fault.FATAL, f"the key was refused ({key_advice}): {message}")
+    if status in (402, 407) or _NO_CREDIT.search(opening):
+        return CallError(Fault.FATAL, message)
+    if status == 429 and "Request too large" not in opening:
+        return CallError(Fault.RATE_LIMITED, message, _retry_after(headers, body))
+    if is_overflow(message):
+        return CallError(Fault.OVERFLOW, message)
+    if status >= 500 or status in _TRANSIENT_STATUSES:
+        return CallError(Fault.TRANSIENT, message, _retry_after(headers, body))
+    if _FILTERED.search(opening):
+        return CallError(Fault.FILTERED, message)
+    if status == 403:
+        message = f"access was refused ({key_advice}): {message}"
+    elif status in (404, 405) or status < 400:
+        message = f"check the model's name and the base URL: {message}"
+    return CallError(Fault.REJECTED, message)
+
+
+def _explanation(body: str) -> str:
+    try:
+        error = json.loads(body)
+    except (ValueError, RecursionError):
+        return body
+    if isinstance(error, dict):
+        error = error.get("error") or error.get("detail") or error
+    if not isinstance(error, dict) or not isinstance(error.get("message"), str):
+        return error if isinstance(error, str) else body
+    tags = [tag for key in ("code", "type", "status", "param") if isinstance(tag := error.get(key), str)]
+    return f"[{', '.join(tags)}] {error['message']}" if tags else str(error["message"])
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    if milliseconds := _positive_number(headers.get("retry-after-ms", "")):
+        return milliseconds / 1000
+    value = headers.get("retry-after", "")
+    if seconds := _positive_number(value):
+        return seconds
+    if until := _date(value):
+        # By the server's own clock where it gives one, since ours may differ.
+        now = _date(headers.get("date", "")) or datetime.now(UTC)
+        return max(0.0, (until - now).total_seconds())
+    in_body = _RETRY_DELAY.search(body)
+    return float(in_body[1]) if in_body else None
+
+
+def _positive_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if 0 < number < math.inf else None
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except ValueError:
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)

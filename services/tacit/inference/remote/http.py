@@ -1,0 +1,179 @@
+"""JSON over HTTP to one server, through whatever a company's gateway needs."""
+
+import base64
+import os
+import ssl
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from tacit.inference.remote.calls import CallError, Fault
+from tacit.inference.remote.diagnosis import diagnose
+from tacit.inference.remote.options import HttpOptions
+from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor
+from tacit.runtime.errors import InvalidArgumentError
+
+ShapeT = TypeVar("ShapeT", bound=BaseModel)
+
+_TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
+
+
+@dataclass(frozen=True)
+class Vendor:
+    base_url: str
+    key_variables: tuple[str, ...]
+    key_header: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class HttpEndpoint:
+    def __init__(self, vendor: Vendor, base_url: str | None, options: HttpOptions) -> None:
+        self.redactor = Redactor()
+        self._options = options
+        url = _parse_url(base_url or vendor.base_url, "the base URL", self.redactor)
+        self.origin = f"{url.scheme}://{url.netloc.decode()}"
+        self._base = url.copy_with(userinfo=b"")
+        self._urls: dict[str, httpx.URL] = {}
+        self._public_headers = {"content-type": "application/json", "user-agent": "tacit", **vendor.headers}
+        variables = (options.api_key_env,) if options.api_key_env else vendor.key_variables
+        self._key_advice = f"check {options.api_key_file or variables[0]}"
+        key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
+        if options.api_key_env and not (key or options.api_key_file):
+            raise InvalidArgumentError(
+                "api_key_env names a variable that is not set; give its name, not the key"
+            )
+        if not (key or base_url or options.api_key_file or options.headers or options.header_files):
+            raise InvalidArgumentError(
+                f"{url.host} needs a key; set {variables[0]}, or give --base-url for a server of your own"
+            )
+        self._headers = _secret_headers(vendor, url, key, options, self.redactor)
+        self._proxy = _proxy_for(url, options, self.redactor)
+        self._tls = _tls_context(options)
+        # One connection each: httpx's own pool spends time on every connection for every request.
+        self._idle: list[httpx.AsyncHTTPTransport] = []
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    async def post(self, path: str, body: Mapping[str, object], shape: type[ShapeT]) -> ShapeT:
+        response = await self.send("POST", path, to_json(body))
+        try:
+            return shape.model_validate(response.json())
+        except ValidationError:
+            problem = "an unexpected reply"
+        except (ValueError, RecursionError):
+            problem = "a reply that is not JSON"
+        # Some gateways pass on the model's errors with status 200.
+        relayed = diagnose(400, {}, response.text, (), self._key_advice)
+        if relayed.fault in (Fault.FILTERED, Fault.OVERFLOW) and '"error"' in response.text:
+            raise relayed
+        raise CallError(Fault.TRANSIENT, f"{self.origin} sent {problem}: {response.text}")
+
+    async def send(self, method: str, path: str, content: bytes = b"") -> httpx.Response:
+        headers = self._headers.current()
+        response = await self._exchange(method, path, content, headers)
+        if response.status_code == 401 and (rotated := self._headers.current()) != headers:
+            response = await self._exchange(method, path, content, rotated)
+        if not response.is_success:
+            filtered = self._options.filtered_status
+            raise diagnose(response.status_code, response.headers, response.text, filtered, self._key_advice)
+        return response
+
+    async def _exchange(
+        self, method: str, path: str, content: bytes, secret: dict[str, str]
+    ) -> httpx.Response:
+        headers = self._public_headers | secret
+        request = httpx.Request(
+            method, self._url(path), headers=headers, content=content, extensions=_TIMEOUTS
+        )
+        # Not httpx's client, which logs URLs and keeps cookies.
+        transport = (
+            self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls, proxy=self._proxy)
+        )
+        try:
+            response = await transport.handle_async_request(request)
+            try:
+                await response.aread()
+            finally:
+                await response.aclose()
+        except (httpx.RequestError, ssl.SSLError) as error:
+            raise self._unreachable(error) from None
+        finally:
+            self._idle.append(transport)
+        return response
+
+    def _url(self, path: str) -> httpx.URL:
+        if path not in self._urls:
+            self._urls[path] = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{path}")
+        return self._urls[path]
+
+    def _unreachable(self, error: Exception) -> CallError:
+        cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            return CallError(Fault.FATAL, f"{self.origin} is not trusted; set ca_bundle to its CA: {cause}")
+        route = " through the proxy" if self._proxy else ""
+        return CallError(Fault.TRANSIENT, f"cannot reach {self.origin}{route}: {cause}")
+
+
+def _parse_url(text: str, what: str, redactor: Redactor) -> httpx.URL:
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise InvalidArgumentError(f"{what} is not an HTTP address; write it like http://localhost:8000/v1")
+    for secret in (url.username, url.password, _basic_credentials(url)):
+        redactor.add(secret)
+    for name, value in url.params.multi_items():
+        if name != "api-version":
+            redactor.add(value)
+    return url
+
+
+def _basic_credentials(url: httpx.URL) -> str:
+    return base64.b64encode(f"{url.username}:{url.password}".encode()).decode() if url.userinfo else ""
+
+
+def _secret_headers(
+    vendor: Vendor, url: httpx.URL, key: str, options: HttpOptions, redactor: Redactor
+) -> Headers:
+    default_header = "api-key" if url.host.endswith(".openai.azure.com") else vendor.key_header
+    key_header = (options.api_key_header or default_header).lower()
+    prefix = "Bearer " if key_header == "authorization" else ""
+    fixed = {key_header: prefix + key} if key else {}
+    if url.userinfo:
+        fixed["authorization"] = f"Basic {_basic_credentials(url)}"
+    files = {name: HeaderFile(path) for name, path in options.header_files.items()}
+    if options.api_key_file:
+        files[key_header] = HeaderFile(options.api_key_file, prefix)
+    return Headers(fixed | options.headers, files, redactor)
+
+
+def _proxy_for(url: httpx.URL, options: HttpOptions, redactor: Redactor) -> httpx.URL | None:
+    proxy = options.proxy
+    if proxy is None and not urllib.request.proxy_bypass(url.netloc.decode()):
+        from_environment = urllib.request.getproxies()
+        proxy = from_environment.get(url.scheme) or from_environment.get("all")
+    if not proxy:
+        return None
+    return _parse_url(proxy if "://" in proxy else f"http://{proxy}", "the proxy", redactor)
+
+
+def _tls_context(options: HttpOptions) -> ssl.SSLContext:
+    argument = "ca_bundle"
+    try:
+        bundle = options.ca_bundle
+        context = ssl.create_default_context(cafile=bundle) if bundle else httpx.create_ssl_context()
+        if options.client_cert:
+            argument = "client_cert and client_key"
+            # An empty password makes an encrypted key fail, where OpenSSL would wait at a prompt.
+            context.load_cert_chain(options.client_cert, options.client_key, password="")
+    except OSError as error:
+        raise InvalidArgumentError(f"{argument}: {error}; give unencrypted PEM files") from None
+    return context

@@ -1,0 +1,44 @@
+"""Letter log-probabilities from a server's top-k lists."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tacit.inference.backend import Query
+
+TOP_K = 20
+"""The most that OpenAI and vLLM give by default."""
+TEXT_INSTEAD = "some replies came without a log-probability for every letter, so their text was read instead"
+# OpenAI gives -9999 for a token that it did not rank.
+_UNRANKED = -9000.0
+# Space, the marks that tokenisers write for it, and the decoration of "**B**" or "(B)".
+_DECORATION = " \n\t▁Ġ*("
+
+
+@dataclass(frozen=True)
+class Position:
+    """One generated token, and the likeliest tokens in its place with their log-probabilities."""
+
+    token: str
+    top: Sequence[tuple[str, float]]
+
+
+def letter_logprobs(positions: Iterable[Position], query: Query) -> dict[str, float]:
+    """Every letter's log-probability where the answer starts, or nothing: none is ever made up."""
+    opening = ""
+    for position in positions:
+        if position.token.strip(_DECORATION) in query.letters:
+            return _all_or_none(position, query.letters)
+        # The model may write "Answer:" itself before the letter.
+        opening += position.token
+        if not query.answer_prefill.startswith(opening.strip(_DECORATION)):
+            break
+    return {}
+
+
+def _all_or_none(position: Position, letters: Sequence[str]) -> dict[str, float]:
+    mass = dict.fromkeys(letters, 0.0)
+    for token, logprob in position.top:
+        if (letter := token.strip(_DECORATION)) in mass and logprob > _UNRANKED:
+            mass[letter] += math.exp(min(logprob, 0.0))
+    return {letter: math.log(share) for letter, share in mass.items()} if all(mass.values()) else {}

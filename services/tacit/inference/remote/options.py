@@ -1,0 +1,97 @@
+"""The model arguments of remote providers."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, JsonValue, ValidationError
+
+from tacit.inference.backend import ModelSpec, Query, Scoring
+from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.settings import describe_invalid
+
+T = TypeVar("T")
+
+
+def _parse_json_text(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        raise ValueError('is not JSON; write it like {"name": "value"}') from None
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip("[]").split(",")
+    return [value] if isinstance(value, int) else value
+
+
+JsonMap = Annotated[dict[str, T], BeforeValidator(_parse_json_text)]
+_Statuses = Annotated[frozenset[Annotated[int, Field(ge=400, le=599)]], BeforeValidator(_split_commas)]
+
+
+class RemoteOptions(BaseModel):
+    """docs/remote-models.md explains each one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    temperature: float = Field(default=0, ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
+    max_picture_bytes: int = Field(default=14_000_000, ge=10_000)
+    extra_body: JsonMap[JsonValue] = Field(default_factory=dict, repr=False)
+
+    max_concurrency: int = Field(default=8, ge=1, le=4096)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    timeout: float = Field(default=900, gt=0)
+    retries: int = Field(default=7, ge=0, le=1000)
+    backoff: float = Field(default=0.2, gt=0)
+    check_truncation: bool = True
+
+    headers: JsonMap[str] = Field(default_factory=dict, repr=False)
+    header_files: JsonMap[Path] = Field(default_factory=dict)
+    ca_bundle: FilePath | None = None
+    client_cert: FilePath | None = None
+    client_key: FilePath | None = None
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> Self:
+        concurrency = {"max_concurrency": spec.concurrency} if spec.concurrency else {}
+        try:
+            options = cls.model_validate({**concurrency, **spec.args})
+        except ValidationError as error:
+            raise InvalidArgumentError(
+                f"{spec.model}: model argument {describe_invalid(error, cls)}"
+            ) from None
+        if options.client_key and not options.client_cert:
+            raise InvalidArgumentError(f"{spec.model}: client_key needs its certificate; set client_cert too")
+        return options
+
+    def temperature_for(self, query: Query) -> float:
+        if query.scoring is Scoring.LETTER:
+            return 0
+        return self.temperature if query.temperature is None else query.temperature
+
+    def max_tokens_for(self, query: Query, default: int) -> int:
+        return self.max_tokens or query.max_new_tokens or default
+
+    def provenance(self) -> dict[str, str]:
+        details = {"temperature": f"{self.temperature:g}"}
+        if self.max_tokens:
+            details["max_tokens"] = str(self.max_tokens)
+        if self.extra_body:
+            # The values shape the answers, but a gateway may also take a credential there.
+            digest = hashlib.sha256(json.dumps(self.extra_body, sort_keys=True).encode()).hexdigest()
+            details["extra_body"] = f"{', '.join(sorted(self.extra_body))} (sha256 {digest[:12]})"
+        return details
+
+
+class HttpOptions(RemoteOptions):
+    api_key_env: str | None = None
+    api_key_file: Path | None = None
+    api_key_header: str | None = None
+    proxy: str | None = Field(default=None, repr=False)
+    filtered_status: _Statuses = frozenset()

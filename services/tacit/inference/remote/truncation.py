@@ -1,0 +1,141 @@
+"""Finds replies to prompts that the server cut without saying so.
+
+A token count alone proves nothing: tokenisers differ, pictures cost what the server likes, and some servers
+leave cached tokens out. So the server is compared with itself. A prompt is whole if padding it raises the
+count. Where it does not, the prompt is counted again in two parts, which must add up to the whole.
+"""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from tacit.inference.backend import Context, Reply, StopReason
+from tacit.inference.remote.calls import Call, context_texts
+
+# No server's window is smaller, so a shorter prompt without shots needs no check.
+_SMALLEST_WINDOW = 1000
+_MIN_PADDING_WORDS = 200
+# Each cut between two parts, and each nonce, moves the count by a few tokens.
+_SEAM_TOKENS = 16
+# No tokeniser comes near this: English takes about 1.3 tokens a word.
+_MIN_TOKENS_PER_WORD = 0.6
+_UNCHECKED = "the server's token counts are missing or unusable, so a silently cut prompt would go unnoticed"
+
+
+class _Verdict(Enum):
+    WHOLE = auto()
+    CUT = auto()
+    UNKNOWN = auto()
+
+
+@dataclass
+class _Findings:
+    """What is known of the token counts reported for one context."""
+
+    whole: range = range(0)
+    others: dict[int, _Verdict] = field(default_factory=dict)
+
+    def verdict(self, tokens: int) -> _Verdict | None:
+        return self.others.get(tokens, _Verdict.WHOLE if tokens in self.whole else None)
+
+    def add_whole(self, lowest: int, highest: int) -> None:
+        if self.whole:
+            lowest, highest = min(lowest, self.whole[0]), max(highest, self.whole[-1])
+        self.whole = range(lowest, highest + 1)
+
+
+class TruncationCheck:
+    def __init__(self, send: Callable[[Call], Awaitable[Reply]]) -> None:
+        self._send = send
+        self._findings: dict[Context, _Findings] = {}
+        self._counts_are_constant = False
+        self._probing = asyncio.Lock()
+
+    async def checked(self, call: Call, reply: Reply) -> Reply:
+        """The reply, or an overflow in its place."""
+        context, tokens = call.query.context, reply.prompt_tokens
+        if reply.stop_reason in (StopReason.ERROR, StopReason.OVERFLOW, StopReason.FILTERED):
+            return reply
+        if not (context.preamble or context.turns) and tokens < _SMALLEST_WINDOW:
+            return reply
+        findings = self._findings.setdefault(context, _Findings())
+        verdict = findings.verdict(tokens) if tokens else _Verdict.UNKNOWN
+        if verdict is None:
+            async with self._probing:
+                verdict = findings.verdict(tokens) or await self._examine(call, tokens, findings)
+        if verdict is _Verdict.CUT:
+            detail = (
+                f"the server cut the prompt without saying so: it counts {tokens} tokens, "
+                "and the count does not grow with the shots; raise its context length or use fewer shots"
+            )
+            return replace(reply, stop_reason=StopReason.OVERFLOW, text="", letter_logprobs={}, detail=detail)
+        return reply if verdict is _Verdict.WHOLE else replace(reply, notes=(*reply.notes, _UNCHECKED))
+
+    async def _examine(self, call: Call, tokens: int, findings: _Findings) -> _Verdict:
+        if self._counts_are_constant:
+            return _Verdict.UNKNOWN
+        context = call.query.context
+        words = sum(len(text.split()) for text in (*context_texts(context), call.query.prompt))
+        padding = max(_MIN_PADDING_WORDS, tokens // 4)
+        # After the shots, so that the server's prefix cache still serves them.
+        filler = f"{_nonce()}{'padding ' * padding}\n\n"
+        probe = await self._probe(call, replace(context, preamble=context.preamble + filler))
+        growth = probe.prompt_tokens - tokens
+        if tokens >= 0.9 * words:
+            if growth >= padding // 2:
+                findings.add_whole(tokens - padding, tokens + growth * 3 // 4)
+                return _Verdict.WHOLE
+            if probe.stop_reason is StopReason.OVERFLOW:  # This server refuses what does not fit.
+                findings.add_whole(tokens - padding, tokens + padding)
+                return _Verdict.WHOLE
+        verdict = await self._count_in_parts(call, tokens, words, stuck=growth == 0)
+        if verdict is _Verdict.WHOLE:
+            findings.add_whole(tokens - padding, tokens)
+        else:
+            findings.others[tokens] = verdict
+        return verdict
+
+    async def _count_in_parts(self, call: Call, tokens: int, words: int, *, stuck: bool) -> _Verdict:
+        text_only = replace(call, picture=None)
+        question = await self._count_uncached(text_only, Context())
+        if stuck and question == tokens:
+            self._counts_are_constant = True
+            return _Verdict.UNKNOWN
+        first_half, second_half = _halves(call.query.context)
+        whole, first, second = [
+            await self._count_uncached(*part)
+            for part in ((call, call.query.context), (text_only, first_half), (call, second_half))
+        ]
+        if question and whole and first and second:
+            lost = first + second - question - whole > _SEAM_TOKENS or whole < _MIN_TOKENS_PER_WORD * words
+            return _Verdict.CUT if lost or (stuck and whole == tokens) else _Verdict.WHOLE
+        return _Verdict.CUT if stuck and tokens >= _SMALLEST_WINDOW else _Verdict.UNKNOWN
+
+    async def _count_uncached(self, call: Call, context: Context) -> int:
+        """0 if the server gave no count. A new first word defeats any prefix cache."""
+        if context.system_prompt:
+            context = replace(context, system_prompt=_nonce() + context.system_prompt)
+        elif context.turns:
+            first, *rest = context.turns
+            context = replace(context, turns=(replace(first, user=_nonce() + first.user), *rest))
+        else:
+            context = replace(context, preamble=_nonce() + context.preamble)
+        return (await self._probe(call, context)).prompt_tokens
+
+    async def _probe(self, call: Call, context: Context) -> Reply:
+        return await self._send(Call(replace(call.query, context=context), call.picture, probe=True))
+
+
+def _halves(context: Context) -> tuple[Context, Context]:
+    seam = context.preamble.rfind("\n", 0, len(context.preamble) // 2) + 1
+    turns = len(context.turns) // 2
+    return (
+        Context(context.system_prompt, context.preamble[:seam], context.turns[:turns]),
+        Context("", context.preamble[seam:], context.turns[turns:]),
+    )
+
+
+def _nonce() -> str:
+    return f"{random.randrange(10**8, 10**9)}\n"
