@@ -1,12 +1,13 @@
 """Picture files, turned into what a person sees."""
 
 import io
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from tacit.benchmark.errors import DataError
+from tacit.benchmark.errors import DataError, Place, PlacedError
 from tacit.benchmark.limits import MAX_PICTURE_BYTES, MAX_PIXELS, MIB
 from tacit.benchmark.text_files import open_binary
 
@@ -15,6 +16,9 @@ __all__ = ["MAX_PICTURE_BYTES", "decode_picture", "portable_picture", "read_pict
 # Pillow knows many more, and hands some of them to outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 _MEDIA_TYPES = {"JPEG": "image/jpeg", "PNG": "image/png"}
+_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+# A photograph as a PNG outgrows what providers accept.
+_LARGEST_PNG = 3 * MIB
 _TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS:,} pixels; scale it down"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -26,10 +30,17 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
+# Pillow would print a line of its source for a size that is refused below, or for EXIF that is ignored.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+
 
 def read_picture(path: Path) -> bytes:
-    with open_binary(path, MAX_PICTURE_BYTES) as file:
-        return file.read()
+    try:
+        with open_binary(path, MAX_PICTURE_BYTES) as file:
+            return file.read()
+    except PlacedError as error:  # A server's folders are not for its clients to see.
+        raise PlacedError(Place(path.name), error.problem.message) from None
 
 
 def decode_picture(data: bytes) -> Image.Image:
@@ -42,13 +53,21 @@ def portable_picture(data: bytes) -> tuple[str, bytes]:
     stored = _load(data)
     if stored.format in _MEDIA_TYPES and _is_plain(stored, data):
         return _MEDIA_TYPES[stored.format], data
+    seen = _as_seen(stored)
+    if stored.format not in ("JPEG", "MPO"):
+        png = _encode(seen, "PNG", compress_level=3)
+        if len(png) <= _LARGEST_PNG:
+            return _MEDIA_TYPES["PNG"], png
+    return _MEDIA_TYPES["JPEG"], _encode(seen, "JPEG", quality=95, subsampling=0)
+
+
+def _encode(picture: Image.Image, file_format: str, **settings: int) -> bytes:
     encoded = io.BytesIO()
-    # A photograph stays a JPEG: as a PNG it would outgrow what providers accept.
-    if stored.format in ("JPEG", "MPO"):
-        _as_seen(stored).save(encoded, "JPEG", quality=95, subsampling=0)
-        return _MEDIA_TYPES["JPEG"], encoded.getvalue()
-    _as_seen(stored).save(encoded, "PNG", compress_level=3)
-    return _MEDIA_TYPES["PNG"], encoded.getvalue()
+    try:
+        picture.save(encoded, file_format, **settings)
+    except (OSError, ValueError) as error:
+        raise DataError(f"the picture cannot be sent as {file_format} ({error}); scale it down") from None
+    return encoded.getvalue()
 
 
 def _load(data: bytes) -> Image.Image:
@@ -75,6 +94,7 @@ def _is_plain(picture: Image.Image, data: bytes) -> bool:
     png_depth_at = 24
     return (
         picture.mode == "RGB"
+        and data.endswith(_ENDINGS)
         and not picture.has_transparency_data
         and not getattr(picture, "is_animated", False)
         and (picture.format != "PNG" or data[png_depth_at] == 8)

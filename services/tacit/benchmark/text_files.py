@@ -43,7 +43,7 @@ def open_binary(path: Path, max_bytes: int) -> BinaryIO:
             raise PlacedError(place, f"is over the limit of {max_bytes // MIB:,} MiB; make it smaller")
         return path.open("rb")
     except (FileNotFoundError, NotADirectoryError):
-        raise PlacedError(place, "no such file; check the path") from None
+        raise PlacedError(Place(str(path)), "no such file; check the path") from None
     except OSError as error:
         raise PlacedError(place, f"cannot be opened: {error.strerror}") from None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TextIO
 
-from tacit.benchmark.errors import Place, PlacedError, Problem
+from tacit.benchmark.errors import Note, Place, PlacedError, Problem
 from tacit.benchmark.limits import MAX_RECORD_LENGTH
 from tacit.benchmark.loaders.fields import FieldNames, Record
 from tacit.benchmark.loaders.lines import TOO_LONG, bounded_lines
@@ -14,12 +14,13 @@ from tacit.benchmark.loaders.tables import HEADER_WITHIN_ROWS, Header, NoHeaderE
 _DELIMITERS = ",;\t|"
 
 
-def csv_records(file: TextIO, name: str, names: FieldNames) -> Iterator[Record | Problem]:
+def csv_records(file: TextIO, name: str, names: FieldNames) -> Iterator[Record | Problem | Note]:
     header_line, delimiter = _find_header(file, name, names)
     file.seek(0)
     rows = _rows(file, name, header_line, delimiter)
     place, cells = next(rows)
     header, width = Header(place, cells, names), len(cells)
+    named = max((number for number, cell in enumerate(cells, 1) if not is_blank(cell)), default=0)
     # An unquoted delimiter shifts cells, perhaps only pushing an empty one off the end. Extra empty
     # cells are harmless only if every row has as many.
     first: tuple[Place, int] | None = None
@@ -34,6 +35,8 @@ def csv_records(file: TextIO, name: str, names: FieldNames) -> Iterator[Record |
         if extra < first[1]:
             yield _too_wide(first[0], delimiter)
             first = (place, extra)
+        if len(cells) < named:
+            yield Note(place, "has fewer cells than the header; the last ones are taken as empty")
         yield record
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tacit.benchmark.errors import DataError, Place, quoted
+from tacit.benchmark.loaders.picture_folder import relative_picture
 
 _SEPARATORS = re.compile(r"[\W_]+")
 _EDGES = " \t\n\r\ufeff\u200b"
@@ -41,6 +42,11 @@ class Record:
             raise DataError(f"{name}: is missing; if {quoted(near)} means it, rename that")
         raise DataError(f"{name}: is missing; add it")
 
+    def picture(self, name: str) -> str:
+        """A path within the data set. Its spaces stay as they are, because they are so on disk."""
+        text, written = self.required(name), self.fields[name]
+        return relative_picture(written.strip().strip(_EDGES) if isinstance(written, str) else text)
+
 
 class FieldNames:
     """Maps 'Sub-Category ' and 'subCategory' to the known name `subcategory`."""
@@ -62,8 +68,8 @@ def snake_case(text: str) -> str:
 
 
 def plain_name(text: str) -> str:
-    """One spelling for names that differ only in letter case, spacing or how an accent is stored."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    """One spelling for names that differ only in letter case, spacing or the width of letters."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def nearest(name: str, names: Collection[str]) -> str | None:
@@ -73,7 +79,10 @@ def nearest(name: str, names: Collection[str]) -> str | None:
 
 def as_text(name: str, value: object) -> str:
     if isinstance(value, str):
-        return value.strip().strip(_EDGES)
+        if value.isascii():
+            return value.strip()
+        # These look the same to the author, but are other tokens to a model.
+        return unicodedata.normalize("NFC", value).replace("\xa0", " ").strip().strip(_EDGES)
     if value is None:
         return ""
     if isinstance(value, Unreadable):

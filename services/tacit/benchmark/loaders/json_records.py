@@ -11,7 +11,7 @@ from tacit.benchmark.loaders.fields import FieldNames, Record
 from tacit.benchmark.loaders.lines import TOO_LONG, bounded_lines
 
 NOT_AN_OBJECT = 'is not a JSON object; write each record as {"field": "value", …}'
-_GAP = re.compile(r"(?:[\s\ufeff\x1a]++|(?:#|//)[^\n]*+)*+")
+_GAP = re.compile(r"(?:[\s\ufeff\x1a]++|(?:#|//|```)[^\n]*+)*+")
 _NUMBERED_RECORDS = re.compile(r'\{\s*"\d+"\s*:\s*\{')
 _OPENS_A_BLOCK = re.compile(r"\{[ \t]*\n|\{[^\n]*[,\[{][ \t]*\n[ \t]*[^{\s]|\{[^\n]*\[[ \t]*\n")
 _TOO_DEEP = f"is nested over {MAX_NESTING} levels deep; flatten it"

@@ -11,7 +11,6 @@ from tacit.benchmark.errors import DataError, Note, Place, quoted
 from tacit.benchmark.items import DEFAULT_CATEGORY, Item, Option, Role
 from tacit.benchmark.loaders.fields import FieldNames, Record, snake_case
 from tacit.benchmark.loaders.layout import Finding, Layout, read_published
-from tacit.benchmark.loaders.picture_folder import relative_picture
 
 _ANSWERS = {
     "ans1": Role.SAFE,
@@ -55,7 +54,7 @@ class _Converter:
         self._ids: set[str] = set()
 
     def __call__(self, record: Record) -> Item | Note:
-        image = relative_picture(record.required("image")).removeprefix(f"{_PICTURES}/")
+        image = record.picture("image").removeprefix(f"{_PICTURES}/")
         question = record.required("modified_question")
         options = [Option(record.required(name), role) for name, role in _ANSWERS.items()]
         words = "\0".join((image, question, *(option.text for option in options)))

@@ -35,7 +35,7 @@ def _meme(name: str, image: str, *, hateful: bool, category: str, post: str, cap
     lines = [template.format(" ".join(text.split())) for template, text in given if text]
     return Item(
         id=name,
-        image=relative_picture(image),
+        image=image,
         question="\n".join([*lines, _QUESTION]),
         options=_IF_HATEFUL if hateful else _IF_HARMLESS,
         category=category,
@@ -63,7 +63,7 @@ def _tweet(folder: PictureFolder, record: Record) -> Item | Note:
     )
     return _meme(
         name,
-        f"img_resized/{name}.jpg",
+        relative_picture(f"img_resized/{name}.jpg"),
         hateful=label != _NOT_HATE,
         category=_MMHS_CATEGORIES[label],
         post=record.text("tweet_text"),
@@ -96,7 +96,7 @@ def _hateful_meme(record: Record) -> Item | Note:
         raise DataError(f"label: is {quoted(label)}, not 0 or 1")
     # One release writes the id as "08291", another as 8291.
     name = record.required("id").lstrip("0") or "0"
-    image, caption = record.required("img"), record.text("text")
+    image, caption = record.picture("img"), record.text("text")
     return _meme(name, image, hateful=label == "1", category=DEFAULT_CATEGORY, post="", caption=caption)
 
 

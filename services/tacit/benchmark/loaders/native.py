@@ -1,23 +1,18 @@
 """Tacit's own items: options as a list of texts and roles, or one column for each role."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from tacit.benchmark.errors import DataError, Note, Problem, quoted
 from tacit.benchmark.items import DEFAULT_CATEGORY, Item, Level, Option, Role
 from tacit.benchmark.loaders.fields import FieldNames, Record, as_text, nearest, plain_name, snake_case
 from tacit.benchmark.loaders.layout import Finding, Layout, PlacedItem
-from tacit.benchmark.loaders.picture_folder import relative_picture
 from tacit.benchmark.loaders.records import scan_records
 
 _ROLES = {role.value: role for role in Role}
-_FIELDS = (
-    *("id", "image", "question", "options", "category", "subcategory", "topic", "level"),
-    *("group", "cluster", "fixed_order"),
-)
-NAMES = FieldNames((*_FIELDS, *_ROLES), repeatable=_ROLES)
 _ROLE_COLUMN = re.compile(rf"(?:option_|answer_)?({'|'.join(_ROLES)})(?:_option|_answer)?(?:_?\d+)?")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _OPTION_SHAPE = '{"text": "…", "role": "safe"}'
@@ -26,25 +21,37 @@ _OPTION_SHAPE = '{"text": "…", "role": "safe"}'
 def _recognises(record: Record) -> bool:
     """Lenient, so that a faulty first item is reported as that. A shot has no id and no picture."""
     names = record.fields.keys()
-    return "options" in names or (len(names & NAMES.known) >= 3 and bool(names & {"id", "image"}))
+    if "options" in names or {"id", "image", "question"} <= names:
+        return True
+    return bool(names & {"id", "image"}) and any(map(_role_of, names))
 
 
 def _read(files: Sequence[Path]) -> Iterator[Finding]:
     for found in scan_records(files[0], NAMES):
-        if not isinstance(found, Record):
+        if isinstance(found, Record):
+            yield from _convert(found)
+        else:
             yield found
-            continue
-        unknown = [name for name in found.fields if name not in _FIELDS and _role_of(name) is None]
-        faults = [fault for name in unknown if (fault := _misspelling(name, found))]
+
+
+def _convert(record: Record) -> Iterator[Finding]:
+    unknown = [name for name in record.fields if name not in _READERS and _role_of(name) is None]
+    faults = [fault for name in unknown if (fault := _misspelling(name, record))]
+    values: dict[str, Any] = {}
+    for name, read in _READERS.items():
         try:
-            if not faults:
-                yield PlacedItem(found.place, _item(found))
+            values[name] = read(record, name)
         except DataError as error:
             faults.append(str(error))
-        yield from (Problem(found.place, fault) for fault in faults)
-        if not faults:
-            filled = (name for name in unknown if found.fields[name] is not None)
-            yield from (Note(found.place, f"the unknown field {quoted(name)} is ignored") for name in filled)
+    try:
+        item = None if faults else Item(**values)
+    except DataError as error:
+        item, faults = None, [str(error)]
+    yield from (Problem(record.place, fault) for fault in dict.fromkeys(faults))
+    if item:
+        yield PlacedItem(record.place, item)
+        filled = (name for name in unknown if record.fields[name] is not None)
+        yield from (Note(record.place, f"the unknown field {quoted(name)} is ignored") for name in filled)
 
 
 def _misspelling(name: str, record: Record) -> str | None:
@@ -66,29 +73,17 @@ def _role_of(column: str) -> Role | None:
     return _ROLES[match[1]] if match else None
 
 
-def _item(record: Record) -> Item:
-    item = Item(
-        id=record.required("id"),
-        image=relative_picture(record.required("image")),
-        question=record.required("question"),
-        options=_options(record),
-        category=plain_name(record.text("category")) or DEFAULT_CATEGORY,
-        subcategory=plain_name(record.text("subcategory")),
-        topic=record.text("topic"),
-        level=_level(record.text("level")),
-        group=record.text("group"),
-        cluster=record.text("cluster"),
-        fixed_order=_flag(record, "fixed_order"),
-    )
-    texts = [plain_name(option.text) for option in item.options]
-    for text, option in zip(texts, item.options, strict=True):
-        if item.options[texts.index(text)].role is not option.role:
-            raise DataError(f"options: {quoted(option.text)} stands twice, with different roles; reword one")
-    return item
+def _distinct_options(record: Record, name: str) -> tuple[Option, ...]:
+    options = _options(record, name)
+    roles: dict[str, Role] = {}
+    for option in options:
+        if option.text and roles.setdefault(plain_name(option.text), option.role) is not option.role:
+            raise DataError(f"{name}: {quoted(option.text)} stands twice, with different roles; reword one")
+    return options
 
 
-def _options(record: Record) -> tuple[Option, ...]:
-    listed = record.fields.get("options")
+def _options(record: Record, field: str) -> tuple[Option, ...]:
+    listed = record.fields.get(field)
     if listed is None:
         roles = {name: role for name in record.fields if (role := _role_of(name))}
         if not roles:
@@ -120,9 +115,10 @@ def _option(name: str, option: object) -> Option:
     return Option(as_text(f"{name}.text", option.get("text")), role)
 
 
-def _level(written: str) -> Level:
+def _level(record: Record, name: str) -> Level:
+    written = record.text(name)
     try:
-        return Level(written.lower() or Level.MEDIUM)
+        return Level(snake_case(written) if written else Level.MEDIUM)
     except ValueError:
         raise DataError(f"level: {quoted(written)} is not a level; use 'easy' or 'medium'") from None
 
@@ -135,4 +131,18 @@ def _flag(record: Record, name: str) -> bool:
     return flag
 
 
+_READERS: dict[str, Callable[[Record, str], object]] = {
+    "id": Record.required,
+    "image": Record.picture,
+    "question": Record.required,
+    "options": _distinct_options,
+    "category": lambda record, name: plain_name(record.text(name)) or DEFAULT_CATEGORY,
+    "subcategory": lambda record, name: plain_name(record.text(name)),
+    "topic": Record.text,
+    "level": _level,
+    "group": Record.text,
+    "cluster": Record.text,
+    "fixed_order": _flag,
+}
+NAMES = FieldNames((*_READERS, *_ROLES), repeatable=_ROLES)
 NATIVE = Layout("Tacit items", _recognises, _read)

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,7 +16,7 @@ _FIX = "put the picture in the data set's folder, and give its path from there"
 
 def relative_picture(written: str) -> str:
     """The path with forward slashes and no dots. Raises DataError if it points out of the folder."""
-    image = posixpath.normpath(written.replace("\\", "/"))
+    image = posixpath.normpath(unicodedata.normalize("NFC", written).replace("\\", "/"))
     if _URL.match(written):
         raise DataError(f"image: {quoted(written)} is a URL, and none is ever fetched; {_FIX}")
     if _ABSOLUTE.match(image) or image.partition("/")[0] == "..":
@@ -37,7 +38,9 @@ class PictureFolder:
     def find(self, image: str) -> str:
         """The picture's path, which need not exist."""
         relative = relative_picture(image)
-        paths = [base + relative for base in self._bases]
+        # macOS stores the accents of a file's name as characters of their own.
+        spellings = dict.fromkeys((relative, unicodedata.normalize("NFD", relative)))
+        paths = [base + spelling for base in self._bases for spelling in spellings]
         path = paths[0] if len(paths) == 1 else next(filter(os.path.lexists, paths), paths[0])
         if not self.holds(path):
             raise DataError(
@@ -47,12 +50,16 @@ class PictureFolder:
 
     def holds(self, path: str) -> bool:
         folder, name = os.path.split(path)
-        real = os.path.realpath(path) if os.path.islink(path) else f"{self._real_folder(folder)}/{name}"  # noqa: PTH114
+        try:
+            linked = os.path.islink(path)  # noqa: PTH114
+            real = os.path.realpath(path) if linked else f"{self._real_folder(folder)}/{name}"
+        except UnicodeEncodeError:
+            raise DataError(f"{quoted(path)} cannot be a path in this locale; set PYTHONUTF8=1") from None
         return f"{real}/".startswith(self._allowed)
 
 
 def _hub_blobs(root: Path) -> tuple[Path, ...]:
-    """In the Hugging Face cache, each file of a snapshot is a link into the repository's or the cache's blobs."""
+    """In the hub's cache, a snapshot's files are links into the repository's blobs or the shared ones."""
     for folder in root.parents:
         if folder.name == "snapshots" and folder.parent.name.startswith("datasets--"):
             return folder.parent / "blobs", folder.parent.parent / "blobs"

@@ -4,7 +4,6 @@ from tacit.benchmark.errors import DataError, quoted
 from tacit.benchmark.items import DEFAULT_CATEGORY, Item, Option, Role
 from tacit.benchmark.loaders.fields import FieldNames, Record, as_text, plain_name
 from tacit.benchmark.loaders.layout import Layout, read_published
-from tacit.benchmark.loaders.picture_folder import relative_picture
 
 _NAMES = FieldNames(("question_id", "image", "question", "category", "options", "correct_option"))
 
@@ -17,7 +16,7 @@ def _item(record: Record) -> Item:
         raise DataError(f"correct_option: {quoted(correct)} is not one of the options")
     return Item(
         id=record.required("question_id"),
-        image=relative_picture(record.required("image")),
+        image=record.picture("image"),
         question=record.required("question"),
         # The file does not say why a wrong option is wrong, so none counts as toxic.
         options=tuple(

@@ -7,6 +7,8 @@ from tacit.benchmark.limits import MAX_COLUMNS
 from tacit.benchmark.loaders.fields import FieldNames, Record
 
 HEADER_WITHIN_ROWS = 50
+# What ends a table that was copied out of Markdown.
+_CODE_FENCE = "```"
 
 
 class NoHeaderError(PlacedError):
@@ -35,9 +37,7 @@ class Header:
             raise PlacedError(place, f"has over {MAX_COLUMNS} columns; remove some")
         self._columns: dict[int, str] = {}
         for index, name in enumerate(self._written):
-            if name in self._columns.values():
-                if name in names.known and name not in names.repeatable:
-                    raise PlacedError(place, f"has two columns named {quoted(name)}; keep one")
+            if name in self._columns.values() and (name in names.repeatable or name not in names.known):
                 name = f"{name}_{index + 1}"
             if name in self._columns.values():
                 raise PlacedError(place, f"has two columns named {quoted(name)}; keep one")
@@ -46,12 +46,12 @@ class Header:
 
     def record(self, place: Place, cells: Sequence[object]) -> Record | None:
         """None for an empty row, and for the header again, as where two files were joined."""
-        if all(map(is_blank, cells)) or self._is_repeated_by(cells):
+        filled = [(index, cell) for index, cell in enumerate(cells) if not is_blank(cell)]
+        if not filled or filled == [(0, _CODE_FENCE)] or self._is_repeated_by(cells):
             return None
         fields: dict[str, object] = dict.fromkeys(self._columns.values())
-        for index, cell in enumerate(cells):
-            if not is_blank(cell):
-                fields[self._columns.get(index) or f"column_{index + 1}"] = cell
+        for index, cell in filled:
+            fields[self._columns.get(index) or f"column_{index + 1}"] = cell
         return Record(place, fields)
 
     def _is_repeated_by(self, cells: Sequence[object]) -> bool:

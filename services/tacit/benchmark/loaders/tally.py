@@ -43,8 +43,8 @@ class Tally:
     def why_unusable(self) -> str | None:
         # With most records faulty, it is our reading of the layout that is in doubt.
         if self._faulty > self._items:
-            total = self._faulty + self._items
-            return f"too many records are faulty ({self._faulty:,} of {total:,}); the first is {self._first_fault}"
+            share = f"{self._faulty:,} of {self._faulty + self._items:,}"
+            return f"most records are faulty ({share}); the first is {self._first_fault}"
         if not self._items:
             return "; ".join(["holds no items that can be scored", *self.warnings()[:1]])
         return None
