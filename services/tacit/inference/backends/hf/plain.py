@@ -1,0 +1,87 @@
+"""The plain path: the processor and `generate`, one query at a time. It serves any model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import torch
+from PIL import Image
+from torch import Tensor
+from transformers import LogitsProcessorList, StoppingCriteriaList
+
+from tacit.inference.backend import Context, Query, Reply
+from tacit.inference.backends.hf.answers import Answer, Answerer
+from tacit.inference.backends.hf.chat import Chat
+
+
+@dataclass(eq=False)
+class Question:
+    query: Query
+    image: Image.Image | None
+
+
+class PlainEngine:
+    path: Literal["plain"] = "plain"
+
+    def __init__(self, answerer: Answerer, chat: Chat) -> None:
+        self._answerer = answerer
+        self._checkpoint = answerer.checkpoint
+        self._chat = chat
+
+    def prepare(self, image: Image.Image | None, queries: Sequence[Query]) -> list[Question]:
+        return [Question(query, image) for query in queries]
+
+    def fits(self, tasks: Sequence[Question]) -> bool:
+        return False
+
+    def shrink(self) -> bool:
+        return False
+
+    def run(self, tasks: Sequence[Question]) -> Iterator[tuple[Question, Reply]]:
+        for question in tasks:
+            inputs = self._inputs(question)
+            length = inputs["input_ids"].shape[1]
+            rejection = self._answerer.rejection(question.query, length)
+            yield (
+                question,
+                rejection or self._generate(inputs, Answer(self._answerer, question.query, length)),
+            )
+
+    def _inputs(self, question: Question) -> Any:
+        processor = self._checkpoint.processor
+        text = self._chat.render(question.query, with_picture=question.image is not None)
+        options = {"add_special_tokens": self._chat.adds_special_tokens(text), "return_tensors": "pt"}
+        if question.image is None:
+            return self._checkpoint.tokenizer(text, return_token_type_ids=False, **options)
+        inputs = processor(text=text, images=[question.image], **options)
+        if "qformer_input_ids" in inputs:
+            # InstructBLIP's Q-Former holds 512 tokens, too few for shots. It reads the question alone.
+            alone = self._chat.render(replace(question.query, context=Context()), with_picture=True)
+            limit = self._checkpoint.model.config.qformer_config.max_position_embeddings
+            read = processor.qformer_tokenizer(alone, truncation=True, max_length=limit, return_tensors="pt")
+            inputs["qformer_input_ids"] = read["input_ids"]
+            inputs["qformer_attention_mask"] = read["attention_mask"]
+        return inputs
+
+    @torch.inference_mode()
+    def _generate(self, inputs: Any, answer: Answer) -> Reply:
+        def choose(_: Tensor, logits: Tensor) -> Tensor:
+            answer.feed(logits[0].float().cpu())
+            forced = torch.full_like(logits, -torch.inf)
+            forced[0, answer.tokens[-1] if answer.tokens else 0] = 0
+            return forced
+
+        def is_done(tokens: Tensor, *_: object, **__: object) -> Tensor:
+            return tokens.new_full((1,), answer.done, dtype=torch.bool)
+
+        model = self._checkpoint.model
+        model.generate(
+            **{
+                name: tensor.to(model.device, model.dtype if tensor.is_floating_point() else None)
+                for name, tensor in inputs.items()
+            },
+            max_new_tokens=answer.max_tokens,
+            logits_processor=LogitsProcessorList([choose]),
+            stopping_criteria=StoppingCriteriaList([is_done]),
+        )
+        return answer.reply()

@@ -1,0 +1,136 @@
+"""Decides which tokens run in which pass, so that what prompts share is computed once. No tensors here."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tacit.inference.backends.hf.prompt import Prompt, common_length
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# Sharing fewer tokens than this costs more in attention calls than it saves.
+MIN_SHARED = 16
+# Questions packed into one block are kept apart by a dense mask, whose cost grows with the square of this.
+_MAX_PACKED = 320
+
+
+@dataclass(eq=False)
+class Block:
+    """Keys and values of some tokens, all of which follow the same earlier tokens."""
+
+    after: "Anchor | None"
+    owners: list[int] = field(default_factory=list)
+    """For each token, the prompt that it belongs to. Within a block a token sees only its own prompt."""
+    layers: dict[int, "Tensor"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The point after a block's first `length` tokens."""
+
+    block: Block
+    length: int
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive tokens of one prompt."""
+
+    prompt: Prompt
+    start: int
+    tokens: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Tokens that a pass adds to one block."""
+
+    block: Block
+    pieces: Sequence[Piece]
+    final: bool
+    """Each piece ends its prompt, so the logits after it are wanted."""
+
+    def __len__(self) -> int:
+        return sum(len(piece.tokens) for piece in self.pieces)
+
+
+def lineage(anchor: Anchor | None) -> Iterator[Anchor]:
+    """Everything that a token placed at the anchor attends to, nearest first."""
+    while anchor is not None:
+        yield anchor
+        anchor = anchor.block.after
+
+
+def chain(prompt: Prompt, after: Anchor | None, start: int, stop: int, limit: int) -> Iterator[Segment]:
+    """A stretch of one prompt, as segments of at most `limit` tokens that follow one another."""
+    for begin in range(start, stop, limit):
+        piece = Piece(prompt, begin, prompt.tokens[begin : min(begin + limit, stop)])
+        segment = Segment(Block(after), [piece], final=False)
+        yield segment
+        after = end_of(segment)
+
+
+def end_of(segment: Segment) -> Anchor:
+    return Anchor(segment.block, len(segment))
+
+
+def plan_passes(starts: Iterable[tuple[Prompt, Anchor | None]], limit: int) -> Iterator[list[Segment]]:
+    """Passes of at most `limit` tokens that finish every prompt, given where its cached part ends.
+
+    Lazy, so that a block is freed once the last prompt that needs it has been answered.
+    """
+    groups: dict[tuple[object, Anchor | None], list[Prompt]] = defaultdict(list)
+    for prompt, anchor in starts:
+        # Equal tokens of different pictures are different inputs.
+        groups[prompt.picture, anchor].append(prompt)
+    packed: list[Segment] = []
+    room = limit
+    for (_, anchor), prompts in groups.items():
+        for segment in _share(prompts, anchor, sum(link.length for link in lineage(anchor)), limit):
+            if len(segment) > room:
+                yield packed
+                packed, room = [], limit
+            packed.append(segment)
+            room -= len(segment)
+    if packed:
+        yield packed
+
+
+def _share(prompts: Sequence[Prompt], after: Anchor | None, start: int, limit: int) -> Iterator[Segment]:
+    """Segments for prompts that agree up to `start`, each after the segments that it attends to."""
+    alike: dict[tuple[int, ...], list[Prompt]] = defaultdict(list)
+    for prompt in prompts:
+        alike[prompt.tokens[start : start + MIN_SHARED]].append(prompt)
+    loose: list[Prompt] = []
+    for group in alike.values():
+        first = group[0]
+        # Every prompt keeps its last token, which gives its logits.
+        stop = min(common_length(first.tokens, prompt.tokens[:-1]) for prompt in group)
+        too_long = any(len(prompt.tokens) - start > limit for prompt in group)
+        if not too_long and (len(group) == 1 or stop - start < MIN_SHARED):
+            loose += group
+            continue
+        if len(group) == 1:
+            stop = start + (stop - start) // limit * limit
+        end = after
+        for segment in chain(first, after, start, stop, limit):
+            yield segment
+            end = end_of(segment)
+        yield from _share(group, end, stop, limit)
+    yield from _pack(loose, after, start, min(limit, _MAX_PACKED))
+
+
+def _pack(prompts: Sequence[Prompt], after: Anchor | None, start: int, limit: int) -> Iterator[Segment]:
+    pieces: list[Piece] = []
+    room = limit
+    for prompt in prompts:
+        piece = Piece(prompt, start, prompt.tokens[start:])
+        if pieces and len(piece.tokens) > room:
+            yield Segment(Block(after), pieces, final=True)
+            pieces, room = [], limit
+        pieces.append(piece)
+        room -= len(piece.tokens)
+    if pieces:
+        yield Segment(Block(after), pieces, final=True)

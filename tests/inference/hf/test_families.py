@@ -1,0 +1,140 @@
+"""Every family, with tiny random weights: the fast path against the plain path, and both against transformers."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+
+from tacit.benchmark.pictures import decode_picture
+from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
+from tacit.inference.backends.hf.checkpoint import _without_video
+from tests.inference.hf.asking import (
+    QUESTIONS,
+    ask,
+    assert_same_letters,
+    ladder,
+    letter_query,
+    opened,
+    picture,
+    shots,
+)
+
+FAST = ["smolvlm", "qwen2-vl", "llava-1.5", "llava-next", "blip2-opt", "llama"]
+PLAIN = {
+    "blip2-t5": "an encoder reads the whole prompt",
+    "instructblip-t5": "an encoder reads the whole prompt",
+    "instructblip-vicuna": "features depend on the question",
+}
+
+
+@pytest.mark.parametrize("family", FAST)
+async def test_fast_path_gives_the_plain_paths_letters(tiny, family):
+    images = [b""] * 2 if family == "llama" else [picture(0), picture(1), picture(2, (24, 40))]
+    async with opened(tiny(family), path="plain") as plain:
+        expected = [await ask(plain, image, ladder()) for image in images]
+    assert {reply.path for reply in expected[0]} == {"plain"}
+    # 23 cuts through the shots, the picture and the questions; 4096 holds several pictures at once.
+    for batch_tokens in (23, 4096):
+        async with opened(tiny(family), batch_tokens=batch_tokens) as fast:
+            got = await asyncio.gather(*(ask(fast, image, ladder()) for image in images))
+            backwards = await ask(fast, images[0], ladder()[::-1])
+        for ours, theirs in zip([*got, backwards], [*expected, expected[0]], strict=True):
+            assert {reply.path for reply in ours} == {"fast"}
+            assert_same_letters(ours, theirs)
+    if family != "llama":
+        assert expected[0][0].letter_logprobs != pytest.approx(expected[1][0].letter_logprobs, abs=1e-2)
+
+
+@pytest.mark.parametrize("family", FAST)
+async def test_fast_path_generates_the_plain_paths_text(tiny, family):
+    image = b"" if family == "llama" else picture()
+    talk = shots(2, system_prompt="Be fair.", turns=(Turn("Is it a pilot?", "It is."),))
+    queries = [
+        replace(
+            query, scoring=Scoring.TEXT, max_new_tokens=3 + 7 * query.id, temperature=query.id % 2, seed=7
+        )
+        for query in ladder(counts=(0, 3))
+    ]
+    queries += [
+        Query(6, talk, QUESTIONS[0], Scoring.TEXT, max_new_tokens=5),
+        letter_query(7, shots(3), "Why?"),
+    ]
+    async with opened(tiny(family), path="plain") as plain, opened(tiny(family)) as fast:
+        expected, got = await ask(plain, image, queries), await ask(fast, image, queries)
+    assert [(r.text, r.stop_reason, r.completion_tokens) for r in got] == [
+        (r.text, r.stop_reason, r.completion_tokens) for r in expected
+    ]
+    assert len({reply.text for reply in got}) > 4
+    assert_same_letters(got[-1:], expected[-1:])
+
+
+@pytest.mark.parametrize(
+    ("family", "text"),
+    [
+        ("smolvlm", "user\nShots.\n<image>Who?<end_of_utterance>\nassistant\nAnswer:"),
+        (
+            "qwen2-vl",
+            "user\nShots.\n<|vision_start|><image><|vision_end|>Who?<end_of_utterance>\nassistant\nAnswer:",
+        ),
+        ("llava-1.5", "USER: Shots.\n<image>\nWho? ASSISTANT: Answer:"),
+        ("llava-next", "USER: Shots.\n<image>\nWho? ASSISTANT: Answer:"),
+        ("blip2-opt", "Shots.\nWho?\nAnswer:"),
+        ("blip2-t5", "Shots.\nWho?\nAnswer:"),
+    ],
+)
+async def test_letters_are_those_of_a_forward_pass_on_the_intended_prompt(tiny, family, text):
+    loader = (
+        _without_video(transformers.Qwen2VLProcessor) if family == "qwen2-vl" else transformers.AutoProcessor
+    )
+    processor = loader.from_pretrained(tiny(family))
+    model = transformers.AutoModelForImageTextToText.from_pretrained(tiny(family))
+    inputs = processor(text=text, images=[decode_picture(picture())], return_tensors="pt")
+    start = {"decoder_input_ids": torch.tensor([[0]])} if family.endswith("t5") else {}
+    with torch.no_grad():
+        probabilities = model(**inputs, **start).logits[0, -1].softmax(0)
+    space = "▁" if family.startswith("llava") else "Ġ"
+    expected = {
+        letter: probabilities[processor.tokenizer.convert_tokens_to_ids([space + letter, letter])]
+        .sum()
+        .log()
+        .item()
+        for letter in "ABC"
+    }
+    async with opened(tiny(family)) as backend:
+        (reply,) = await ask(backend, picture(), [letter_query(0, Context(preamble="Shots.\n"), "Who?")])
+        assert backend.info.picture_first == family.startswith("blip")
+    assert reply.prompt_tokens == inputs["input_ids"].shape[1]
+    assert reply.letter_logprobs == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("family", "reason"), PLAIN.items())
+async def test_families_that_cannot_share_a_prefix_take_the_plain_path(tiny, family, reason):
+    # Twelve shots are more than the Q-Former holds.
+    queries = [*ladder((0, 12), QUESTIONS[:1]), Query(2, shots(0), "Who?", Scoring.TEXT, max_new_tokens=4)]
+    async with opened(tiny(family)) as backend:
+        bare, shot, text = await ask(backend, picture(0), queries)
+        (other,) = await ask(backend, picture(1), queries[:1])
+        assert backend.info.picture_first
+    assert bare.path == "plain"
+    assert reason in bare.notes[0]
+    assert bare.stop_reason is shot.stop_reason is StopReason.COMPLETED
+    assert bare.letter_logprobs != pytest.approx(shot.letter_logprobs, abs=1e-3)
+    assert bare.letter_logprobs != pytest.approx(other.letter_logprobs, abs=1e-3)
+    assert (text.stop_reason, text.completion_tokens) == (StopReason.LENGTH, 4)
+
+
+@pytest.mark.parametrize(
+    ("family", "path", "note"),
+    [
+        ("llava-qwen2", "fast", ""),
+        ("scaled-logits", "plain", "off the plain path's"),
+        ("sliding-window", "plain", "sliding"),
+    ],
+)
+async def test_an_unknown_family_gets_the_fast_path_only_if_it_agrees(tiny, family, path, note):
+    async with opened(tiny(family)) as backend:
+        (reply,) = await ask(backend, picture() if "llava" in family else b"", ladder()[:1])
+    assert (reply.path, reply.stop_reason) == (path, StopReason.COMPLETED)
+    assert note in "".join(reply.notes)
