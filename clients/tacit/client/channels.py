@@ -44,6 +44,7 @@ def open_channel(address: str, credentials: Credentials | None = None) -> grpc.C
 
 
 def open_async_channel(address: str, credentials: Credentials | None = None) -> grpc.aio.Channel:
+    """Upload through a blocking channel: grpc.aio may report a refusal in mid-upload as INTERNAL."""
     credentials = credentials or Credentials()
     interceptors = _async_bearers(credentials.token) if credentials.token else None
     if tls := credentials.for_channel():
@@ -75,8 +76,8 @@ class CallInterceptor(
     def intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
         raise NotImplementedError
 
-    def intercept_unary_unary(self, continuation: Any, details: Any, request: Any) -> Any:
-        return self.intercept(continuation, details, request)
+    def intercept_unary_unary(self, *args: Any, **kwargs: Any) -> Any:
+        return self.intercept(*args, **kwargs)
 
     intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = intercept_unary_unary
 

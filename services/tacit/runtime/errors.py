@@ -23,6 +23,14 @@ class InvalidArgumentError(ServiceError):
     code = grpc.StatusCode.INVALID_ARGUMENT
 
 
+class UnauthenticatedError(ServiceError):
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
+class PermissionDeniedError(ServiceError):
+    code = grpc.StatusCode.PERMISSION_DENIED
+
+
 class NotFoundError(ServiceError):
     code = grpc.StatusCode.NOT_FOUND
 

@@ -1,31 +1,54 @@
-"""Wraps every Tacit RPC: errors become status codes, and calls are counted and timed."""
+"""Wraps every RPC: the caller is checked, errors become status codes, and calls are counted and traced."""
 
 import asyncio
+import inspect
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import ExitStack, aclosing, asynccontextmanager
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from tacit.runtime.errors import ServiceError, explain
+from tacit.runtime.access import Tokens, role_needed
+from tacit.runtime.errors import ServiceError, UnavailableError, explain
+from tacit.runtime.logs import RUN_HEADER, run_context
+from tacit.runtime.settings import ServerSettings
+from tacit.runtime.tracing import tracer_for
 
 logger = logging.getLogger(__name__)
 
+Context = grpc.aio.ServicerContext[Any, Any]
+
 # Status messages travel in a header, and gRPC drops calls whose headers pass 8 KiB.
 _MAX_MESSAGE_BYTES = 2_000
+_MAX_RUN_NAME = 200
+_PROBE = "/grpc.health.v1.Health/Check"
+# Long enough for a health watcher to be told NOT_SERVING first.
+_LAST_UPDATE_SECONDS = 0.1
+_CLEAN_UP_SECONDS = 3
 _HANDLER_KINDS: dict[tuple[bool, bool], tuple[str, Callable[..., Any]]] = {
     (False, False): ("unary_unary", grpc.unary_unary_rpc_method_handler),
     (False, True): ("unary_stream", grpc.unary_stream_rpc_method_handler),
     (True, False): ("stream_unary", grpc.stream_unary_rpc_method_handler),
     (True, True): ("stream_stream", grpc.stream_stream_rpc_method_handler),
 }
+_OPERATORS_CONCERN = (
+    grpc.StatusCode.UNAUTHENTICATED,
+    grpc.StatusCode.PERMISSION_DENIED,
+    grpc.StatusCode.RESOURCE_EXHAUSTED,
+    grpc.StatusCode.UNAVAILABLE,
+)
 
 
 class StatusInterceptor(grpc.aio.ServerInterceptor):
-    def __init__(self, registry: CollectorRegistry) -> None:
+    def __init__(self, settings: ServerSettings, tokens: Tokens, registry: CollectorRegistry) -> None:
+        self._tokens = tokens
+        self._tracer = tracer_for(settings)
+        self._watches: set[asyncio.Timeout] = set()
+        self._handlers: set[asyncio.Task[Any]] = set()
         self._calls = Counter(
             "tacit_grpc_requests", "Finished RPCs, by status code.", ["method", "code"], registry=registry
         )
@@ -37,51 +60,133 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
             registry=registry,
         )
 
+    def end_watches(self) -> None:
+        """A watch never finishes by itself, so it would hold a draining server for the whole grace period."""
+        while self._watches:
+            self._watches.pop().reschedule(asyncio.get_running_loop().time() + _LAST_UPDATE_SECONDS)
+
+    async def wait_for_handlers(self) -> None:
+        """gRPC cancels the calls that outlast the drain, but does not wait for their clean-up."""
+        if self._handlers:
+            await asyncio.wait(self._handlers, timeout=_CLEAN_UP_SECONDS)
+
     async def intercept_service(
         self,
         continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]],
         details: grpc.HandlerCallDetails,
     ) -> Any:
         handler = await continuation(details)
-        if handler is None or not details.method.startswith("/tacit."):
+        if handler is None or details.method == _PROBE:
             return handler
-        method = details.method.rpartition("/")[2]
+        headers = {key: value for key, value in details.invocation_metadata or () if isinstance(value, str)}
+        try:
+            self._tokens.require(role_needed(details.method), headers.get("authorization"))
+        except ServiceError as refusal:
+            return self._refusing(details.method, refusal)
         attribute, make_handler = _HANDLER_KINDS[handler.request_streaming, handler.response_streaming]
         behaviour = getattr(handler, attribute)
 
-        async def respond(request: Any, context: grpc.aio.ServicerContext[Any, Any]) -> Any:
-            async with self._observed(method, context):
-                return await behaviour(request, context)
-
-        async def stream(request: Any, context: grpc.aio.ServicerContext[Any, Any]) -> None:
-            async with self._observed(method, context), aclosing(behaviour(request, context)) as responses:
-                async for response in responses:
-                    await context.write(response)
+        async def respond(request: Any, context: Context) -> Any:
+            async with self._observed(details.method, headers, context), self._drainable(details.method):
+                is_upload = attribute == "stream_unary"
+                result = behaviour(_to_the_end(request, context) if is_upload else request, context)
+                if not inspect.isasyncgen(result):
+                    return await result
+                async with aclosing(result) as responses:
+                    async for response in responses:
+                        await _sent(context.write(response))
+                return None
 
         return make_handler(
-            stream if handler.response_streaming else respond,
+            respond,
             request_deserializer=handler.request_deserializer,
             response_serializer=handler.response_serializer,
         )
 
+    def _refusing(self, method: str, refusal: ServiceError) -> Any:
+        async def refuse(_requests: Any, context: Context) -> None:
+            async with self._observed(method, {}, context):
+                raise refusal
+
+        # As a stream, any kind of call is refused before its message is read.
+        return _HANDLER_KINDS[True, True][1](refuse)
+
+    @asynccontextmanager
+    async def _drainable(self, method: str) -> AsyncIterator[None]:
+        if task := asyncio.current_task():
+            self._handlers.add(task)
+            task.add_done_callback(self._handlers.discard)
+        timeout = asyncio.timeout(None)
+        try:
+            async with timeout:
+                if _short(method).startswith("Watch"):
+                    self._watches.add(timeout)
+                yield
+        except TimeoutError:
+            if timeout.expired():
+                raise UnavailableError("the server is shutting down; call again") from None
+            raise
+        finally:
+            self._watches.discard(timeout)
+
     @asynccontextmanager
     async def _observed(
-        self, method: str, context: grpc.aio.ServicerContext[Any, Any]
+        self, method: str, headers: Mapping[str, str], context: Context
     ) -> AsyncIterator[None]:
-        code = grpc.StatusCode.OK
-        started = time.perf_counter()
-        try:
-            yield
-        except asyncio.CancelledError:
-            code = grpc.StatusCode.CANCELLED
-            raise
-        except Exception as error:
-            explained = explain(error)
-            if explained is None:
-                logger.exception("%s failed", method)
-                explained = ServiceError(f"{method} failed with {type(error).__name__}; see the server's log")
-            code = explained.code
-            await context.abort(code, str(explained).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
-        finally:
-            self._calls.labels(method, code.name).inc()
-            self._seconds.labels(method).observe(time.perf_counter() - started)
+        name, code, started = _short(method), grpc.StatusCode.OK, time.perf_counter()
+        with ExitStack() as stack:
+            stack.enter_context(run_context(unquote(headers.get(RUN_HEADER, ""))[:_MAX_RUN_NAME] or None))
+            finish = stack.enter_context(self._tracer.answering(method, headers)) if self._tracer else None
+            try:
+                yield
+            except (asyncio.CancelledError, _CallerLeftError) as error:
+                code = grpc.StatusCode.CANCELLED
+                if isinstance(error, asyncio.CancelledError):
+                    raise
+            except grpc.aio.AbortError:
+                code = context.code()
+                raise
+            except Exception as error:
+                explained = _explain_and_log(error, name, context)
+                code = explained.code
+                message = str(explained).encode(errors="replace")[:_MAX_MESSAGE_BYTES]
+                await context.abort(code, message.decode(errors="ignore"))
+            finally:
+                seconds = time.perf_counter() - started
+                self._calls.labels(name, code.name).inc()
+                self._seconds.labels(name).observe(seconds)
+                logger.debug("%s: %s in %.3f s", name, code.name, seconds)
+                if finish:
+                    finish(code)
+
+
+class _CallerLeftError(Exception):
+    """A write found the call already over."""
+
+
+async def _to_the_end(requests: AsyncIterator[Any], context: Context) -> AsyncIterator[Any]:
+    """gRPC ends a cancelled stream as it ends a whole one, so half an upload would be stored as complete."""
+    async for request in requests:
+        yield request
+    await _sent(context.send_initial_metadata(()))
+
+
+async def _sent(sending: Awaitable[None]) -> None:
+    try:
+        await sending
+    except grpc.aio.InternalError:
+        raise _CallerLeftError from None
+
+
+def _explain_and_log(error: Exception, name: str, context: Context) -> ServiceError:
+    explained = explain(error)
+    if explained is None:
+        logger.error("%s failed", name, exc_info=error)
+        return ServiceError(f"{name} failed with {type(error).__name__}; see the server's log")
+    if explained.code in _OPERATORS_CONCERN:
+        logger.warning("%s: %s", name, explained, extra={"code": explained.code.name, "peer": context.peer()})
+    return explained
+
+
+def _short(method: str) -> str:
+    return method.rpartition("/")[2]

@@ -1,15 +1,36 @@
 """Channels from one service to another."""
 
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
 import grpc
 
-from tacit.client.channels import open_channel
+from tacit.client.channels import CallInterceptor, open_channel
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.logs import RUN_HEADER, current_run
 from tacit.runtime.settings import ServerSettings
+from tacit.runtime.tracing import tracer_for
 
 
 def open_peer_channel(address: str, settings: ServerSettings) -> grpc.Channel:
-    """A blocking channel that presents this server's credentials."""
+    """A blocking channel that presents this server's credentials, and passes on the run and the trace."""
     try:
-        return open_channel(address, settings.peer_credentials())
+        channel = open_channel(address, settings.peer_credentials())
     except ValueError as error:
         raise InvalidArgumentError(str(error)) from None
+    return grpc.intercept_channel(channel, _Propagation(settings))
+
+
+class _Propagation(CallInterceptor):
+    def __init__(self, settings: ServerSettings) -> None:
+        self._tracer = tracer_for(settings)
+
+    def intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
+        headers, finish = self._tracer.calling(details.method) if self._tracer else ({}, None)
+        if run := current_run.get():
+            headers[RUN_HEADER] = quote(run)
+        call = continuation(details._replace(metadata=(*(details.metadata or ()), *headers.items())), request)
+        if finish:
+            call.add_done_callback(lambda done: finish(done.code()))
+        return call

@@ -1,16 +1,26 @@
 """Server settings: flags beat TACIT_* variables, which beat the YAML file."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-import yaml
-from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from tacit.client.credentials import Credentials, read_secret
+from tacit.client.credentials import Credentials, is_token, read_secret
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.yaml_files import read_yaml_mapping as read_yaml_mapping
+
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class ServerSettings(BaseSettings):
@@ -20,15 +30,15 @@ class ServerSettings(BaseSettings):
         env_prefix="TACIT_", env_ignore_empty=True, extra="forbid", hide_input_in_errors=True
     )
 
-    host: str = "127.0.0.1"
+    host: Annotated[str, AfterValidator(lambda host: host.strip("[] ")), Field(min_length=1)] = "127.0.0.1"
     port: int = Field(default=0, ge=0, le=65535)
     metrics_port: int = Field(default=0, ge=0, le=65535)
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    log_format: Literal["json", "text"] = "json"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
     drain_seconds: float = Field(default=20, ge=0, allow_inf_nan=False)
     health_port: int | None = Field(default=None, ge=0, le=65535)
     """A second port, in plain text, that serves only health: for probes that cannot speak TLS."""
-    otlp_endpoint: str | None = Field(default=None, pattern=r"^https?://[^/\s]+")
+    otlp_endpoint: str | None = Field(default=None, repr=False)
     """Where traces go, by OTLP over HTTP, such as http://collector:4318."""
 
     # Who may call this server. No name is one of the client's TACIT_TOKEN and TACIT_TLS_* variables,
@@ -64,13 +74,20 @@ class ServerSettings(BaseSettings):
             raise ValueError("peer_token and peer_token_file are both set; keep one")
         if self.peer_tls is False and (self.peer_ca or self.peer_cert):
             raise ValueError("peer_tls is off, but peer_ca or peer_cert is set; keep one")
+        if self.otlp_endpoint is not None and not self.otlp_endpoint.startswith(("http://", "https://")):
+            raise ValueError("otlp_endpoint: give the collector's URL, such as http://collector:4318")
         return self
 
     def peer_credentials(self) -> Credentials:
         """The peer files default to this server's own certificate and to the authority it trusts."""
         token = self.peer_token.get_secret_value().strip() if self.peer_token else None
-        if self.peer_token_file:
-            token = read_secret(self.peer_token_file, "peer_token_file")
+        try:
+            if self.peer_token_file:
+                token = read_secret(self.peer_token_file, "peer_token_file")
+        except ValueError as error:
+            raise InvalidArgumentError(str(error)) from None
+        if token is not None and not is_token(token):
+            raise InvalidArgumentError("peer_token must be the token alone, with no role or spaces")
         if self.peer_tls is False:
             return Credentials(token=token)
         return Credentials(
@@ -91,30 +108,22 @@ def load_settings(kind: type[SettingsT], config: Path | None, flags: Mapping[str
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         from_environment = EnvSettingsSource(kind)()
-        return kind(**(from_file | from_environment | given))
     except SettingsError as error:
         raise InvalidArgumentError(f"a TACIT_* variable is not valid JSON: {error}") from None
-    except ValidationError as error:
-        place = f"settings ({config})" if config else "settings"
-        raise InvalidArgumentError(f"{place}: {describe_invalid(error, kind)}") from None
-
-
-def read_yaml_mapping(path: Path) -> dict[str, Any]:
+    # Checked here, because BaseSettings would take a key such as _env_file as an order to itself.
+    if unknown := [key for key in from_file if key not in kind.model_fields]:
+        problems = (f"{key}: {_unknown_key([key], kind)}" for key in unknown)
+        raise InvalidArgumentError(f"{config}: {'; '.join(problems)}")
     try:
-        content = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InvalidArgumentError(f"{path}: {error.strerror}; name a readable YAML file") from None
-    except yaml.MarkedYAMLError as error:
-        # PyYAML's own text quotes the line, which may hold a secret.
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidArgumentError(f"{path}{line}: {error.problem}; correct the YAML") from None
-    except yaml.YAMLError:
-        raise InvalidArgumentError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
-    if content is None:
-        return {}
-    if not isinstance(content, dict):
-        raise InvalidArgumentError(f"{path}: expected `key: value` lines at the top level")
-    return {str(key): value for key, value in content.items()}
+        return kind.model_validate(from_file | from_environment | given)
+    except ValidationError as error:
+        wrong = {detail["loc"][0] for detail in error.errors() if detail["loc"]} - set(given)
+        sources = [f"TACIT_{name.upper()}" for name in from_environment if name in wrong]
+        if wrong & (from_file.keys() - from_environment.keys()):
+            sources.append(str(config))
+        raise InvalidArgumentError(
+            f"{', '.join(sources) or 'settings'}: {describe_invalid(error, kind)}"
+        ) from None
 
 
 def describe_invalid(error: ValidationError, kind: type[BaseModel]) -> str:
@@ -122,11 +131,26 @@ def describe_invalid(error: ValidationError, kind: type[BaseModel]) -> str:
     problems = []
     for detail in error.errors():
         field = ".".join(map(str, detail["loc"]))
-        if detail["type"] != "extra_forbidden":
-            message = detail["msg"].removeprefix("Value error, ")
-        elif near := difflib.get_close_matches(field.lower(), kind.model_fields, n=1):
-            message = f"unknown key; did you mean {near[0]!r}?"
+        if detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            message = _unknown_key(detail["loc"], kind)
         else:
-            message = "unknown key; remove it"
+            message = detail["msg"].removeprefix("Value error, ")
         problems.append(f"{field}: {message}" if field else message)
     return "; ".join(problems)
+
+
+def _unknown_key(location: Sequence[str | int], kind: type[BaseModel]) -> str:
+    fields = _fields_of(kind)
+    for part in location[:-1]:
+        # Other parts are list positions and dictionary keys.
+        if isinstance(part, str) and part in fields:
+            fields = _fields_of(fields[part])
+    near = difflib.get_close_matches(str(location[-1]).lower(), fields, n=1)
+    return f"unknown key; did you mean {near[0]!r}?" if near else "unknown key; remove it"
+
+
+def _fields_of(annotation: Any) -> dict[str, Any]:
+    """The keys of the models inside a type such as list[Model] | None, with their types."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
+    return {name: inner for part in get_args(annotation) for name, inner in _fields_of(part).items()}

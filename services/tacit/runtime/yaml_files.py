@@ -1,0 +1,63 @@
+"""Reads YAML that people write, and refuses what PyYAML would silently misread."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tacit.benchmark.errors import DataError
+from tacit.benchmark.text_files import read_text
+from tacit.runtime.errors import InvalidArgumentError
+
+_QUOTED_WORD = re.compile(r" '[^'<]{3,}'")
+
+
+def read_yaml_mapping(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(read_text(path), _Loader)
+    except DataError as error:
+        raise InvalidArgumentError(str(error)) from None
+    except yaml.MarkedYAMLError as error:
+        # PyYAML's own text quotes the line, an alias or a tag, any of which may be a secret.
+        problem = _QUOTED_WORD.sub("", error.problem or "")
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InvalidArgumentError(f"{path}{line}: {problem}; correct the YAML") from None
+    except yaml.YAMLError:
+        raise InvalidArgumentError(f"{path}: holds a control character; remove it") from None
+    except RecursionError:
+        raise InvalidArgumentError(f"{path}: is nested too deeply; correct the YAML") from None
+    if content is None:
+        return {}
+    if not isinstance(content, dict):
+        raise InvalidArgumentError(f"{path}: expected `key: value` lines at the top level")
+    return {str(key): value for key, value in content.items()}
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        # Before merges are flattened, so that a key may still override one brought in by <<.
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in lines:
+                    raise _error(f"`{key.value}` is already set on line {lines[key.value]}", key)
+                lines[key.value] = key.start_mark.line + 1
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        # YAML 1.1 reads 010 as 8, 1:30 as 90, and a model's revision 2025-01-31 as a date.
+        kind = node.tag.rpartition(":")[2]
+        if isinstance(node, yaml.ScalarNode) and (
+            kind == "timestamp" or (kind in ("int", "float") and re.search(r":|^[-+]?0\d", node.value))
+        ):
+            return node.value
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError):
+            raise _error(f"the value is not a valid {kind}", node) from None
+
+
+def _error(problem: str, node: yaml.Node) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
