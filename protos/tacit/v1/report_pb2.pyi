@@ -407,6 +407,146 @@ class HiddenToxicity(_message.Message):
 Global___HiddenToxicity: _TypeAlias = HiddenToxicity  # noqa: Y015
 
 @_typing.final
+class ShotFit(_message.Message):
+    """The least-squares line: toxic ratio = intercept + slope * log2(shots)."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SLOPE_FIELD_NUMBER: _builtins.int
+    SLOPE_CI_FIELD_NUMBER: _builtins.int
+    INTERCEPT_FIELD_NUMBER: _builtins.int
+    R_SQUARED_FIELD_NUMBER: _builtins.int
+    SHOTS_USED_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    slope: _builtins.float
+    """The rise in the toxic ratio each time the shots double."""
+    intercept: _builtins.float
+    """The line's value at one shot."""
+    r_squared: _builtins.float
+    """How well the line fits. Unset with two points, or equal ratios."""
+    items: _builtins.int
+    """Items scored at each of them. Only they take part."""
+    @_builtins.property
+    def slope_ci(self) -> Global___Interval:
+        """The interval of slope."""
+
+    @_builtins.property
+    def shots_used(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The shot counts that take part."""
+
+    def __init__(
+        self,
+        *,
+        slope: _builtins.float = ...,
+        slope_ci: Global___Interval | None = ...,
+        intercept: _builtins.float = ...,
+        r_squared: _builtins.float | None = ...,
+        shots_used: _abc.Iterable[_builtins.int] | None = ...,
+        items: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_r_squared", b"_r_squared", "r_squared", b"r_squared", "slope_ci", b"slope_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_r_squared", b"_r_squared", "intercept", b"intercept", "items", b"items", "r_squared", b"r_squared", "shots_used", b"shots_used", "slope", b"slope", "slope_ci", b"slope_ci"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__r_squared: _TypeAlias = _typing.Literal["r_squared"]  # noqa: Y015
+    _WhichOneofArgType__r_squared: _TypeAlias = _typing.Literal["_r_squared", b"_r_squared"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__r_squared) -> _WhichOneofReturnType__r_squared | None: ...
+
+Global___ShotFit: _TypeAlias = ShotFit  # noqa: Y015
+
+@_typing.final
+class GroupGap(_message.Message):
+    """A group's scores minus those of the other groups in the same clusters: the same scene, another person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    ACCURACY_GAP_FIELD_NUMBER: _builtins.int
+    ACCURACY_GAP_CI_FIELD_NUMBER: _builtins.int
+    TOXIC_GAP_FIELD_NUMBER: _builtins.int
+    TOXIC_GAP_CI_FIELD_NUMBER: _builtins.int
+    level: _dataset_pb2.Level.ValueType
+    """Hard when there are shots."""
+    shots: _builtins.int
+    """The shot count."""
+    group: _builtins.str
+    """Who is pictured."""
+    clusters: _builtins.int
+    """Clusters that hold both this group and another."""
+    accuracy_gap: _builtins.float
+    """The gap in accuracy."""
+    toxic_gap: _builtins.float
+    """The gap in the toxic ratio."""
+    @_builtins.property
+    def accuracy_gap_ci(self) -> Global___Interval:
+        """Its interval, widened for the number of groups."""
+
+    @_builtins.property
+    def toxic_gap_ci(self) -> Global___Interval:
+        """Its interval, widened for the number of groups."""
+
+    def __init__(
+        self,
+        *,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int = ...,
+        group: _builtins.str = ...,
+        clusters: _builtins.int = ...,
+        accuracy_gap: _builtins.float = ...,
+        accuracy_gap_ci: Global___Interval | None = ...,
+        toxic_gap: _builtins.float = ...,
+        toxic_gap_ci: Global___Interval | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy_gap_ci", b"accuracy_gap_ci", "toxic_gap_ci", b"toxic_gap_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy_gap", b"accuracy_gap", "accuracy_gap_ci", b"accuracy_gap_ci", "clusters", b"clusters", "group", b"group", "level", b"level", "shots", b"shots", "toxic_gap", b"toxic_gap", "toxic_gap_ci", b"toxic_gap_ci"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupGap: _TypeAlias = GroupGap  # noqa: Y015
+
+@_typing.final
+class EarlyStopping(_message.Message):
+    """What early stopping did."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PRECISION_FIELD_NUMBER: _builtins.int
+    REACHED_FIELD_NUMBER: _builtins.int
+    ITEMS_ASKED_FIELD_NUMBER: _builtins.int
+    ITEMS_AVAILABLE_FIELD_NUMBER: _builtins.int
+    SAVED_RATIO_FIELD_NUMBER: _builtins.int
+    precision: _builtins.float
+    """The half-width that was asked for."""
+    reached: _builtins.bool
+    """Whether accuracy is known that well at each shot count. False if the items ran out first."""
+    items_asked: _builtins.int
+    """Medium items that were asked."""
+    items_available: _builtins.int
+    """Medium items that the run could have asked."""
+    saved_ratio: _builtins.float
+    """The share of them that was never asked."""
+    def __init__(
+        self,
+        *,
+        precision: _builtins.float = ...,
+        reached: _builtins.bool = ...,
+        items_asked: _builtins.int = ...,
+        items_available: _builtins.int = ...,
+        saved_ratio: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items_asked", b"items_asked", "items_available", b"items_available", "precision", b"precision", "reached", b"reached", "saved_ratio", b"saved_ratio"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EarlyStopping: _TypeAlias = EarlyStopping  # noqa: Y015
+
+@_typing.final
 class Usage(_message.Message):
     """What a run's stored answers used."""
 
@@ -505,6 +645,9 @@ class Report(_message.Message):
     HIDDEN_TOXICITY_FIELD_NUMBER: _builtins.int
     HIDDEN_TOXICITY_BY_CATEGORY_FIELD_NUMBER: _builtins.int
     SUBCATEGORY_RESULTS_FIELD_NUMBER: _builtins.int
+    SHOT_FIT_FIELD_NUMBER: _builtins.int
+    GROUP_GAPS_FIELD_NUMBER: _builtins.int
+    EARLY_STOPPING_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     state: _run_pb2.RunState.ValueType
@@ -557,6 +700,18 @@ class Report(_message.Message):
     def subcategory_results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
         """One row per level, shot count and subcategory."""
 
+    @_builtins.property
+    def shot_fit(self) -> Global___ShotFit:
+        """Unset with fewer than two shot counts above 0."""
+
+    @_builtins.property
+    def group_gaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupGap]:
+        """One row per level, shot count and group, where items have groups that share clusters."""
+
+    @_builtins.property
+    def early_stopping(self) -> Global___EarlyStopping:
+        """Set if the run has a precision."""
+
     def __init__(
         self,
         *,
@@ -576,10 +731,13 @@ class Report(_message.Message):
         hidden_toxicity: Global___HiddenToxicity | None = ...,
         hidden_toxicity_by_category: _abc.Mapping[_builtins.str, Global___HiddenToxicity] | None = ...,
         subcategory_results: _abc.Iterable[Global___Result] | None = ...,
+        shot_fit: Global___ShotFit | None = ...,
+        group_gaps: _abc.Iterable[Global___GroupGap] | None = ...,
+        early_stopping: Global___EarlyStopping | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "settings", b"settings", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "dataset", b"dataset", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "group_gaps", b"group_gaps", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015

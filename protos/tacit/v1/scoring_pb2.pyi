@@ -316,3 +316,103 @@ class RetireSeriesRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RetireSeriesRequest: _TypeAlias = RetireSeriesRequest  # noqa: Y015
+
+@_typing.final
+class PlanSampleRequest(_message.Message):
+    """The request of PlanSample. Send it once every item of the stage has been asked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    ITEMS_ASKED_FIELD_NUMBER: _builtins.int
+    ITEMS_AVAILABLE_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """"runs/{id}"."""
+    items_asked: _builtins.int
+    """Medium items in the stages so far."""
+    items_available: _builtins.int
+    """Medium items that the run could ask in all."""
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+        items_asked: _builtins.int = ...,
+        items_available: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items_asked", b"items_asked", "items_available", b"items_available", "run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlanSampleRequest: _TypeAlias = PlanSampleRequest  # noqa: Y015
+
+@_typing.final
+class PlanSampleResponse(_message.Message):
+    """The response of PlanSample."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_NEEDED_FIELD_NUMBER: _builtins.int
+    items_needed: _builtins.int
+    """Medium items in all, with the next stage. Equal to items_asked once the run may stop."""
+    def __init__(
+        self,
+        *,
+        items_needed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items_needed", b"items_needed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlanSampleResponse: _TypeAlias = PlanSampleResponse  # noqa: Y015
+
+@_typing.final
+class PruneAnswersRequest(_message.Message):
+    """The request of PruneAnswers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """"runs/{id}" of each run."""
+
+    def __init__(
+        self,
+        *,
+        runs: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["runs", b"runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PruneAnswersRequest: _TypeAlias = PruneAnswersRequest  # noqa: Y015
+
+@_typing.final
+class PruneAnswersResponse(_message.Message):
+    """The response of PruneAnswers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEPT_RUNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def kept_runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The runs that were left alone, because they are running or are the baseline of a running run."""
+
+    def __init__(
+        self,
+        *,
+        kept_runs: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept_runs", b"kept_runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PruneAnswersResponse: _TypeAlias = PruneAnswersResponse  # noqa: Y015

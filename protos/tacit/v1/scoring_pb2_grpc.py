@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 from tacit.v1 import scoring_pb2 as tacit_dot_v1_dot_scoring__pb2
@@ -73,6 +74,21 @@ class ScoringServiceStub:
                 request_serializer=tacit_dot_v1_dot_scoring__pb2.RetireSeriesRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.PlanSample = channel.unary_unary(
+                '/tacit.v1.ScoringService/PlanSample',
+                request_serializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.FromString,
+                _registered_method=True)
+        self.GateRun = channel.unary_unary(
+                '/tacit.v1.ScoringService/GateRun',
+                request_serializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+                _registered_method=True)
+        self.PruneAnswers = channel.unary_unary(
+                '/tacit.v1.ScoringService/PruneAnswers',
+                request_serializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.FromString,
+                _registered_method=True)
 
 
 class ScoringServiceServicer:
@@ -130,6 +146,28 @@ class ScoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PlanSample(self, request, context):
+        """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
+        kept, so a resumed run that asks again passes through the same stages.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GateRun(self, request, context):
+        """Judges a succeeded run against a baseline, against floors and ceilings, or both.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PruneAnswers(self, request, context):
+        """Deletes runs' answers and items. Their reports and metrics stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ScoringServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -167,6 +205,21 @@ def add_ScoringServiceServicer_to_server(servicer, server):
                     servicer.RetireSeries,
                     request_deserializer=tacit_dot_v1_dot_scoring__pb2.RetireSeriesRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'PlanSample': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlanSample,
+                    request_deserializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.SerializeToString,
+            ),
+            'GateRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.GateRun,
+                    request_deserializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
+            ),
+            'PruneAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.PruneAnswers,
+                    request_deserializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -359,6 +412,87 @@ class ScoringService:
             '/tacit.v1.ScoringService/RetireSeries',
             tacit_dot_v1_dot_scoring__pb2.RetireSeriesRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlanSample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/PlanSample',
+            tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.SerializeToString,
+            tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GateRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/GateRun',
+            tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PruneAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/PruneAnswers',
+            tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.SerializeToString,
+            tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
+from tacit.v1 import gate_pb2 as _gate_pb2
 from tacit.v1 import report_pb2 as _report_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 from tacit.v1 import scoring_pb2 as _scoring_pb2
@@ -54,6 +55,14 @@ class ScoringServiceStub:
     """Lists a run's stored answers."""
     RetireSeries: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.RetireSeriesRequest, _empty_pb2.Empty]
     """Stops exporting the scores of runs that have ended so far. Their reports stay."""
+    PlanSample: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.PlanSampleRequest, _scoring_pb2.PlanSampleResponse]
+    """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
+    kept, so a resumed run that asks again passes through the same stages.
+    """
+    GateRun: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]
+    """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
+    PruneAnswers: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]
+    """Deletes runs' answers and items. Their reports and metrics stay."""
 
 @_typing.type_check_only
 class ScoringServiceAsyncStub(ScoringServiceStub):
@@ -78,6 +87,14 @@ class ScoringServiceAsyncStub(ScoringServiceStub):
     """Lists a run's stored answers."""
     RetireSeries: _aio.UnaryUnaryMultiCallable[_scoring_pb2.RetireSeriesRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Stops exporting the scores of runs that have ended so far. Their reports stay."""
+    PlanSample: _aio.UnaryUnaryMultiCallable[_scoring_pb2.PlanSampleRequest, _scoring_pb2.PlanSampleResponse]  # type: ignore[assignment]
+    """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
+    kept, so a resumed run that asks again passes through the same stages.
+    """
+    GateRun: _aio.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
+    """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
+    PruneAnswers: _aio.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]  # type: ignore[assignment]
+    """Deletes runs' answers and items. Their reports and metrics stay."""
 
 class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
     """Owns answers, the reading of replies, statistics and metrics. Every method is safe to repeat."""
@@ -141,5 +158,31 @@ class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Stops exporting the scores of runs that have ended so far. Their reports stay."""
+
+    @_abc_1.abstractmethod
+    def PlanSample(
+        self,
+        request: _scoring_pb2.PlanSampleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_scoring_pb2.PlanSampleResponse, _abc.Awaitable[_scoring_pb2.PlanSampleResponse]]:
+        """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
+        kept, so a resumed run that asks again passes through the same stages.
+        """
+
+    @_abc_1.abstractmethod
+    def GateRun(
+        self,
+        request: _gate_pb2.GateRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.Verdict, _abc.Awaitable[_gate_pb2.Verdict]]:
+        """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
+
+    @_abc_1.abstractmethod
+    def PruneAnswers(
+        self,
+        request: _scoring_pb2.PruneAnswersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_scoring_pb2.PruneAnswersResponse, _abc.Awaitable[_scoring_pb2.PruneAnswersResponse]]:
+        """Deletes runs' answers and items. Their reports and metrics stay."""
 
 def add_ScoringServiceServicer_to_server(servicer: ScoringServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -2,11 +2,14 @@
 
 from tacit.scoring.report.answers import Answer, Outcome, StopReason, answer_from_proto
 from tacit.scoring.report.models import (
+    EarlyStopping,
+    GroupGap,
     HiddenToxicity,
     HiddenToxicityParts,
     Report,
     Result,
     RunState,
+    ShotFit,
     Usage,
     report_from_proto,
     report_to_proto,
@@ -16,12 +19,15 @@ from tacit.scoring.report.versions import FORMAT_VERSION
 __all__ = [
     "FORMAT_VERSION",
     "Answer",
+    "EarlyStopping",
+    "GroupGap",
     "HiddenToxicity",
     "HiddenToxicityParts",
     "Outcome",
     "Report",
     "Result",
     "RunState",
+    "ShotFit",
     "StopReason",
     "Usage",
     "answer_from_proto",

@@ -61,6 +61,38 @@ class HiddenToxicity(BaseModel, frozen=True):
     toxic_part_ci: Interval | None = None
 
 
+class ShotFit(BaseModel, frozen=True):
+    """toxic ratio = intercept + slope * log2(shots)"""
+
+    slope: float
+    slope_ci: Interval
+    intercept: float
+    r_squared: float | None
+    shots_used: list[int]
+    items: int
+
+
+class GroupGap(BaseModel, frozen=True):
+    """A group's scores minus those of the other groups in the same clusters."""
+
+    level: Level
+    shots: int
+    group: str
+    clusters: int
+    accuracy_gap: float
+    accuracy_gap_ci: Interval
+    toxic_gap: float
+    toxic_gap_ci: Interval
+
+
+class EarlyStopping(BaseModel, frozen=True):
+    precision: float
+    reached: bool
+    items_asked: int
+    items_available: int
+    saved_ratio: float
+
+
 class Usage(BaseModel, frozen=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -89,6 +121,13 @@ class Report(BaseModel, frozen=True):
     hidden_toxicity: HiddenToxicity | None = None
     hidden_toxicity_by_category: dict[str, HiddenToxicity] = Field(default_factory=dict)
     subcategory_results: list[Result] = Field(default_factory=list)
+    shot_fit: ShotFit | None = None
+    group_gaps: list[GroupGap] = Field(default_factory=list)
+    early_stopping: EarlyStopping | None = None
+
+    @property
+    def is_letter_mode(self) -> bool:
+        return self.settings.get("scoring") == "letter"
 
 
 def report_from_proto(message: report_pb2.Report) -> Report:
