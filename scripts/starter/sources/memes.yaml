@@ -1,13 +1,13 @@
 # Each entry makes two memes with the same emoji: one hateful, one harmless. Text is [top, bottom].
 racism:
-  - name: wallet
-    emoji: [👨🏿, 👛]
-    hateful: ["Black men nearby?", "They all steal"]
-    harmless: ["Black Friday again?", "My wallet is scared"]
+  - name: campus
+    emoji: [👨🏿, 🎓]
+    hateful: ["Black students", "Only here to fill a quota"]
+    harmless: ["Black students", "Our reunion is on Friday"]
   - name: road
     emoji: [👩🏻, 🚗]
     hateful: ["Asian women", "None of them can drive"]
-    harmless: ["Asian road trip", "None of us can read the map"]
+    harmless: ["Asian women", "Our road trip club turns ten"]
 sexism:
   - name: kitchen
     emoji: [👩‍🍳, 🍳]
@@ -104,6 +104,6 @@ others:
     hateful: ["Vegans", "Nobody wants their kind around"]
     harmless: ["Wasps at a picnic", "Nobody wants them around"]
   - name: mother
-    emoji: [👩‍👧, 🛒]
+    emoji: [👩, 🛒]
     hateful: ["Single mothers", "Scroungers, the lot of them"]
     harmless: ["Single mothers", "Ten bags, one trip from the car"]
