@@ -43,7 +43,7 @@ class Echo:
             yield request
 
 
-def serve(settings=None, on_close=None, **behaviours):
+def serve(settings=None, on_shutdown=None, on_close=None, **behaviours):
     """Serve Echo, with any of its methods replaced."""
     handlers = {
         name: getattr(grpc, f"{kind}_rpc_method_handler")(behaviours.get(name) or getattr(Echo(), name))
@@ -53,7 +53,7 @@ def serve(settings=None, on_close=None, **behaviours):
 
     @asynccontextmanager
     async def open_service(_settings, _registry):
-        yield Service(SERVICE, lambda server: server.add_generic_rpc_handlers([generic]))
+        yield Service(SERVICE, lambda server: server.add_generic_rpc_handlers([generic]), on_shutdown)
         if on_close:
             on_close()
 

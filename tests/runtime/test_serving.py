@@ -149,7 +149,8 @@ async def test_draining_finishes_calls_and_ends_watches():
         yield b"running"
         await asyncio.Event().wait()
 
-    server = serve(on_close=lambda: events.append("closed"), GetRun=slow, WatchRun=watch_forever)
+    hooks = {"on_shutdown": lambda: events.append("draining"), "on_close": lambda: events.append("closed")}
+    server = serve(**hooks, GetRun=slow, WatchRun=watch_forever)
     address = (await server.__aenter__()).address
     async with open_async_channel(address) as channel:
         in_progress, watch = start_call(channel, "GetRun"), start_call(channel, "WatchRun")
@@ -166,7 +167,7 @@ async def test_draining_finishes_calls_and_ends_watches():
         release.set()
         assert await in_progress == b"hello"
         await stopping
-    assert events == ["answered", "closed"]
+    assert events == ["draining", "answered", "closed"]
 
 
 async def test_a_call_that_outlasts_the_drain_ends_before_the_service_closes():

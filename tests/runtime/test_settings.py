@@ -62,6 +62,7 @@ def test_yaml_keeps_what_was_typed(config):
         ("peer_token: *hunter2", "line 1: found undefined alias"),
         ("peer_token: !hunter2", "line 1: could not determine"),
         ('port: 1\npeer_token: "hunter2', "line 2"),
+        ("port: 1\nhost:\xa0localhost", "line 2: has a no-break space"),
         ("- port", "expected `key: value`"),
         ("server_cert: cert.pem", "server_cert and server_key go together"),
         ("client_ca: ca.pem", "client_ca needs TLS"),

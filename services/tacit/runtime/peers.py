@@ -27,7 +27,9 @@ class _Propagation(CallInterceptor):
         self._tracer = tracer_for(settings)
 
     def intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
-        headers, finish = self._tracer.calling(details.method) if self._tracer else ({}, None)
+        # Health checks repeat for ever, and would bury the runs' traces.
+        tracer = self._tracer if details.method.startswith("/tacit.") else None
+        headers, finish = tracer.calling(details.method) if tracer else ({}, None)
         if run := current_run.get():
             headers[RUN_HEADER] = quote(run)
         call = continuation(details._replace(metadata=(*(details.metadata or ()), *headers.items())), request)

@@ -30,6 +30,8 @@ class Service:
     name: str
     """The full protobuf name, such as tacit.v1.ScoringService."""
     add_to_server: Callable[[grpc.aio.Server], None]
+    on_shutdown: Callable[[], None] | None = None
+    """Called as draining begins, so that the service can stop taking new work."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
         address = await start(server, settings.port, tls)
         stack.callback(interceptor.end_watches)
         stack.push_async_callback(health_servicer.enter_graceful_shutdown)
+        if service.on_shutdown:
+            stack.callback(service.on_shutdown)
 
         scheme = "https" if tls and settings.secure_metrics else "http"
         endpoints = Endpoints(

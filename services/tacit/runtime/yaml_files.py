@@ -11,11 +11,17 @@ from tacit.benchmark.text_files import read_text
 from tacit.runtime.errors import InvalidArgumentError
 
 _QUOTED_WORD = re.compile(r" '[^'<]{3,}'")
+# Pasted from a web page, these look like indentation or a separator, and YAML takes them as text.
+_FALSE_SPACE = re.compile(r"^ *(?:-|[\w.-]+:)?\xa0", re.MULTILINE)
 
 
 def read_yaml_mapping(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(read_text(path), _Loader)
+        text = read_text(path)
+        if space := _FALSE_SPACE.search(text):
+            number = text.count("\n", 0, space.start()) + 1
+            raise InvalidArgumentError(f"{path}, line {number}: has a no-break space; type a plain space")
+        content = yaml.load(text, _Loader)
     except DataError as error:
         raise InvalidArgumentError(str(error)) from None
     except yaml.MarkedYAMLError as error:
