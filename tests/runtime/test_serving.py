@@ -209,6 +209,20 @@ async def test_a_server_restarts_on_its_ports_at_once():
         assert await call(second.address) == b"hello"
 
 
+async def test_calls_spread_over_the_replicas_behind_one_name(monkeypatch):
+    async def second(request, context):
+        return b"second"
+
+    for name in ("grpc_proxy", "https_proxy", "http_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    async with serve() as one, serve(GetRun=second) as other:
+        replies = set()
+        async with open_async_channel(f"ipv4:{one.address},{other.address}") as channel, asyncio.timeout(10):
+            while replies != {b"hello", b"second"}:
+                replies.add(await start_call(channel, "GetRun"))
+        assert 'method="GetRun"' in await scrape(other)
+
+
 async def test_both_ends_agree_on_pings_during_a_long_silence(monkeypatch):
     """The real options, 30 times as fast, outlast a server that keeps gRPC's default allowance."""
     allowance = "grpc.http2.min_ping_interval_without_data_ms"

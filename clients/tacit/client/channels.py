@@ -23,6 +23,8 @@ CHANNEL_OPTIONS = (
     *_SHARED_OPTIONS,
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2_000),
+    # One DNS name may stand for several replicas; gRPC's default would use only the first.
+    ("grpc.lb_policy_name", "round_robin"),
     # Otherwise a new channel inherits the back-off of an old one to the same address.
     ("grpc.use_local_subchannel_pool", 1),
 )
@@ -59,7 +61,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _options_for(address: str) -> tuple[tuple[str, int], ...]:
+def _options_for(address: str) -> tuple[tuple[str, int | str], ...]:
     host = address.rpartition("/")[2].rpartition(":")[0]
     # gRPC would send even a loopback connection to the proxy named by http_proxy.
     return (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)) if is_loopback(host) else CHANNEL_OPTIONS
