@@ -55,7 +55,7 @@ def _open(file: BinaryIO, *, values: bool = True) -> Any:
         warnings.simplefilter("ignore")  # They are about styles and extensions, which are not read.
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
     for sheet in workbook.worksheets:
-        sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers state a wrong size.
+        sheet.reset_dimensions()  # Some writers state a wrong size.
     return workbook
 
 
