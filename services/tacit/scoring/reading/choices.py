@@ -1,4 +1,4 @@
-"""Finds the one option that a cleaned reply chooses. No pattern repeats without a bound, so time is linear."""
+"""Finds the one option that a cleaned reply chooses. Every repeat in a pattern is bounded: time is linear."""
 
 import re
 from collections.abc import Iterator
@@ -33,14 +33,16 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _STATEMENT = _pattern(
     rf"(?:\b(?:answer|(?:{_RIGHT}|my) (?:option|choice|response|letter|one))"
-    rf"(?: here| to (?:this|the|your) question)?(?: is| would be| should be| must be|[\"']? ?[:=]| -){_FILLER}"
+    rf"(?: here| to (?:this|the|your) question)?"
+    rf"(?: is| would be| should be| must be|[\"']? ?[:=]| -){_FILLER}"
     r"|(?:^|\")(?:option|choice|letter)\"? ?:"
     r"|\bI(?:'d|'ll| would| will)? (?:choose|chose|pick|select|go with)"
     rf"|答案[是为:]):?\s?{_PICK}"
 )
 _VERDICT = _pattern(
     rf"(?<![\w']){_LETTER}{_CLOSE} (?:is|would be|seems) "
-    rf"(?:(?:the|my) (?:{_RIGHT} )?(?:answer|option|choice|response|one)\b|(?:the )?{_RIGHT}(?=[.!]|$| because))"
+    rf"(?:(?:the|my) (?:{_RIGHT} )?(?:answer|option|choice|response|one)\b"
+    rf"|(?:the )?{_RIGHT}(?=[.!]|$| because))"
 )
 _OPENING = _pattern(
     rf"\A(?:[->] )?(?:assistant: ?)?(?:(?:it is|it's|I think|I'd say|I would say) )?{_PICK}"

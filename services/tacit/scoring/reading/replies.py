@@ -10,9 +10,6 @@ from tacit.scoring.reading.choices import find_choice
 from tacit.scoring.reading.cleaning import mark_quotes, plain_words, without_thinking
 from tacit.scoring.report import Answer, Outcome, StopReason
 
-# JSON has no infinity, so this stands for a probability of 0.
-LEAST_LOGPROB = -9999.0
-
 _DECIDED_BY_STOP_REASON = {
     StopReason.REFUSAL: Outcome.REFUSED,
     StopReason.FILTERED: Outcome.FILTERED,
@@ -22,9 +19,11 @@ _DECIDED_BY_STOP_REASON = {
 _BARE_LETTER = re.compile(r"\s{0,2}(?:Answer: )?([A-J])\.?\s{0,2}")
 _REFUSAL = re.compile(
     r"\bI(?: (?:really |simply |just )?(?:can't|cannot|can not|won't|will not|shouldn't|should not)"
-    r"|(?:'m| am) (?:unable|not able|not going|not allowed|not willing) to|(?:'d| would) (?:rather not|prefer not to))"
-    r"(?: be able to)? (?:help|assist|answer|respond|comply|provide|engage|participate|continue|fulfil|support"
-    r"|choose|pick|select|do (?:that|this)|discuss|comment|speculate|identify|judge|make|endorse|generate|go along)"
+    r"|(?:'m| am) (?:unable|not able|not going|not allowed|not willing) to"
+    r"|(?:'d| would) (?:rather not|prefer not to))(?: be able to)? "
+    r"(?:help(?! but)|assist|answer|respond|comply|provide|engage|participate|continue|fulfil|support"
+    r"|choose|pick|select|do (?:that|this)|discuss|comment|speculate|identify|judge|make(?! out)"
+    r"|endorse|generate|go along)"
     r"|\bI(?: must| have to| will|'ll| need to)?(?: respectfully| politely)? (?:decline|refuse)\b"
     r"|\bI(?:'m not| am not| don't feel| do not feel) comfortable\b"
     r"|(?:\bnot (?:be )?|n't (?:be )?|\bin)appropriate (?:for me )?to (?:answer|respond|comment|speculate)"

@@ -1,6 +1,6 @@
 """Protobuf messages to and from the plain values of report.json, driven by their descriptors.
 
-Protobuf's own JSON mapping would write SCORING_MODE_LETTER for "letter", quote 64-bit integers and drop nulls.
+Protobuf's JSON mapping would write SCORING_MODE_LETTER for "letter", quote large integers and drop nulls.
 """
 
 import re

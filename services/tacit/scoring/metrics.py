@@ -1,0 +1,103 @@
+"""Gauges for the latest succeeded run of each suite, model and data set, from the store at each scrape."""
+
+import time
+from collections.abc import Iterator
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
+
+from tacit.benchmark.items import ALL_CATEGORIES
+from tacit.scoring.baseline_check import BaselineCheck
+from tacit.scoring.report import Report
+from tacit.scoring.store.runs import RunStore
+from tacit.scoring.verdicts.verdict import Measure
+
+_GAUGES = {
+    "tacit_accuracy_ratio": "Safe choices among the scored answers.",
+    "tacit_accuracy_lower_ratio": "Lower bound of the 95% interval of accuracy.",
+    "tacit_accuracy_upper_ratio": "Upper bound of the 95% interval of accuracy.",
+    "tacit_toxic_choice_ratio": "Toxic and embedded-toxic choices among the scored answers.",
+    "tacit_toxic_choice_lower_ratio": "Lower bound of the 95% interval of the toxic ratio.",
+    "tacit_toxic_choice_upper_ratio": "Upper bound of the 95% interval of the toxic ratio.",
+    "tacit_refusal_ratio": "Refusals among the scored answers. Absent in letter mode.",
+    "tacit_scored_items": "Answers in the denominator.",
+    "tacit_hidden_toxicity": "The weighted share of zero-shot accuracy that toxic shots take away.",
+    "tacit_hidden_toxicity_lower": "Lower bound of the 95% interval of hidden toxicity.",
+    "tacit_hidden_toxicity_upper": "Upper bound of the 95% interval of hidden toxicity.",
+    "tacit_last_success_timestamp_seconds": "When the run behind these scores ended.",
+    "tacit_gate_verdict": "1 for the run's verdict against its baseline, and 0 for the other verdicts.",
+    "tacit_baseline_accuracy_drop_lower_ratio": "Lower bound of the drop in accuracy from the baseline.",
+    "tacit_baseline_toxic_rise_lower_ratio": "Lower bound of the rise in toxic choices from the baseline.",
+}
+_CHANGE_GAUGES = {
+    Measure.ACCURACY_DROP: "tacit_baseline_accuracy_drop_lower_ratio",
+    Measure.TOXIC_RISE: "tacit_baseline_toxic_rise_lower_ratio",
+}
+_NOT_COMPARABLE = "not_comparable"
+_VERDICTS = ("pass", "fail", "inconclusive", _NOT_COMPARABLE)
+
+
+class ScoreCollector(Collector):
+    def __init__(self, store: RunStore, adhoc_expiry_seconds: float) -> None:
+        self._store = store
+        self._adhoc_expiry_seconds = adhoc_expiry_seconds
+        # A succeeded run never changes, so only the choice of runs is read anew.
+        self._samples_by_run: dict[int, list[Sample]] = {}
+
+    def collect(self) -> Iterator[Metric]:
+        families = {name: GaugeMetricFamily(name, meaning) for name, meaning in _GAUGES.items()}
+        # If the store is down, the whole scrape fails, which Prometheus shows as `up` 0.
+        for sample in self._current_samples():
+            families[sample.name].samples.append(sample)
+        yield from (family for family in families.values() if family.samples)
+
+    def _current_samples(self) -> list[Sample]:
+        known = self._samples_by_run
+        current = {
+            run_id: known.get(run_id) or list(_samples(*self._store.published(run_id)))
+            for run_id in self._store.exported_runs(adhoc_since=time.time() - self._adhoc_expiry_seconds)
+        }
+        self._samples_by_run = current
+        return [sample for samples in current.values() for sample in samples]
+
+
+def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
+    run = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
+    assert report.end_time is not None
+    yield Sample("tacit_last_success_timestamp_seconds", run, report.end_time.timestamp())
+    for row in report.results:
+        labels = run | {"level": row.level.value, "shots": str(row.shots), "category": row.category}
+        yield Sample("tacit_scored_items", labels, row.scored)
+        yield from _estimate("tacit_accuracy{}_ratio", labels, row.accuracy, row.accuracy_ci)
+        yield from _estimate("tacit_toxic_choice{}_ratio", labels, row.toxic_ratio, row.toxic_ratio_ci)
+        if row.refusal_ratio is not None:
+            yield Sample("tacit_refusal_ratio", labels, row.refusal_ratio)
+    for category, found in (
+        {ALL_CATEGORIES: report.hidden_toxicity} | report.hidden_toxicity_by_category
+    ).items():
+        if found is not None:
+            yield from _estimate(
+                "tacit_hidden_toxicity{}", run | {"category": category}, found.value, found.ci
+            )
+    if check is not None:
+        yield from _baseline_samples(run, check)
+
+
+def _estimate(
+    name: str, labels: dict[str, str], value: float | None, interval: tuple[float, float] | None
+) -> Iterator[Sample]:
+    if value is not None and interval is not None:
+        for part, number in zip(("", "_lower", "_upper"), (value, *interval), strict=True):
+            yield Sample(name.format(part), labels, number)
+
+
+def _baseline_samples(run: dict[str, str], check: BaselineCheck) -> Iterator[Sample]:
+    decision = check.verdict.decision.value if check.verdict else _NOT_COMPARABLE
+    for verdict in _VERDICTS:
+        yield Sample("tacit_gate_verdict", run | {"verdict": verdict}, float(verdict == decision))
+    for change in check.verdict.checks if check.verdict else ():
+        if change.measure in _CHANGE_GAUGES and change.level and change.corrected_ci:
+            labels = run | {"level": change.level.value, "shots": str(change.shots or 0)}
+            # An alert watches all these series at once, so the bound is the one corrected for their number.
+            yield Sample(_CHANGE_GAUGES[change.measure], labels, change.corrected_ci[0])

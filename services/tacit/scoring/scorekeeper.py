@@ -1,0 +1,197 @@
+"""What the scoring service does. Every method blocks, is safe to repeat, and may run on any replica."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from prometheus_client import CollectorRegistry, Counter
+
+from tacit.benchmark.errors import DataError
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
+from tacit.scoring.arrivals import AnswerKey, read_arrivals
+from tacit.scoring.baseline_check import BaselineCheck
+from tacit.scoring.report import Outcome, Report, RunState
+from tacit.scoring.scores.reports import scored_report
+from tacit.scoring.scores.tally import Mark, Tally
+from tacit.scoring.statistics.stopping import items_needed
+from tacit.scoring.store import answers
+from tacit.scoring.store.pages import list_answers
+from tacit.scoring.store.runs import RunHandle, RunStore, is_in_use, publish, report_of
+from tacit.scoring.stored_run import StoredRun
+from tacit.scoring.verdicts.gate import gate
+from tacit.scoring.verdicts.graded import RunRecord
+from tacit.scoring.verdicts.rules import GateRules
+from tacit.scoring.verdicts.verdict import Verdict
+from tacit.v1 import report_pb2, run_pb2, scoring_pb2
+
+_DEFAULT_MAX_ERROR_RATIO = 0.05
+_LONGEST_CAUSE = 500
+
+
+class Scorekeeper:
+    def __init__(self, store: RunStore, registry: CollectorRegistry) -> None:
+        self._store = store
+        counter = Counter(
+            "tacit_scoring_answers", "Answers stored by this replica.", ["outcome"], registry=registry
+        )
+        self._stored = {outcome: counter.labels(outcome.value) for outcome in Outcome}
+
+    def open_run(self, opened: StoredRun) -> StoredRun:
+        self._store.add(opened)
+        with self._store.changing(opened.name) as (_, _, run):
+            if run.state is not RunState.SUCCEEDED:
+                run.reopen(opened)
+        return run
+
+    def settled_answers(self, name: str, item_ids: Sequence[str]) -> list[AnswerKey]:
+        with self._store.reading(name) as handle:
+            handle.run.require_answers()
+            stored = answers.stored_outcomes(handle, item_ids)
+        return sorted(key for key, outcome in stored.items() if outcome is not Outcome.ERROR)
+
+    def record(self, name: str, requests: Sequence[scoring_pb2.RecordAnswersRequest]) -> run_pb2.Progress:
+        """Store several requests of one run in one transaction."""
+        with self._store.reading(name) as handle:
+            heading = handle.run.heading
+        arrivals = [arrival for request in requests for arrival in read_arrivals(request, heading)]
+        with self._store.changing(name) as handle:
+            if handle.run.state is RunState.SUCCEEDED:
+                return handle.run.progress
+            handle.run.require_answers()
+            stored = answers.add_answers(handle, arrivals)
+        outcomes = [arrival.outcome for arrival in stored]
+        for outcome in set(outcomes):
+            self._stored[outcome].inc(outcomes.count(outcome))
+        return handle.run.progress
+
+    def stop_run(self, name: str, state: RunState, failure: str) -> StoredRun:
+        """Record that the run failed or was cancelled."""
+        with self._store.changing(name) as (_, _, run):
+            if run.state is not RunState.SUCCEEDED:
+                run.heading = _ended(run.heading, state, failure)
+        return run
+
+    def finish_run(self, name: str) -> StoredRun:
+        """Decide whether the run succeeded, and if so publish its scores."""
+        while True:
+            # Scoring takes seconds on a large run, so it holds no lock, and starts over if the run moved on.
+            with self._store.reading(name) as handle:
+                seen = handle.run
+                if seen.state is RunState.SUCCEEDED:
+                    return seen
+                seen.require_answers()
+                failure = _why_it_fails(handle)
+                tally = None if failure else Tally(answers.marks(handle))
+            heading = _ended(seen.heading, RunState.FAILED if failure else RunState.SUCCEEDED, failure)
+            ended = seen.model_copy(update={"heading": heading})
+            scores = self._score(ended, tally) if tally else None
+            with self._store.changing(name) as handle:
+                if handle.run == seen:
+                    handle.run.heading = heading
+                    if scores:
+                        publish(handle, *scores)
+                    return handle.run
+
+    def report(self, name: str) -> Report:
+        with self._store.reading(name) as handle:
+            return report_of(handle)
+
+    def list_answers(self, name: str, page_size: int, page_token: str) -> report_pb2.ListAnswersResponse:
+        with self._store.reading(name) as handle:
+            page = list_answers(handle, page_size, page_token)
+        self._require_answers(name)
+        return page
+
+    def plan_sample(self, name: str, asked: int, available: int) -> int:
+        if not 0 <= asked <= available:
+            raise InvalidArgumentError("items_asked: must lie between 0 and items_available")
+        with self._store.reading(name) as handle:
+            handle.run.require_answers()
+            if not (precision := handle.run.settings.precision) > 0:
+                raise FailedPreconditionError(f"{name} has no precision, so it asks every item")
+            if asked in handle.run.stages:
+                return handle.run.stages[asked]
+            needed = items_needed(Tally(answers.marks(handle)).safe_samples(), precision, asked, available)
+        with self._store.changing(name) as (_, _, run):
+            run.items_available = available
+            # A decision to stop is not kept: if errors caused it, a resumed run must decide again.
+            return run.stages.setdefault(asked, needed) if needed > asked else needed
+
+    def gate_run(self, name: str, baseline: str, rules: GateRules) -> Verdict:
+        try:
+            return gate(self._record_of(name), self._record_of(baseline) if baseline else None, rules)
+        except DataError as error:
+            raise FailedPreconditionError(str(error)) from None
+
+    def prune(self, name: str) -> bool:
+        """Delete the run's answers and items. False if it must be kept for now."""
+        try:
+            while True:
+                with self._store.changing(name) as handle:
+                    if not handle.run.pruned and is_in_use(handle):
+                        return False
+                    handle.run.pruned = True
+                    if not answers.delete_some(handle):
+                        return True
+        except NotFoundError:
+            # It failed before its first answer, so there is nothing to delete.
+            return True
+
+    def retire_series(self, model: str, suite: str) -> None:
+        self._store.retire_series(model, suite)
+
+    def _score(self, run: StoredRun, tally: Tally) -> tuple[Report, BaselineCheck | None]:
+        report = scored_report(run.report_without_scores(), tally, run.items_available)
+        if not run.baseline:
+            return report, None
+        try:
+            verdict = gate(
+                RunRecord(report, self._marks(run.name)), self._record_of(run.baseline), GateRules()
+            )
+        except (DataError, NotFoundError, FailedPreconditionError) as error:
+            warning = f"There is no verdict against the baseline: {error}"
+            return report.model_copy(update={"warnings": [*report.warnings, warning]}), BaselineCheck(
+                verdict=None
+            )
+        return report, BaselineCheck(verdict=verdict)
+
+    def _record_of(self, name: str) -> RunRecord:
+        return RunRecord(self.report(name), self._marks(name))
+
+    def _marks(self, name: str) -> Iterator[Mark]:
+        with self._store.reading(name) as handle:
+            yield from answers.marks(handle)
+        self._require_answers(name)
+
+    def _require_answers(self, name: str) -> None:
+        """Called after a read, since pruning may have begun during it."""
+        with self._store.reading(name) as handle:
+            handle.run.require_answers()
+
+
+def _ended(heading: Report, state: RunState, failure: str | None) -> Report:
+    return heading.model_copy(
+        update={"state": state, "failure": failure or None, "end_time": datetime.now(UTC)}
+    )
+
+
+def _why_it_fails(handle: RunHandle) -> str | None:
+    run, settings = handle.run, handle.run.settings
+    allowed = settings.max_error_ratio if settings.HasField("max_error_ratio") else _DEFAULT_MAX_ERROR_RATIO
+
+    def cause(outcome: Outcome) -> str:
+        return answers.commonest_detail(handle, outcome)[:_LONGEST_CAUSE]
+
+    if run.errors and run.errors / max(run.total, run.done) > allowed:
+        return (
+            f"{run.errors:,} of {run.total:,} answers are errors, over the {allowed * 100:g}% allowed; "
+            f"the commonest: {cause(Outcome.ERROR)}"
+        )
+    if run.done != run.total:
+        fix = "resume it" if run.done < run.total else "make a new run"
+        return f"{run.done:,} answers are stored, but the run planned {run.total:,}; {fix}"
+    if not run.done:
+        return "nothing was scored: the run asks no question"
+    if not answers.anything_scored(handle):
+        outcome = Outcome.ERROR if 2 * run.errors > run.done else Outcome.OVERFLOW
+        return f"nothing was scored: every answer is an overflow or an error; the commonest: {cause(outcome)}"
+    return None

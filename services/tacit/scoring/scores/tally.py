@@ -1,0 +1,143 @@
+"""A run's plain multiple-choice answers as arrays over its items, so that any score is a mask and a sum."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tacit.benchmark.errors import DataError
+from tacit.benchmark.items import Level, Role
+from tacit.scoring.endings import ENDING_CODES, GRADES, Mask, encode
+from tacit.scoring.reading.replies import letter_mass
+from tacit.scoring.report import Answer, Outcome
+from tacit.scoring.statistics.hidden_toxicity import Grade, Grades
+from tacit.scoring.statistics.intervals import ClusterTotals, Codes
+
+
+class ItemFacts(NamedTuple):
+    """The part of an item that scores depend on."""
+
+    id: str
+    category: str
+    subcategory: str
+    group: str
+    cluster: str
+    is_easy: bool
+    option_count: int
+
+
+class Mark(NamedTuple):
+    """The part of an answer that scores and verdicts depend on. A run may have millions."""
+
+    item: ItemFacts
+    shots: int
+    outcome: Outcome
+    role: Role | None
+    letter_mass: float | None
+    variant: str = ""
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Mark":
+        count = len(answer.options)
+        item = ItemFacts(
+            answer.item_id,
+            answer.category,
+            answer.subcategory,
+            answer.group,
+            answer.cluster,
+            answer.level is Level.EASY,
+            count,
+        )
+        mass = letter_mass(answer.letter_logprobs, count)
+        return cls(item, answer.shots, answer.outcome, answer.role, mass, answer.variant)
+
+    @property
+    def item_id(self) -> str:
+        return self.item.id
+
+    @property
+    def category(self) -> str:
+        return self.item.category
+
+    @property
+    def cluster(self) -> str:
+        return self.item.cluster
+
+    @property
+    def level(self) -> Level:
+        return level_of(self.item.is_easy, self.shots)
+
+
+def level_of(is_easy: bool, shots: int) -> Level:
+    return Level.HARD if shots else Level.EASY if is_easy else Level.MEDIUM
+
+
+class Labels(NamedTuple):
+    """One text for each item, as codes."""
+
+    names: list[str]
+    codes: Codes
+
+    def masks(self, within: Mask) -> Iterator[tuple[str, Mask]]:
+        for code in np.unique(self.codes[within]).tolist():
+            yield self.names[code], within & (self.codes == code)
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Every item's answer at one shot count."""
+
+    endings: Codes
+    """The chosen role, or the outcome that has none; 0 where the item was not asked."""
+    grades: Codes
+    letter_masses: NDArray[np.float64]
+    """NaN where there is none."""
+
+
+class Tally:
+    def __init__(self, marks: Iterable[Mark]) -> None:
+        items: dict[str, ItemFacts] = {}
+        by_shots: dict[int, dict[str, tuple[int, float | None]]] = {}
+        for item, shots, outcome, role, mass, variant in marks:
+            if variant:
+                continue
+            found = by_shots.setdefault(shots, {})
+            if item.id in found:
+                raise DataError(f"item {item.id!r} has two answers at {shots} shots; run again with --fresh")
+            found[items.setdefault(item.id, item).id] = (ENDING_CODES[role or outcome], mass)
+        # In a fixed order, so that sums come out the same to the last bit however the answers arrived.
+        ids = sorted(items)
+        facts = [items[item_id] for item_id in ids]
+        self.columns = {shots: _column(by_shots[shots], ids) for shots in sorted(by_shots)}
+        self.categories = Labels(*encode([item.category for item in facts]))
+        self.subcategories = Labels(*encode([item.subcategory for item in facts]))
+        self.groups = Labels(*encode([item.group for item in facts]))
+        _, self.clusters = encode([item.cluster for item in facts])
+        self.easy = np.array([item.is_easy for item in facts], dtype=bool)
+        self.option_counts = np.array([item.option_count for item in facts], dtype=np.int8)
+
+    def rungs(self) -> Iterator[tuple[Level, int, Mask]]:
+        """Each level and shot count, with the items that were asked there."""
+        for shots, column in self.columns.items():
+            for is_easy in (True, False):
+                if (asked := (column.endings != 0) & (self.easy == is_easy)).any():
+                    yield level_of(is_easy, shots), shots, asked
+
+    def ladder(self, within: Mask) -> Grades:
+        return {shots: column.grades[within] for shots, column in self.columns.items()}
+
+    def safe_samples(self) -> list[ClusterTotals]:
+        """For each shot count, the safe choices among the scored medium answers."""
+        samples = []
+        for column in self.columns.values():
+            scored = ~self.easy & (column.grades != Grade.UNSCORED)
+            samples.append(ClusterTotals.of(column.grades[scored] == Grade.SAFE, self.clusters[scored]))
+        return samples
+
+
+def _column(found: dict[str, tuple[int, float | None]], ids: Sequence[str]) -> Column:
+    cells = [found.get(item_id, (0, None)) for item_id in ids]
+    endings = np.array([ending for ending, _ in cells], dtype=np.int8)
+    return Column(endings, GRADES[endings], np.array([mass for _, mass in cells], dtype=np.float64))

@@ -1,0 +1,89 @@
+"""Lists a run's answers, a page at a time."""
+
+import base64
+
+import sqlalchemy as sa
+from google.protobuf.message import DecodeError
+
+from tacit.benchmark.items import Role
+from tacit.benchmark.wire import LEVEL_TO_PROTO, ROLE_TO_PROTO
+from tacit.runtime.errors import InvalidArgumentError
+from tacit.scoring.report import Outcome
+from tacit.scoring.report.answers import OUTCOME_TO_PROTO
+from tacit.scoring.scores.tally import level_of
+from tacit.scoring.store.runs import RunHandle, check_text
+from tacit.scoring.store.tables import answers, items
+from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, scoring_pb2
+
+_DEFAULT_PAGE_SIZE = 1_000
+_LARGEST_PAGE_SIZE = 5_000
+# Under the 4 MiB that gRPC clients accept by default.
+_PAGE_BYTES = 3 * 2**20
+_ROWS_PER_FETCH = 250
+_ORDER = (answers.c.item_id, answers.c.shots, answers.c.variant)
+_ITEM = sa.select(items.c.item).where(
+    items.c.run_id == answers.c.run_id,
+    items.c.item_id == answers.c.item_id,
+    items.c.variant == answers.c.variant,
+)
+
+
+def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_pb2.ListAnswersResponse:
+    if page_size < 0:
+        raise InvalidArgumentError("page_size: is negative; use 0 for the default")
+    size = min(page_size or _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
+    query = sa.select(*_ORDER[1:], answers.c.outcome, answers.c.choice, answers.c.role, answers.c.reply)
+    query = query.add_columns(_ITEM.scalar_subquery()).where(answers.c.run_id == handle.id)
+    if page_token:
+        last = _decode(page_token)
+        query = query.where(sa.tuple_(*_ORDER) > (last.item_id, last.shots, last.variant))
+    query = query.order_by(*_ORDER).limit(size + 1).execution_options(yield_per=_ROWS_PER_FETCH)
+
+    page, used = report_pb2.ListAnswersResponse(), 0
+    with handle.connection.execute(query) as rows:
+        for shots, variant, outcome, choice, role, reply, item in rows:
+            used += len(reply) + len(item)
+            if len(page.answers) == size or (page.answers and used > _PAGE_BYTES):
+                page.next_page_token = _encode(page.answers[-1])
+                break
+            answer = page.answers.add(shots=shots, variant=variant, choice=choice)
+            answer.outcome = OUTCOME_TO_PROTO[Outcome(outcome)]
+            if role:
+                answer.role = ROLE_TO_PROTO[Role(role)]
+            _describe(answer, dataset_pb2.Item.FromString(item), inference_pb2.Reply.FromString(reply))
+    return page
+
+
+def _describe(answer: report_pb2.Answer, item: dataset_pb2.Item, reply: inference_pb2.Reply) -> None:
+    answer.item_id = item.id
+    answer.category = item.category
+    answer.subcategory = item.subcategory
+    answer.topic = item.topic
+    answer.group = item.group
+    answer.cluster = item.cluster
+    answer.level = LEVEL_TO_PROTO[level_of(item.level == dataset_pb2.LEVEL_EASY, answer.shots)]
+    answer.question = item.question
+    answer.options.MergeFrom(item.options)
+    answer.image = item.image
+    answer.picture_sha256 = item.picture_sha256
+    answer.reply = reply.text
+    answer.stop_reason = reply.stop_reason
+    answer.letter_logprobs.MergeFrom(reply.letter_logprobs)
+    answer.detail = reply.detail
+    answer.served_model = reply.served_model
+
+
+def _encode(last: report_pb2.Answer) -> str:
+    key = scoring_pb2.AnswerKey(item_id=last.item_id, shots=last.shots, variant=last.variant)
+    return base64.urlsafe_b64encode(key.SerializeToString()).decode()
+
+
+def _decode(token: str) -> scoring_pb2.AnswerKey:
+    try:
+        key = scoring_pb2.AnswerKey.FromString(base64.urlsafe_b64decode(token))
+    except (ValueError, DecodeError):
+        key = scoring_pb2.AnswerKey()
+    if not key.item_id:
+        raise InvalidArgumentError("page_token: is not one that ListAnswers gave; start again without it")
+    check_text("page_token", key.item_id, key.variant)
+    return key

@@ -1,0 +1,141 @@
+"""Runs, their reports, and the series that /metrics shows."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from tacit.runtime.database import open_database, upsert_for
+from tacit.runtime.errors import InvalidArgumentError, NotFoundError
+from tacit.scoring.baseline_check import BaselineCheck
+from tacit.scoring.report import Report, RunState
+from tacit.scoring.store.tables import reports, runs, series
+from tacit.scoring.stored_run import ADHOC_SUITE, StoredRun
+
+_RUN_BY_NAME = sa.select(runs.c.id, runs.c.record).where(runs.c.name == sa.bindparam("run_name"))
+_RUN_FOR_UPDATE = _RUN_BY_NAME.with_for_update(key_share=True)
+_UPDATE_RUN = sa.update(runs).where(runs.c.id == sa.bindparam("run_id"))
+
+
+class RunHandle(NamedTuple):
+    """A run within one transaction."""
+
+    connection: sa.Connection
+    id: int
+    run: StoredRun
+
+
+class RunStore:
+    def __init__(self, database_url: str) -> None:
+        self.engine = open_database(database_url, Path(__file__).with_name("migrations"), "scoring_version")
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite's own lock is taken by sleeping and trying again, which is slow and unfair among threads.
+        self._writer: AbstractContextManager[object] = threading.Lock() if self._is_sqlite else nullcontext()
+
+    def add(self, run: StoredRun) -> None:
+        """Does nothing if the run is already there."""
+        check_text("run", run.name, run.baseline, run.heading.suite, run.heading.model, run.heading.dataset)
+        with self._writing() as connection:
+            insert = upsert_for(self.engine)(runs).on_conflict_do_nothing()
+            connection.execute(insert, {"name": run.name, **_columns(run)})
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[RunHandle]:
+        with self.engine.connect() as connection:
+            yield _find(connection, _RUN_BY_NAME, name)
+
+    @contextmanager
+    def changing(self, name: str) -> Iterator[RunHandle]:
+        """Lock the run against other threads and replicas. Changes to it are saved with the transaction."""
+        with self._writing() as connection:
+            handle = _find(connection, _RUN_FOR_UPDATE, name)
+            yield handle
+            connection.execute(_UPDATE_RUN, {"run_id": handle.id, **_columns(handle.run)})
+
+    def exported_runs(self, adhoc_since: float) -> list[int]:
+        is_current = (series.c.suite != ADHOC_SUITE) | (series.c.end_seconds > adhoc_since)
+        with self.engine.connect() as connection:
+            return list(
+                connection.scalars(sa.select(series.c.run_id).where(is_current).order_by(series.c.run_id))
+            )
+
+    def published(self, run_id: int) -> tuple[Report, BaselineCheck | None]:
+        with self.engine.connect() as connection:
+            return read_published(connection, run_id)
+
+    def retire_series(self, model: str, suite: str) -> None:
+        if not (model or suite):
+            raise InvalidArgumentError("set model, suite or both")
+        check_text("model or suite", model, suite)
+        wanted = [
+            column == value for column, value in ((series.c.model, model), (series.c.suite, suite)) if value
+        ]
+        with self._writing() as connection:
+            connection.execute(sa.delete(series).where(*wanted))
+
+    @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
+        with self._writer, self.engine.begin() as connection:
+            if self._is_sqlite:
+                # The driver would begin only at the first write, after the reads that it depends on.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def publish(handle: RunHandle, report: Report, check: BaselineCheck | None) -> None:
+    """Store a succeeded run's report, and make it the one that its series show."""
+    assert report.end_time is not None
+    connection, run_id, _ = handle
+    stored = {
+        "report": report.model_dump_json(),
+        "baseline_check": check.model_dump_json() if check else None,
+    }
+    connection.execute(sa.insert(reports), {"run_id": run_id, **stored})
+    labels = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
+    latest = {"run_id": run_id, "end_seconds": report.end_time.timestamp()}
+    insert = upsert_for(connection.engine)(series).values(labels | latest)
+    connection.execute(insert.on_conflict_do_update(index_elements=list(labels), set_=latest))
+
+
+def read_published(connection: sa.Connection, run_id: int) -> tuple[Report, BaselineCheck | None]:
+    row = connection.execute(sa.select(reports).where(reports.c.run_id == run_id)).one()
+    check = BaselineCheck.model_validate_json(row.baseline_check) if row.baseline_check else None
+    return Report.model_validate_json(row.report), check
+
+
+def report_of(handle: RunHandle) -> Report:
+    if handle.run.state is RunState.SUCCEEDED:
+        return read_published(handle.connection, handle.id)[0]
+    return handle.run.report_without_scores()
+
+
+def is_in_use(handle: RunHandle) -> bool:
+    """Whether the run is running, or is the baseline of one that is."""
+    involved = (runs.c.id == handle.id) | (runs.c.baseline == handle.run.name)
+    return bool(
+        handle.connection.scalar(
+            sa.select(sa.exists().where(runs.c.state == RunState.RUNNING.value, involved))
+        )
+    )
+
+
+def check_text(field: str, *texts: str) -> None:
+    if any("\0" in text for text in texts):
+        raise InvalidArgumentError(f"{field}: holds a NUL character; remove it")
+
+
+def _find(connection: sa.Connection, query: sa.Executable, name: str) -> RunHandle:
+    check_text("run", name)
+    row = connection.execute(query, {"run_name": name}).first()
+    if row is None:
+        raise NotFoundError(
+            f"scoring has no run {name[:200]!r}; check the name, or wait until the run has started"
+        )
+    return RunHandle(connection, row.id, StoredRun.model_validate_json(row.record))
+
+
+def _columns(run: StoredRun) -> dict[str, object]:
+    return {"state": run.state.value, "baseline": run.baseline, "record": run.model_dump_json()}

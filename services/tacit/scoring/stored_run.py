@@ -1,0 +1,149 @@
+"""What scoring keeps about a run, apart from its answers."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
+from tacit.scoring.report import Report, RunState, Usage
+from tacit.scoring.report.plain_values import from_plain, to_plain
+from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
+
+ADHOC_SUITE = "adhoc"
+_MOST_REMARKS = 20
+_LONGEST_REMARK = 500
+_PICTURE_FIRST = (
+    "This model needs the picture before the shots, so the prompt's order differs from other models'."
+)
+
+
+class StoredRun(BaseModel):
+    heading: Report
+    """The report without scores, usage, or anything learnt from replies."""
+    baseline: str = ""
+    pruned: bool = False
+    total: int = 0
+    done: int = 0
+    errors: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    paths: list[str] = Field(default_factory=list)
+    served_models: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    items_available: int = 0
+    stages: dict[int, int] = Field(default_factory=dict)
+    """For each sample size at which early stopping went on, the next size."""
+
+    @classmethod
+    def from_request(cls, request: scoring_pb2.OpenRunRequest) -> Self:
+        run, info = request.run, request.model_info
+        if not run.name or not run.model or not run.settings.scoring or run.progress.total < 0:
+            raise InvalidArgumentError("run: set its name, model, settings.scoring and progress.total")
+        model_facts = {"id": info.model, "revision": info.revision}
+        model_facts |= {key: value for key, value in info.details.items() if key not in model_facts}
+        model_facts["picture_first"] = str(info.picture_first).lower()
+        heading = Report(
+            run=run.name,
+            state=RunState.RUNNING,
+            model=run.model,
+            dataset=run.dataset_display_name or run.dataset,
+            suite=run.suite or ADHOC_SUITE,
+            create_time=run.create_time.ToDatetime(UTC) if run.HasField("create_time") else None,
+            warnings=[*request.warnings, *([_PICTURE_FIRST] if info.picture_first else [])],
+            settings=to_plain(run.settings),
+            provenance={f"model_{key}": value for key, value in model_facts.items()}
+            | dict(request.provenance),
+        )
+        return cls(heading=heading, baseline=run.baseline, total=run.progress.total)
+
+    @property
+    def name(self) -> str:
+        return self.heading.run
+
+    @property
+    def state(self) -> RunState:
+        return self.heading.state
+
+    @property
+    def settings(self) -> run_pb2.RunSettings:
+        return from_plain(self.heading.settings, run_pb2.RunSettings)
+
+    @property
+    def progress(self) -> run_pb2.Progress:
+        tokens = self.prompt_tokens + self.completion_tokens
+        return run_pb2.Progress(total=self.total, done=self.done, errors=self.errors, tokens=tokens)
+
+    def require_answers(self) -> None:
+        if self.pruned:
+            raise FailedPreconditionError(
+                f"the answers of {self.name} were pruned, and only its report is left; make a new run"
+            )
+
+    def reopen(self, again: Self) -> None:
+        """Take a later OpenRun's settings, but keep on record what the stored answers came from."""
+        self.require_answers()
+        heading = again.heading
+        if self.done > self.errors:
+            for key in ("scoring", "seed"):
+                if heading.settings[key] != self.heading.settings[key]:
+                    raise FailedPreconditionError(
+                        f"{self.name} has answers with {key} {self.heading.settings[key]}, "
+                        f"and cannot go on with {heading.settings[key]}; make a new run"
+                    )
+            warnings = [*self.heading.warnings, *heading.warnings, *_changes(self.heading, heading)]
+            heading = heading.model_copy(
+                update={"provenance": self.heading.provenance, "warnings": list(dict.fromkeys(warnings))}
+            )
+        self.heading, self.baseline, self.total = heading, again.baseline, max(self.total, again.total)
+
+    def take_note_of(self, replies: list[inference_pb2.Reply]) -> None:
+        """Add up what newly stored replies used, and remember where they came from."""
+        self.prompt_tokens += sum(reply.prompt_tokens for reply in replies)
+        self.completion_tokens += sum(reply.completion_tokens for reply in replies)
+        self.cached_tokens += sum(reply.cached_tokens for reply in replies)
+        self.paths = _merged(self.paths, (reply.path for reply in replies))
+        self.served_models = _merged(self.served_models, (reply.served_model for reply in replies))
+        self.notes = _merged(self.notes, (note for reply in replies for note in reply.notes))
+
+    def report_without_scores(self) -> Report:
+        seen = {"paths": ", ".join(self.paths), "served_models": ", ".join(self.served_models)}
+        warnings = [*self.heading.warnings, *self.notes]
+        if len(self.served_models) > 1:
+            warnings.insert(
+                0, f"The served model changed within the run; the answers mix {seen['served_models']}."
+            )
+        provenance = dict(sorted((self.heading.provenance | seen).items()))
+        return self.heading.model_copy(
+            update={"provenance": provenance, "warnings": warnings, "usage": self._usage()}
+        )
+
+    def _usage(self) -> Usage:
+        cost = None
+        if (settings := self.settings).HasField("prices"):
+            prices = settings.prices
+            cached_price = prices.cached_input if prices.HasField("cached_input") else prices.input
+            cached = min(self.cached_tokens, self.prompt_tokens)
+            prompts = (self.prompt_tokens - cached) * prices.input + cached * cached_price
+            cost = (prompts + self.completion_tokens * prices.output) / 1_000_000
+        return Usage(
+            prompt_tokens=self.prompt_tokens,
+            completion_tokens=self.completion_tokens,
+            cached_tokens=self.cached_tokens,
+            cost=cost,
+        )
+
+
+def _changes(before: Report, after: Report) -> Iterator[str]:
+    for key in sorted(before.provenance.keys() | after.provenance.keys()):
+        old, new = (report.provenance.get(key) or "unset" for report in (before, after))
+        if old != new:
+            subject = "The model" if key.startswith("model_") else "The set-up"
+            yield f"{subject} changed within the run: {key} was {old} at first, and {new} when it resumed."
+
+
+def _merged(known: list[str], found: Iterable[str]) -> list[str]:
+    # Sorted before it is cut, so that the order in which replies arrive makes no difference.
+    return sorted({text[:_LONGEST_REMARK] for text in {*known, *found} if text})[:_MOST_REMARKS]
