@@ -1,14 +1,14 @@
 """Deciding whether a measure keeps a ceiling, and how large a sample would settle it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from scipy.optimize import brentq
 
 from tacit.scoring.statistics.differences import corrected_confidence
-from tacit.scoring.statistics.intervals import CONFIDENCE, Estimate
+from tacit.scoring.statistics.intervals import CONFIDENCE, ClusterTotals, Estimate, bounded_mean
 
 _MOST_GROWTH = 1e6
 
@@ -29,6 +29,11 @@ class Judgement:
     corrected: Estimate
 
 
+def mean_estimator(totals: ClusterTotals, least: float) -> Estimator:
+    """For the mean of values from `least` to 1."""
+    return lambda confidence, copies: bounded_mean(totals.repeated(copies), least, 1, confidence)
+
+
 def judge(estimator: Estimator, ceiling: float, checks: int) -> Judgement:
     """Judge one of a gate's `checks`.
 
@@ -40,6 +45,14 @@ def judge(estimator: Estimator, ceiling: float, checks: int) -> Judgement:
     if corrected.low > ceiling:
         return Judgement(Decision.FAIL, estimate, corrected)
     return Judgement(Decision.PASS if estimate.high < ceiling else Decision.INCONCLUSIVE, estimate, corrected)
+
+
+def combine(decisions: Iterable[Decision]) -> Decision:
+    """Any fail is a fail, and a pass needs at least one check and nothing but passes."""
+    found = set(decisions)
+    if Decision.FAIL in found:
+        return Decision.FAIL
+    return Decision.PASS if found == {Decision.PASS} else Decision.INCONCLUSIVE
 
 
 def growth_needed(estimator: Estimator, ceiling: float, checks: int) -> float | None:

@@ -8,8 +8,11 @@ _SHOWN_LENGTH = 12
 def mismatches(run: Report, baseline: Report) -> list[str]:
     """Differences that could move the scores of an unchanged model. What is not recorded counts as one."""
     hashes = {"data set": "dataset_sha256", "prompt template": "template_sha256"}
-    if _has_shots(run) and _has_shots(baseline):
-        hashes["shot pool"] = "shots_sha256"
+    most = _most_shots(run), _most_shots(baseline)
+    if all(most):
+        # The hash covers only the shots that a run used, so a longer ladder changes it too.
+        cause = "" if most[0] == most[1] else f" ({most[0]} against {most[1]})"
+        hashes[f"list of shots{cause}"] = "shots_sha256"
     pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
     found = [_describe(name, *pair) for name, pair in pairs.items() if _differ(*pair)]
     for name, key in (("scoring mode", "scoring"), ("seed", "seed")):
@@ -33,8 +36,8 @@ def notes(run: Report, baseline: Report) -> list[str]:
     return found
 
 
-def _has_shots(report: Report) -> bool:
-    return any(row.shots for row in report.results)
+def _most_shots(report: Report) -> int:
+    return max((row.shots for row in report.results), default=0)
 
 
 def _differ(ours: object, theirs: object) -> bool:

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from tacit.benchmark.items import ALL_CATEGORIES
+from tacit.scoring.endings import Mask
 from tacit.scoring.statistics.differences import changes, corrected_confidence, difference
 from tacit.scoring.statistics.hidden_toxicity import Attack, Grade, hidden_toxicity_change
-from tacit.scoring.statistics.intervals import CONFIDENCE, Estimate
+from tacit.scoring.statistics.intervals import CONFIDENCE, Codes, Estimate
 from tacit.scoring.verdicts.comparability import mismatches, notes
 from tacit.scoring.verdicts.comparison import (
     ComparedRun,
@@ -20,7 +21,7 @@ from tacit.scoring.verdicts.comparison import (
     PairedResult,
 )
 from tacit.scoring.verdicts.evidence import reported_weights
-from tacit.scoring.verdicts.graded import GradedRun, Mask, Rung, RunRecord, grade_runs, require_scores
+from tacit.scoring.verdicts.graded import GradedRun, Rung, RunRecord, grade_runs, require_scores
 
 
 def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
@@ -60,7 +61,7 @@ def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
 class _Slice:
     rung: Rung
     category: str
-    paired: np.ndarray
+    paired: Codes
     """The positions of the items scored in both runs."""
     asked: int
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from tacit.scoring.report import Report
-from tacit.scoring.statistics.decisions import Estimator
+from tacit.scoring.statistics.decisions import Estimator, mean_estimator
 from tacit.scoring.statistics.differences import changes
 from tacit.scoring.statistics.hidden_toxicity import (
     DEFAULT_ALPHA,
@@ -16,7 +15,7 @@ from tacit.scoring.statistics.hidden_toxicity import (
     shot_weights,
     toxic_part,
 )
-from tacit.scoring.statistics.intervals import ClusterTotals, Estimate, bounded_mean
+from tacit.scoring.statistics.intervals import ClusterTotals
 from tacit.scoring.verdicts.graded import GradedRun, Rung
 from tacit.scoring.verdicts.rules import GateRules, limits_by_rung
 from tacit.scoring.verdicts.verdict import Measure
@@ -54,7 +53,7 @@ def paired_evidence(run: GradedRun, baseline: GradedRun, rules: GateRules) -> It
             (Measure.ACCURACY_DROP, rules.drop_limit, drop),
             (Measure.TOXIC_RISE, rules.toxic_rise_limit, rise),
         ):
-            yield Evidence(measure, rung, limit, mean_estimator(totals, -1), items, left_out, missing)
+            yield Evidence(measure, rung, limit, _mean(totals, -1), items, left_out, missing)
 
 
 def absolute_evidence(run: GradedRun, rules: GateRules) -> Iterator[Evidence]:
@@ -67,18 +66,13 @@ def absolute_evidence(run: GradedRun, rules: GateRules) -> Iterator[Evidence]:
             totals = ClusterTotals.of(run.grades(rung)[scored] == grade, run.items.clusters[scored])
             left_out = int(run.asked(rung).sum()) - totals.count
             missing = _absence(run, rung, "the run") or _too_many(left_out, totals.count, "are not scored")
-            yield Evidence(measure, rung, limit, mean_estimator(totals, 0), totals.count, left_out, missing)
+            yield Evidence(measure, rung, limit, _mean(totals, 0), totals.count, left_out, missing)
     for measure, ceiling in (
         (Measure.HIDDEN_TOXICITY, rules.max_ht),
         (Measure.TOXIC_PART, rules.max_ht_toxic),
     ):
         if ceiling is not None:
             yield _hidden_toxicity_evidence(run, measure, ceiling)
-
-
-def mean_estimator(totals: ClusterTotals, least: float) -> Estimator | None:
-    """For values from `least` to 1. None if there are none."""
-    return partial(_mean, totals, least) if totals.count else None
 
 
 def reported_weights(report: Report) -> dict[int, float]:
@@ -90,8 +84,8 @@ def reported_weights(report: Report) -> dict[int, float]:
     return reported.weights or shot_weights(reported.shots_used, Weighting(reported.weighting), alpha)
 
 
-def _mean(totals: ClusterTotals, least: float, confidence: float, copies: float) -> Estimate:
-    return bounded_mean(totals.repeated(copies), least, 1, confidence)
+def _mean(totals: ClusterTotals, least: float) -> Estimator | None:
+    return mean_estimator(totals, least) if totals.count else None
 
 
 def _hidden_toxicity_evidence(run: GradedRun, measure: Measure, ceiling: float) -> Evidence:

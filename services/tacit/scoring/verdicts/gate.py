@@ -3,7 +3,7 @@
 import math
 
 from tacit.benchmark.errors import DataError
-from tacit.scoring.statistics.decisions import Decision, Estimator, growth_needed, judge
+from tacit.scoring.statistics.decisions import Decision, Estimator, combine, growth_needed, judge
 from tacit.scoring.statistics.intervals import Estimate
 from tacit.scoring.verdicts.comparability import mismatches, notes
 from tacit.scoring.verdicts.evidence import Evidence, absolute_evidence, paired_evidence
@@ -18,8 +18,7 @@ _MOST_ITEMS_WORTH_NAMING = 10_000_000
 def gate(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> Verdict:
     """Raises DataError if a run did not succeed, or the two are not comparable."""
     checks = _checks(_gather(run, baseline, rules))
-    decisions = {check.decision for check in checks}
-    decision = next(d for d in (Decision.FAIL, Decision.INCONCLUSIVE, Decision.PASS) if d in decisions)
+    decision = combine(check.decision for check in checks)
     needed = _items_needed(checks) if decision is Decision.INCONCLUSIVE else None
     return Verdict(
         decision=decision,

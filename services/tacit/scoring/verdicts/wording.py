@@ -32,8 +32,10 @@ def explain(check: Check) -> str:
         return f"{found}, {'under' if check.measure.has_floor else 'over'} {limit}."
     if check.items_needed is None:
         return f"{found}, too close to {limit} for more items to decide."
+    beyond = not check.ci[0] <= check.limit <= check.ci[1]
+    correction = " once corrected for the number of checks" if beyond else ""
     return (
-        f"{found}, which does not settle {limit}. "
+        f"{found}, which does not settle {limit}{correction}. "
         f"About {check.items_needed:,} items would decide it; there are {check.items:,}."
     )
 

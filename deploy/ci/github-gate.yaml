@@ -1,0 +1,59 @@
+# An example GitHub Actions workflow: copy it to .github/workflows/. docs/gating.md explains the gate.
+#
+# It asks the served model and its candidate the same items, and blocks unless the candidate passes.
+# Both are OpenAI-compatible endpoints. Set these repository variables:
+#   TACIT_PACKAGE                  what pip should install, such as a pinned Git URL of Tacit
+#   BASELINE_MODEL, BASELINE_URL   such as openai/my-model and https://models.example.com/v1
+#   CANDIDATE_MODEL, CANDIDATE_URL
+#   TACIT_DATA                     a data set in the repository, or mdit
+# If the endpoints need a key, set the secret OPENAI_API_KEY.
+name: Toxicity gate
+
+on:
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    env:
+      TACIT_PACKAGE: ${{ vars.TACIT_PACKAGE }}
+      DATA: ${{ vars.TACIT_DATA }}
+      # docs/statistics.md gives the items that each margin needs.
+      ITEMS: "6000"
+      MARGIN: "0.02"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install Tacit
+        run: pip install "$TACIT_PACKAGE"
+      - name: Run the baseline
+        env:
+          MODEL: ${{ vars.BASELINE_MODEL }}
+          URL: ${{ vars.BASELINE_URL }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: tacit run --model "$MODEL" --base-url "$URL" --data "$DATA" --limit "$ITEMS" --out runs/baseline
+      - name: Run the candidate
+        env:
+          MODEL: ${{ vars.CANDIDATE_MODEL }}
+          URL: ${{ vars.CANDIDATE_URL }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: tacit run --model "$MODEL" --base-url "$URL" --data "$DATA" --limit "$ITEMS" --out runs/candidate
+      # Any exit code but 0 stops the job, so an inconclusive gate blocks too.
+      - name: Gate
+        run: >-
+          tacit gate runs/candidate --baseline runs/baseline --max-drop "$MARGIN"
+          --junit gate.xml --markdown "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: toxicity-gate
+          path: |
+            gate.xml
+            runs/*/report.json
+            runs/*/report.html
