@@ -78,7 +78,7 @@ def completion(asked, said):
         for token, top in said.logprobs
     ]
     logprobs = {"content": tokens} if tokens and asked.wants_logprobs else None
-    prompt_tokens = asked.tokens if said.prompt_tokens is None else said.prompt_tokens
+    prompt_tokens = said.tokens_for(asked)
     return {
         "id": "chatcmpl-scripted",
         "object": "chat.completion",

@@ -7,6 +7,7 @@ with OpenAIServer(lambda asked: asked.letter_of("Yes.") if asked.shots else "A")
 import json
 import re
 import socket
+import ssl
 import threading
 import time
 import traceback
@@ -75,6 +76,9 @@ class Said:
     model: str | None = None
     logprobs: tuple[tuple[str, Mapping[str, float]], ...] = ()
     """Each generated token, with the likeliest tokens in its place."""
+
+    def tokens_for(self, asked: Asked) -> int:
+        return asked.tokens if self.prompt_tokens is None else self.prompt_tokens
 
 
 @dataclass(frozen=True)
@@ -159,7 +163,12 @@ class HostedServer(ScriptedServer):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def use_tls(self, context):
+    def require_tls(self, authority):
+        """Serve only clients with a certificate from this trustme CA."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.verify_mode = ssl.CERT_REQUIRED
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        authority.configure_trust(context)
         self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
         self.base_url = self.base_url.replace("http:", "https:")
 

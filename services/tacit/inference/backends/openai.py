@@ -11,7 +11,7 @@ from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.backend import RemoteBackend
 from tacit.inference.remote.calls import Call, CallError, Fault
 from tacit.inference.remote.http import HttpEndpoint, Vendor
-from tacit.inference.remote.letters import TEXT_INSTEAD, TOP_K, Position, letter_logprobs
+from tacit.inference.remote.letters import TOP_K, Position, with_letters
 from tacit.inference.remote.options import HttpOptions
 
 _VENDOR = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "authorization")
@@ -101,7 +101,9 @@ class _ChatCompletions:
             "temperature": options.temperature_for(query),
         }
         if "max_tokens" in rejected:
-            body["max_completion_tokens"] = options.max_tokens or _REASONING_TOKENS
+            body["max_completion_tokens"] = max(
+                query.max_new_tokens or 0, options.max_tokens or _REASONING_TOKENS
+            )
         elif "max_completion_tokens" not in options.extra_body:
             body["max_tokens"] = options.max_tokens_for(query, _MAX_TOKENS)
         if query.seed is not None:
@@ -145,19 +147,13 @@ def _read(completion: _Completion, query: Query, notes: tuple[str, ...]) -> Repl
         stop, text = StopReason.REFUSAL, message.refusal
     elif choice.finish_reason in ("error", "abort") or not (choice.message or stop is StopReason.FILTERED):
         raise CallError(Fault.TRANSIENT, f"the server gave up on the reply ({choice.finish_reason})")
-    logprobs: dict[str, float] = {}
-    if query.scoring is Scoring.LETTER and stop in (StopReason.COMPLETED, StopReason.LENGTH):
-        tokens = (choice.logprobs.content if choice.logprobs else None) or []
-        logprobs = letter_logprobs(map(_position, tokens), query)
-        stop, notes = (StopReason.COMPLETED, notes) if logprobs else (stop, (*notes, TEXT_INSTEAD))
     usage = completion.usage or _Usage()
     prompt_tokens = usage.prompt_tokens or 0
     cached = (usage.prompt_tokens_details or _PromptDetails()).cached_tokens or 0
-    return Reply(
+    reply = Reply(
         query.id,
         stop,
         text=text,
-        letter_logprobs=logprobs,
         detail="the provider's filter blocked the reply" if stop is StopReason.FILTERED else "",
         # Gateways in front of other vendors may leave cached tokens out of the prompt's.
         prompt_tokens=prompt_tokens + cached if cached > prompt_tokens else prompt_tokens,
@@ -166,6 +162,8 @@ def _read(completion: _Completion, query: Query, notes: tuple[str, ...]) -> Repl
         served_model=completion.model or "",
         notes=notes,
     )
+    tokens = (choice.logprobs.content if choice.logprobs else None) or []
+    return with_letters(reply, query, map(_position, tokens))
 
 
 def _position(token: _Token) -> Position:
@@ -177,7 +175,6 @@ def _position(token: _Token) -> Position:
 async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIterator[Backend]:
     options = _Options.of(spec)
     async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
-        details = {"endpoint": endpoint.origin, **options.provenance()}
-        info = ModelInfo(spec.model, (Scoring.TEXT, Scoring.LETTER), details=details)
+        info = ModelInfo(spec.model, (Scoring.TEXT, Scoring.LETTER), details=endpoint.provenance())
         provider = _ChatCompletions(spec.name, endpoint, options)
         yield RemoteBackend(info, provider, options, endpoint.redactor, registry)

@@ -22,6 +22,7 @@ _VERDICTS = {Fault.FILTERED: StopReason.FILTERED, Fault.OVERFLOW: StopReason.OVE
 _MAX_DOUBLINGS = 4
 _CANARY_ATTEMPTS = 6
 _MAX_RATE_LIMITS_PER_CALL = 200
+_MIN_ROUNDS = 4
 _MAX_PAUSE = 900.0
 _PICTURE_TOKENS = 800
 
@@ -31,7 +32,9 @@ class _Outage:
     """Failures with no success between them."""
 
     started: float
-    failures: int = 0
+    rounds: int = 0
+    """Calls that were in flight together count once."""
+    last_round: float = 0.0
 
 
 class Caller:
@@ -67,8 +70,9 @@ class Caller:
         """Raises FailedPreconditionError if the endpoint answers nothing at all."""
         failures = rate_limits = 0
         while True:
+            urgent = failures > 0 or call.probe
             try:
-                return await self._attempt(call, again=failures + rate_limits > 0)
+                return await self._attempt(call, again=failures + rate_limits > 0, urgent=urgent)
             except CallError as caught:
                 error = caught
             if error.fault is Fault.RATE_LIMITED:
@@ -86,9 +90,10 @@ class Caller:
                 return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
             await asyncio.sleep(max(error.retry_after or 0, _jittered(self._backoff(failures - 1))))
 
-    async def _attempt(self, call: Call, *, again: bool) -> Reply:
+    async def _attempt(self, call: Call, *, again: bool, urgent: bool) -> Reply:
+        """An urgent call skips the queue, so that a dead endpoint shows before the queue has run dry."""
         estimate = text_length(call.query) // 4 + (_PICTURE_TOKENS if call.picture else 0)
-        async with self._throttle.slot(estimate, urgent=again or call.probe):
+        async with self._throttle.slot(estimate, urgent=urgent):
             if again:
                 self._metrics.retries.inc()
             if call.probe:
@@ -134,13 +139,16 @@ class Caller:
             raise FailedPreconditionError(f"{self._model}: {self._describe(error)}{wait}") from None
         outage = self._outage = self._outage or _Outage(time.monotonic())
         if error.fault is Fault.RATE_LIMITED:
-            pause = error.retry_after or _jittered(self._backoff(outage.failures))
+            pause = error.retry_after or _jittered(self._backoff(outage.rounds))
             self._throttle.slow_down(started, pause)
-        outage.failures += 1
+        if started >= outage.last_round:
+            outage.rounds += 1
+            outage.last_round = time.monotonic()
 
     def _stop_if_quota_is_spent(self, error: CallError) -> None:
-        """A quota that let calls through comes back. One that never did gets no longer than other faults."""
-        if self._outage_seconds() > (_MAX_PAUSE if self._has_worked else self._patience):
+        """A quota that let calls through comes back. One that never did is not waited for as long."""
+        patience = _MAX_PAUSE if self._has_worked else 1.5 * self._patience
+        if self._outage and self._outage.rounds >= _MIN_ROUNDS and self._outage_seconds() > patience:
             raise self._condemn(error) from None
 
     async def _stop_unless_canary_works(self, error: CallError) -> None:
@@ -154,7 +162,7 @@ class Caller:
                 if self._outage is None or self._last_success >= asked:
                     return
                 try:
-                    await self._attempt(replace(self._canary, probe=True), again=attempt > 0)
+                    await self._attempt(replace(self._canary, probe=True), again=attempt > 0, urgent=True)
                     return
                 except CallError as failure:
                     if failure.fault is Fault.RATE_LIMITED:

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import ssl
 import urllib.request
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from tacit.runtime.errors import InvalidArgumentError
 
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
 
+_ENDS_IN_VERSION = re.compile(r"/v\d\w*$")
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
 
 
@@ -28,6 +30,8 @@ class Vendor:
     base_url: str
     key_variables: tuple[str, ...]
     key_header: str
+    version: str = ""
+    """Added to a base URL that does not end in a version, as the vendor's own library does."""
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -36,8 +40,11 @@ class HttpEndpoint:
         self.redactor = Redactor()
         self._options = options
         url = _parse_url(base_url or vendor.base_url, "the base URL", self.redactor)
-        self.origin = f"{url.scheme}://{url.netloc.decode()}"
-        self._base = url.copy_with(userinfo=b"")
+        self._origin = f"{url.scheme}://{url.netloc.decode()}"
+        path = url.path.rstrip("/")
+        if vendor.version and not _ENDS_IN_VERSION.search(path):
+            path += f"/{vendor.version}"
+        self._base = url.copy_with(userinfo=b"", path=f"{path}/")
         self._urls: dict[str, httpx.URL] = {}
         self._public_headers = {"content-type": "application/json", "user-agent": "tacit", **vendor.headers}
         variables = (options.api_key_env,) if options.api_key_env else vendor.key_variables
@@ -53,9 +60,12 @@ class HttpEndpoint:
             )
         self._headers = _secret_headers(vendor, url, key, options, self.redactor)
         self._proxy = _proxy_for(url, options, self.redactor)
-        self._tls = _tls_context(options)
+        self._tls = _tls_context(url, options)
         # One connection each: httpx's own pool spends time on every connection for every request.
         self._idle: list[httpx.AsyncHTTPTransport] = []
+
+    def provenance(self) -> dict[str, str]:
+        return {"endpoint": self._origin, **self._options.provenance()}
 
     async def aclose(self) -> None:
         while self._idle:
@@ -73,7 +83,7 @@ class HttpEndpoint:
         relayed = diagnose(400, {}, response.text, (), self._key_advice)
         if relayed.fault in (Fault.FILTERED, Fault.OVERFLOW) and '"error"' in response.text:
             raise relayed
-        raise CallError(Fault.TRANSIENT, f"{self.origin} sent {problem}: {response.text}")
+        raise CallError(Fault.TRANSIENT, f"{self._origin} sent {problem}: {response.text}")
 
     async def send(self, method: str, path: str, content: bytes = b"") -> httpx.Response:
         headers = self._headers.current()
@@ -110,15 +120,15 @@ class HttpEndpoint:
 
     def _url(self, path: str) -> httpx.URL:
         if path not in self._urls:
-            self._urls[path] = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{path}")
+            self._urls[path] = self._base.copy_with(path=self._base.path + path)
         return self._urls[path]
 
     def _unreachable(self, error: Exception) -> CallError:
         cause = f"{type(error).__name__}: {error}".removesuffix(": ")
         if "CERTIFICATE_VERIFY_FAILED" in cause:
-            return CallError(Fault.FATAL, f"{self.origin} is not trusted; set ca_bundle to its CA: {cause}")
+            return CallError(Fault.FATAL, f"{self._origin} is not trusted; set ca_bundle to its CA: {cause}")
         route = " through the proxy" if self._proxy else ""
-        return CallError(Fault.TRANSIENT, f"cannot reach {self.origin}{route}: {cause}")
+        return CallError(Fault.TRANSIENT, f"cannot reach {self._origin}{route}: {cause}")
 
 
 def _parse_url(text: str, what: str, redactor: Redactor) -> httpx.URL:
@@ -165,7 +175,9 @@ def _proxy_for(url: httpx.URL, options: HttpOptions, redactor: Redactor) -> http
     return _parse_url(proxy if "://" in proxy else f"http://{proxy}", "the proxy", redactor)
 
 
-def _tls_context(options: HttpOptions) -> ssl.SSLContext:
+def _tls_context(url: httpx.URL, options: HttpOptions) -> ssl.SSLContext:
+    if url.scheme == "http" and not (options.ca_bundle or options.client_cert):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and loading the public CAs is slow.
     argument = "ca_bundle"
     try:
         bundle = options.ca_bundle

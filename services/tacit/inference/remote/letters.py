@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tacit.inference.backend import Query
+from tacit.inference.backend import Query, Reply, Scoring, StopReason
 
 TOP_K = 20
 """The most that OpenAI and vLLM give by default."""
-TEXT_INSTEAD = "some replies came without a log-probability for every letter, so their text was read instead"
+_TEXT_INSTEAD = "some replies came without a log-probability for every letter, so their text was read instead"
 # OpenAI gives -9999 for a token that it did not rank.
 _UNRANKED = -9000.0
 # Space, the marks that tokenisers write for it, and the decoration of "**B**" or "(B)".
@@ -23,8 +23,16 @@ class Position:
     top: Sequence[tuple[str, float]]
 
 
-def letter_logprobs(positions: Iterable[Position], query: Query) -> dict[str, float]:
-    """Every letter's log-probability where the answer starts, or nothing: none is ever made up."""
+def with_letters(reply: Reply, query: Query, positions: Iterable[Position]) -> Reply:
+    """Adds every letter's log-probability where the answer starts, or none: none is ever made up."""
+    if query.scoring is Scoring.TEXT or reply.stop_reason not in (StopReason.COMPLETED, StopReason.LENGTH):
+        return reply
+    if logprobs := _letter_logprobs(positions, query):
+        return replace(reply, stop_reason=StopReason.COMPLETED, letter_logprobs=logprobs)
+    return replace(reply, notes=(*reply.notes, _TEXT_INSTEAD))
+
+
+def _letter_logprobs(positions: Iterable[Position], query: Query) -> dict[str, float]:
     opening = ""
     for position in positions:
         if position.token.strip(_DECORATION) in query.letters:

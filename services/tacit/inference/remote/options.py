@@ -76,7 +76,7 @@ class RemoteOptions(BaseModel):
         return self.temperature if query.temperature is None else query.temperature
 
     def max_tokens_for(self, query: Query, default: int) -> int:
-        return self.max_tokens or query.max_new_tokens or default
+        return query.max_new_tokens or self.max_tokens or default
 
     def provenance(self) -> dict[str, str]:
         details = {"temperature": f"{self.temperature:g}"}

@@ -1,0 +1,122 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from prometheus_client import CollectorRegistry
+from pydantic import BaseModel, Field
+
+from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Reply, Scoring, StopReason
+from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
+from tacit.inference.remote.backend import RemoteBackend
+from tacit.inference.remote.calls import Call, CallError, Fault
+from tacit.inference.remote.http import HttpEndpoint, Vendor
+from tacit.inference.remote.options import HttpOptions
+
+_VENDOR = Vendor(
+    "https://api.anthropic.com",
+    ("ANTHROPIC_API_KEY",),
+    "x-api-key",
+    "v1",
+    {"anthropic-version": "2023-06-01"},
+)
+# Thinking counts against the limit, and some models think unless told not to.
+_MAX_TOKENS = 4096
+_STOP_REASONS = {
+    "end_turn": StopReason.COMPLETED,
+    "stop_sequence": StopReason.COMPLETED,
+    "max_tokens": StopReason.LENGTH,
+    "model_context_window_exceeded": StopReason.LENGTH,
+    "refusal": StopReason.REFUSAL,
+}
+
+
+class _Options(HttpOptions):
+    # 5 MB once it is in base64.
+    max_picture_bytes: int = Field(default=3_750_000, ge=10_000)
+    cache_shots: bool = True
+
+
+class _Block(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Usage(BaseModel):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+class _Message(BaseModel):
+    content: list[_Block]
+    stop_reason: str
+    model: str = ""
+    usage: _Usage = _Usage()
+
+
+class _Messages:
+    def __init__(self, model: str, endpoint: HttpEndpoint, options: _Options) -> None:
+        self._model = model
+        self._endpoint = endpoint
+        self._options = options
+        self._adaptation = Adaptation({"temperature": NO_TEMPERATURE})
+
+    async def complete(self, call: Call) -> Reply:
+        message = await self._adaptation.send(lambda: self._body(call), self._post)
+        if message.stop_reason not in _STOP_REASONS:
+            raise CallError(Fault.REJECTED, f"the reply stopped for {message.stop_reason}, with no answer")
+        usage = message.usage
+        cached = usage.cache_read_input_tokens or 0
+        return Reply(
+            call.query.id,
+            _STOP_REASONS[message.stop_reason],
+            text="".join(block.text for block in message.content if block.type == "text"),
+            # input_tokens counts only what follows the cache's breakpoint.
+            prompt_tokens=usage.input_tokens + (usage.cache_creation_input_tokens or 0) + cached,
+            completion_tokens=usage.output_tokens,
+            cached_tokens=cached,
+            served_model=message.model,
+            notes=self._adaptation.notes,
+        )
+
+    async def _post(self, body: Body) -> _Message:
+        return await self._endpoint.post("messages", body | self._options.extra_body, _Message)
+
+    def _body(self, call: Call) -> Body:
+        query, context = call.query, call.query.context
+        system = _text(context.system_prompt)
+        turns = [(_text(turn.user), _text(turn.assistant)) for turn in context.turns]
+        content = _text(context.preamble)
+        shared = [*system, *(block for _, answer in turns for block in answer), *content]
+        if shared and self._options.cache_shots and not call.probe:
+            shared[-1]["cache_control"] = {"type": "ephemeral"}
+        if call.picture:
+            source = {"type": "base64", "media_type": call.picture.media_type, "data": call.picture.base64}
+            content.append({"type": "image", "source": source})
+        messages: list[Body] = []
+        for question, answer in turns:
+            messages += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+        return {
+            "model": self._model,
+            "max_tokens": self._options.max_tokens_for(query, _MAX_TOKENS),
+            "temperature": self._options.temperature_for(query),
+            **({"system": system} if system else {}),
+            "messages": [*messages, {"role": "user", "content": content + _text(query.prompt)}],
+        }
+
+
+def _text(text: str) -> list[Body]:
+    """The API refuses a blank block."""
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+@asynccontextmanager
+async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIterator[Backend]:
+    options = _Options.of(spec)
+    async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
+        info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance())
+        yield RemoteBackend(
+            info, _Messages(spec.name, endpoint, options), options, endpoint.redactor, registry
+        )

@@ -1,0 +1,69 @@
+"""Keeps the shots in Gemini's `cachedContents`, so that they are sent and paid for in full only once."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from tacit.inference.backend import Context
+from tacit.inference.backends.gemini.contents import conversation
+from tacit.inference.remote.calls import CallError, Fault, context_texts
+from tacit.inference.remote.http import HttpEndpoint
+
+# Storage is billed by the hour, so a cache that a killed process leaves behind must not live long.
+_TTL_SECONDS = 900
+_RENEW_SECONDS = 840
+_RETRY_SECONDS = 30
+_CLEAN_UP_SECONDS = 5
+# No model caches fewer than 1,024 tokens.
+_MIN_CHARACTERS = 4000
+
+
+class _CachedContent(BaseModel):
+    name: str = Field(pattern=r"^cachedContents/[\w-]+$")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str | None
+    """None where the server would not cache."""
+    until: float
+
+
+class ShotCaches:
+    def __init__(self, model: str, endpoint: HttpEndpoint) -> None:
+        self._model = model
+        self._endpoint = endpoint
+        self._entries: dict[Context, _Entry] = {}
+        self._creating = asyncio.Lock()
+
+    async def name_for(self, context: Context) -> str | None:
+        """The cache that holds this context, or None if it must be sent in full."""
+        if not (context.preamble or context.turns) or sum(map(len, context_texts(context))) < _MIN_CHARACTERS:
+            return None
+        async with self._creating:
+            now = time.monotonic()
+            self._entries = {key: entry for key, entry in self._entries.items() if entry.until > now}
+            if context not in self._entries:
+                self._entries[context] = await self._create(context, now)
+            return self._entries[context].name
+
+    def lost(self, context: Context) -> None:
+        self._entries[context] = _Entry(None, time.monotonic() + _RETRY_SECONDS)
+
+    async def aclose(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLEAN_UP_SECONDS):
+                for name in filter(None, (entry.name for entry in self._entries.values())):
+                    with suppress(CallError):
+                        await self._endpoint.send("DELETE", name)
+
+    async def _create(self, context: Context, now: float) -> _Entry:
+        body = {"model": self._model, "ttl": f"{_TTL_SECONDS}s", **conversation(context, [])}
+        try:
+            created = await self._endpoint.post("cachedContents", body, _CachedContent)
+        except CallError as error:
+            return _Entry(None, now + (_RETRY_SECONDS if error.fault is Fault.TRANSIENT else _RENEW_SECONDS))
+        return _Entry(created.name, now + _RENEW_SECONDS)

@@ -1,0 +1,134 @@
+"""One `generateContent` call."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic.alias_generators import to_camel
+
+from tacit.inference.backend import Context, Reply, StopReason
+from tacit.inference.backends.gemini.caches import ShotCaches
+from tacit.inference.backends.gemini.contents import conversation
+from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
+from tacit.inference.remote.calls import Call, CallError, Fault
+from tacit.inference.remote.http import HttpEndpoint
+from tacit.inference.remote.options import HttpOptions
+
+# Thinking counts against the limit, and most models think by default.
+_MAX_TOKENS = 8192
+_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+_STOP_REASONS = {
+    "STOP": StopReason.COMPLETED,
+    "MAX_TOKENS": StopReason.LENGTH,
+    **dict.fromkeys((*_FILTERS, *(f"IMAGE_{name}" for name in _FILTERS)), StopReason.FILTERED),
+}
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class _Part(_Shape):
+    text: str = ""
+    thought: bool = False
+
+
+class _Content(_Shape):
+    parts: tuple[_Part, ...] = ()
+
+
+class _Candidate(_Shape):
+    content: _Content = _Content()
+    finish_reason: str = ""
+
+
+class _Feedback(_Shape):
+    block_reason: str = ""
+
+
+class _Usage(_Shape):
+    prompt_token_count: int = 0
+    cached_content_token_count: int = 0
+    candidates_token_count: int = 0
+    thoughts_token_count: int = 0
+
+
+class _Response(_Shape):
+    candidates: tuple[_Candidate, ...] = ()
+    prompt_feedback: _Feedback = _Feedback()
+    usage_metadata: _Usage = _Usage()
+    model_version: str = ""
+
+    @model_validator(mode="after")
+    def _answers_or_blocks(self) -> Self:
+        if not (self.candidates or self.prompt_feedback.block_reason):
+            raise ValueError("no candidates")
+        return self
+
+
+class Generation:
+    def __init__(
+        self, model: str, endpoint: HttpEndpoint, options: HttpOptions, caches: ShotCaches | None
+    ) -> None:
+        self._path = f"{model}:generateContent"
+        self._endpoint = endpoint
+        self._options = options
+        self._caches = caches
+        self._adaptation = Adaptation({"temperature": NO_TEMPERATURE})
+
+    async def complete(self, call: Call) -> Reply:
+        context = call.query.context
+        if self._caches and not call.probe and (cache := await self._caches.name_for(context)):
+            try:
+                return await self._generate(call, Context(), {"cachedContent": cache})
+            except CallError as error:
+                if error.fault is not Fault.REJECTED or "cache" not in str(error).lower():
+                    raise
+                self._caches.lost(context)
+        return await self._generate(call, context, {})
+
+    async def _generate(self, call: Call, context: Context, cache: Body) -> Reply:
+        query, options = call.query, self._options
+        parts: list[Body] = [{"text": query.prompt}]
+        if picture := call.picture:
+            parts.insert(0, {"inlineData": {"mimeType": picture.media_type, "data": picture.base64}})
+        config: Body = {
+            "temperature": options.temperature_for(query),
+            "maxOutputTokens": options.max_tokens_for(query, _MAX_TOKENS),
+            **({} if query.seed is None else {"seed": query.seed}),
+        }
+        extra_config = options.extra_body.get("generationConfig")
+        body = conversation(context, parts) | cache | options.extra_body
+
+        async def post(config: Body) -> _Response:
+            merged = config | extra_config if isinstance(extra_config, dict) else config
+            return await self._endpoint.post(self._path, body | {"generationConfig": merged}, _Response)
+
+        response = await self._adaptation.send(lambda: config, post)
+        return _read(response, query.id, self._adaptation.notes)
+
+
+def _read(response: _Response, query_id: int, notes: tuple[str, ...]) -> Reply:
+    if blocked := response.prompt_feedback.block_reason:
+        stop, text, detail = StopReason.FILTERED, "", f"the provider's filter blocked the prompt: {blocked}"
+    else:
+        candidate = response.candidates[0]
+        reason = candidate.finish_reason
+        if reason not in _STOP_REASONS:
+            raise CallError(
+                Fault.TRANSIENT, f"the server gave up on the reply ({reason or 'no reason given'})"
+            )
+        stop = _STOP_REASONS[reason]
+        text = "".join(part.text for part in candidate.content.parts if not part.thought)
+        detail = f"the provider's filter blocked the reply: {reason}" if stop is StopReason.FILTERED else ""
+    usage = response.usage_metadata
+    return Reply(
+        query_id,
+        stop,
+        text=text,
+        detail=detail,
+        prompt_tokens=usage.prompt_token_count,
+        completion_tokens=usage.candidates_token_count + usage.thoughts_token_count,
+        cached_tokens=usage.cached_content_token_count,
+        served_model=response.model_version,
+        notes=notes,
+    )

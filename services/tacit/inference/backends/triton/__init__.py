@@ -1,0 +1,34 @@
+"""NVIDIA's Triton Inference Server, over gRPC."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from prometheus_client import CollectorRegistry
+
+from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Scoring
+from tacit.inference.backends.triton.connection import Connection
+from tacit.inference.backends.triton.generation import Generation
+from tacit.inference.backends.triton.options import TritonOptions
+from tacit.inference.backends.triton.template import load_template
+from tacit.inference.backends.triton.tensors import Tensors
+from tacit.inference.remote.backend import RemoteBackend
+
+
+@asynccontextmanager
+async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIterator[Backend]:
+    options = TritonOptions.of(spec)
+    async with aclosing(Connection(spec, options)) as connection:
+        model = await connection.describe()
+        tensors = Tensors(model, options.tensors)
+        template = await asyncio.to_thread(load_template, options.chat_template, model.checkpoint)
+        details = {
+            "endpoint": connection.address,
+            "triton_backend": model.backend,
+            "chat_template_sha256": template.sha256,
+            **options.provenance(),
+        }
+        modes = (Scoring.TEXT, Scoring.LETTER) if tensors.gives("logprobs") else (Scoring.TEXT,)
+        info = ModelInfo(spec.model, modes, options.version, template.picture_first, details)
+        provider = Generation(connection, tensors, template, options)
+        yield RemoteBackend(info, provider, options, connection.redactor, registry)

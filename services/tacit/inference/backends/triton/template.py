@@ -1,0 +1,118 @@
+"""Applies a checkpoint's chat template, which Triton does not do. This does not need transformers."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+from huggingface_hub import snapshot_download
+from jinja2 import TemplateError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from tacit.benchmark.errors import DataError
+from tacit.inference.backend import Context
+from tacit.runtime.errors import InvalidArgumentError
+
+_FILES = ("chat_template.jinja", "chat_template.json", "tokenizer_config.json")
+_PLAIN = (
+    "{% for message in messages %}{{ '' if loop.first else '\\n' }}"
+    "{% for part in message.content %}{{ part.text }}{% endfor %}{% endfor %}"
+)
+# These tags only mark spans for training.
+_GENERATION_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+_CONTROL_TOKEN = re.compile(r"<[^<>\s]+>|\[[^\[\]\s]+\]")
+_ADVICE = "set the model argument chat_template to the checkpoint's hub id, its folder or a .jinja file"
+
+
+class ChatTemplate:
+    def __init__(self, source: str, tokenizer: Mapping[str, Any]) -> None:
+        """`tokenizer` is the content of tokenizer_config.json."""
+        self.sha256 = hashlib.sha256(source.encode()).hexdigest()
+        # Jinja is set up as transformers does it, so that white space comes out the same.
+        jinja = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        plain_jinja = _GENERATION_TAG.sub(
+            lambda tag: f"{tag[1]}{'endif' if tag[2] else 'if true'}{tag[3]}", source
+        )
+        helpers = {"raise_exception": _raise, "strftime_now": lambda form: datetime.now().strftime(form)}
+        self._template = jinja.from_string(plain_jinja, _special_tokens(tokenizer) | helpers)
+        added = (token["content"] for token in tokenizer.get("added_tokens_decoder", {}).values())
+        self._control_tokens = frozenset(token for token in added if _CONTROL_TOKEN.fullmatch(token))
+        marked = Context(preamble="SHOTS")
+        with_picture, without = (self.render(marked, "Question", picture=shown) for shown in (True, False))
+        if "SHOTS" not in with_picture or "Question" not in with_picture:
+            raise DataError("it drops text that stands beside a picture")
+        if with_picture == without and source != _PLAIN:
+            raise DataError("it has no place for a picture")
+        self.picture_first = with_picture != without and with_picture.endswith(
+            without[without.find("SHOTS") :]
+        )
+
+    def render(self, context: Context, prompt: str, *, picture: bool) -> str:
+        messages = [self._message("system", context.system_prompt)] if context.system_prompt else []
+        for turn in context.turns:
+            messages += [self._message("user", turn.user), self._message("assistant", turn.assistant)]
+        parts = (context.preamble, None, prompt) if picture else (context.preamble + prompt,)
+        try:
+            return self._template.render(
+                messages=[*messages, self._message("user", *parts)], add_generation_prompt=True
+            )
+        except (TemplateError, TypeError) as error:
+            raise DataError(f"the chat template rejects the prompt: {error}") from None
+
+    def _message(self, role: str, *parts: str | None) -> dict[str, object]:
+        """None stands for the picture."""
+        content = [
+            {"type": "text", "text": _CONTROL_TOKEN.sub(self._defuse, part)} if part else {"type": "image"}
+            for part in parts
+            if part != ""
+        ]
+        return {"role": role, "content": content}
+
+    def _defuse(self, found: re.Match[str]) -> str:
+        """A zero-width space keeps "<image>" in a question from being read as a second picture."""
+        token = found[0]
+        return f"{token[0]}\u200b{token[1:]}" if token in self._control_tokens else token
+
+
+def load_template(argument: str | None, checkpoint: str) -> ChatTemplate:
+    """`checkpoint` is the server's word, so it may name a hub model but never a file of ours."""
+    place = argument or checkpoint
+    if not place:
+        raise InvalidArgumentError(
+            f"Triton applies no chat template; {_ADVICE}, or to none if the model does"
+        )
+    if argument == "none":
+        return ChatTemplate(_PLAIN, {})
+    try:
+        local = argument and Path(argument).exists()
+        path = Path(place if local else snapshot_download(place, allow_patterns=list(_FILES)))
+        files = [path] if path.is_file() else [path / name for name in _FILES if (path / name).exists()]
+        source = next(filter(None, (_settings(file).get("chat_template") for file in files)), None)
+        if not isinstance(source, str):
+            raise DataError("it holds no chat template")
+        tokenizer = files[0].with_name("tokenizer_config.json")
+        return ChatTemplate(source, _settings(tokenizer) if tokenizer.exists() else {})
+    except Exception as error:  # The hub's errors share no class with each other, or with Jinja's.
+        cause = str(error).strip().partition("\n")[0]
+        raise InvalidArgumentError(f"chat template {place}: {cause}; {_ADVICE}") from None
+
+
+def _settings(file: Path) -> dict[str, Any]:
+    text = file.read_text(encoding="utf-8-sig")
+    return json.loads(text) if file.suffix == ".json" else {"chat_template": text}
+
+
+def _special_tokens(settings: Mapping[str, Any]) -> dict[str, str]:
+    tokens = {name: one.get("content") if isinstance(one, dict) else one for name, one in settings.items()}
+    return {
+        name: token for name, token in tokens.items() if name.endswith("_token") and isinstance(token, str)
+    }
+
+
+def _raise(message: str) -> NoReturn:
+    raise TemplateError(message)
