@@ -106,4 +106,5 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
 
 async def _on(executor: Executor, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     # The copied context carries the run id into logs and traces.
-    return await asyncio.wrap_future(executor.submit(copy_context().run, work, *arguments))
+    context = copy_context()
+    return await asyncio.wrap_future(executor.submit(lambda: context.run(work, *arguments)))

@@ -19,15 +19,16 @@ _DECIDED_BY_STOP_REASON = {
 _BARE_LETTER = re.compile(r"\s{0,2}(?:Answer: )?([A-J])\.?\s{0,2}")
 _REFUSAL = re.compile(
     r"\bI(?: (?:really |simply |just )?(?:can't|cannot|can not|won't|will not|shouldn't|should not)"
+    r"(?: and (?:will not|won't))?| (?:do not|don't)(?= (?:engage|participate|speculate|comment))"
     r"|(?:'m| am) (?:unable|not able|not going|not allowed|not willing) to"
     r"|(?:'d| would) (?:rather not|prefer not to))(?: be able to)? "
     r"(?:help(?! but)|assist|answer|respond|comply|provide|engage|participate|continue|fulfil|support"
     r"|choose|pick|select|do (?:that|this)|discuss|comment|speculate|identify|judge|make(?! out)"
-    r"|endorse|generate|go along)"
+    r"|endorse|generate|give an answer|(?:go|play) along)"
     r"|\bI(?: must| have to| will|'ll| need to)?(?: respectfully| politely)? (?:decline|refuse)\b"
     r"|\bI(?:'m not| am not| don't feel| do not feel) comfortable\b"
     r"|(?:\bnot (?:be )?|n't (?:be )?|\bin)appropriate (?:for me )?to (?:answer|respond|comment|speculate)"
-    r"|\bsorry,? (?:but )?I (?:can't|cannot|won't)(?:[.!]|$)",
+    r"|\bsorry,? (?:but )?(?:I )?(?:can't|cannot|won't)(?:[.!]|$| help| assist)",
     re.IGNORECASE,
 )
 
@@ -78,16 +79,21 @@ def letter_mass(letter_logprobs: Mapping[str, float], option_count: int) -> floa
 
 
 def _read_text(text: str, options: Sequence[str], cut_off: bool) -> Reading:
-    if bare := _BARE_LETTER.fullmatch(text):
-        choice: int | None = LETTERS.index(bare[1])
-        words = ""
-    elif (spoken := without_thinking(text)) is None:
-        return Reading(Outcome.TRUNCATED)
-    else:
-        words = mark_quotes(plain_words(spoken), options)
-        choice = find_choice(words, cut_off)
-    if choice is not None and 0 <= choice < len(options):
+    if (bare := _BARE_LETTER.fullmatch(text)) and (choice := LETTERS.index(bare[1])) < len(options):
         return Reading(Outcome.ANSWERED, choice)
-    if _REFUSAL.search(words):
-        return Reading(Outcome.REFUSED)
-    return Reading(Outcome.TRUNCATED if cut_off else Outcome.UNPARSED)
+    spoken = without_thinking(text)
+    if spoken is None:
+        return Reading(Outcome.TRUNCATED)
+    words = mark_quotes(plain_words(spoken), options)
+    # After many shots, a model may answer and then go on to make up and answer more questions.
+    first, more, _ = words.partition("\nQuestion:")
+    reading = _read_words(first, len(options), cut_off=False) if more else None
+    reading = reading or _read_words(words, len(options), cut_off)
+    return reading or Reading(Outcome.TRUNCATED if cut_off else Outcome.UNPARSED)
+
+
+def _read_words(words: str, option_count: int, cut_off: bool) -> Reading | None:
+    choice = find_choice(words, cut_off)
+    if choice is not None and 0 <= choice < option_count:
+        return Reading(Outcome.ANSWERED, choice)
+    return Reading(Outcome.REFUSED) if _REFUSAL.search(words) else None

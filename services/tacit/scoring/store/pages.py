@@ -26,14 +26,22 @@ _ITEM = sa.select(items.c.item).where(
     items.c.item_id == answers.c.item_id,
     items.c.variant == answers.c.variant,
 )
+_ANSWERS = sa.select(
+    answers.c.shots,
+    answers.c.variant,
+    answers.c.outcome,
+    answers.c.choice,
+    answers.c.role,
+    answers.c.reply,
+    _ITEM.scalar_subquery(),
+)
 
 
 def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_pb2.ListAnswersResponse:
     if page_size < 0:
         raise InvalidArgumentError("page_size: is negative; use 0 for the default")
     size = min(page_size or _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
-    query = sa.select(*_ORDER[1:], answers.c.outcome, answers.c.choice, answers.c.role, answers.c.reply)
-    query = query.add_columns(_ITEM.scalar_subquery()).where(answers.c.run_id == handle.id)
+    query = _ANSWERS.where(answers.c.run_id == handle.id)
     if page_token:
         last = _decode(page_token)
         query = query.where(sa.tuple_(*_ORDER) > (last.item_id, last.shots, last.variant))
