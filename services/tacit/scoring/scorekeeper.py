@@ -48,12 +48,11 @@ class Scorekeeper:
             stored = answers.stored_outcomes(handle, item_ids)
         return sorted(key for key, outcome in stored.items() if outcome is not Outcome.ERROR)
 
-    def record(self, name: str, requests: Sequence[scoring_pb2.RecordAnswersRequest]) -> run_pb2.Progress:
-        """Store several requests of one run in one transaction."""
-        with self._store.reading(name) as handle:
+    def record(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
+        with self._store.reading(request.run) as handle:
             heading = handle.run.heading
-        arrivals = [arrival for request in requests for arrival in read_arrivals(request, heading)]
-        with self._store.changing(name) as handle:
+        arrivals = list(read_arrivals(request, heading))
+        with self._store.changing(request.run) as handle:
             if handle.run.state is RunState.SUCCEEDED:
                 return handle.run.progress
             handle.run.require_answers()

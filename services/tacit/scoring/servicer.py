@@ -3,16 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
-from contextlib import aclosing
 from contextvars import copy_context
-from itertools import groupby
 from typing import Any, TypeVar, TypeVarTuple
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.scoring.batching import in_batches
 from tacit.scoring.report import RunState, report_to_proto
 from tacit.scoring.scorekeeper import Scorekeeper
 from tacit.scoring.stored_run import StoredRun
@@ -45,13 +42,8 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
     async def RecordAnswers(
         self, requests: AsyncIterator[scoring_pb2.RecordAnswersRequest], context: Context
     ) -> AsyncIterator[run_pb2.Progress]:
-        async with aclosing(in_batches(requests)) as batches:
-            async for batch in batches:
-                for run, group in groupby(batch, lambda request: request.run):
-                    together = list(group)
-                    progress = await _on(self._quick, self._keeper.record, run, together)
-                    for _ in together:
-                        yield progress
+        async for request in requests:
+            yield await _on(self._quick, self._keeper.record, request)
 
     async def CloseRun(
         self, request: scoring_pb2.CloseRunRequest, context: Context
