@@ -31,3 +31,8 @@ def restored_logging():
     logging.root.setLevel(level)
     logging.getLogger("tacit").setLevel(logging.NOTSET)
     logging.captureWarnings(False)
+    installed = logging.getLoggerClass()
+    logging.setLoggerClass(logging.Logger)
+    for logger in logging.root.manager.loggerDict.values():
+        if type(logger) is installed:
+            logger.__class__ = logging.Logger

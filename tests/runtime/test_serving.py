@@ -7,12 +7,15 @@ import grpc
 import httpx
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from prometheus_client import CollectorRegistry, Gauge
 from sqlalchemy.exc import OperationalError
 
 from tacit.benchmark.errors import DataError
 from tacit.client import channels
 from tacit.client.channels import MAX_MESSAGE_BYTES, open_async_channel
 from tacit.runtime import errors
+from tacit.runtime.access import Tokens
+from tacit.runtime.metrics_server import serving_metrics
 from tacit.runtime.serving import serving
 from tacit.runtime.settings import ServerSettings
 from tacit.v1 import orchestrator_pb2
@@ -134,6 +137,14 @@ async def test_metrics_answer_while_the_event_loop_is_busy():
         # A blocking request from the loop's own thread.
         response = httpx.get(endpoints.metrics_url, trust_env=False, verify=False)  # noqa: ASYNC210
     assert "process_resident_memory_bytes" in response.text
+
+
+def test_a_collector_that_fails_gives_no_partial_scrape(caplog):
+    settings, registry = ServerSettings(), CollectorRegistry()
+    Gauge("broken", "", registry=registry).set_function(lambda: 1 / 0)
+    with serving_metrics(settings, Tokens(settings), registry) as port:
+        assert httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False, verify=False).status_code == 503
+    assert "ZeroDivisionError" in caplog.text
 
 
 async def test_draining_finishes_calls_and_ends_watches():

@@ -65,6 +65,7 @@ def test_yaml_keeps_what_was_typed(config):
         ("port: 1\nhost:\xa0localhost", "line 2: has a no-break space"),
         ("- port", "expected `key: value`"),
         ("server_cert: cert.pem", "server_cert and server_key go together"),
+        ("secure_metrics: true", "nothing to check"),
         ("client_ca: ca.pem", "client_ca needs TLS"),
         ("otlp_endpoint: collector:4318", "otlp_endpoint: .*http://"),
     ],

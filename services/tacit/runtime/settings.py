@@ -70,6 +70,8 @@ class ServerSettings(BaseSettings):
                 raise ValueError(f"{side}_cert and {side}_key go together; set both")
         if self.client_ca and not self.server_cert:
             raise ValueError("client_ca needs TLS; set server_cert and server_key too")
+        if self.secure_metrics and not (self.server_cert or self.access_tokens or self.access_tokens_file):
+            raise ValueError("secure_metrics has nothing to check; set access_tokens or server_cert too")
         if self.peer_token and self.peer_token_file:
             raise ValueError("peer_token and peer_token_file are both set; keep one")
         if self.peer_tls is False and (self.peer_ca or self.peer_cert):
