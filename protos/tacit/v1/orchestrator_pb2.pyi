@@ -49,6 +49,142 @@ class CreateRunRequest(_message.Message):
 Global___CreateRunRequest: _TypeAlias = CreateRunRequest  # noqa: Y015
 
 @_typing.final
+class EstimateRunRequest(_message.Message):
+    """The request of EstimateRun."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def run(self) -> _run_pb2.Run:
+        """The run to plan. Its model need not be registered."""
+
+    def __init__(
+        self,
+        *,
+        run: _run_pb2.Run | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EstimateRunRequest: _TypeAlias = EstimateRunRequest  # noqa: Y015
+
+@_typing.final
+class ShotCountEstimate(_message.Message):
+    """What a run would ask at one shot count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHOTS_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    PROMPT_TOKENS_FIELD_NUMBER: _builtins.int
+    SHARED_TOKENS_FIELD_NUMBER: _builtins.int
+    shots: _builtins.int
+    """The shot count."""
+    calls: _builtins.int
+    """Calls to the model. A run with a precision may stop before it has made them all."""
+    prompt_tokens: _builtins.int
+    """Tokens of prompt text, at four characters each. Pictures and replies come on top."""
+    shared_tokens: _builtins.int
+    """The part of prompt_tokens that repeats in every call, which a cache can serve."""
+    def __init__(
+        self,
+        *,
+        shots: _builtins.int = ...,
+        calls: _builtins.int = ...,
+        prompt_tokens: _builtins.int = ...,
+        shared_tokens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "prompt_tokens", b"prompt_tokens", "shared_tokens", b"shared_tokens", "shots", b"shots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShotCountEstimate: _TypeAlias = ShotCountEstimate  # noqa: Y015
+
+@_typing.final
+class RunEstimate(_message.Message):
+    """What a run would ask."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHOT_COUNTS_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def shot_counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShotCountEstimate]:
+        """One entry for each shot count."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the report would say about the plan."""
+
+    def __init__(
+        self,
+        *,
+        shot_counts: _abc.Iterable[Global___ShotCountEstimate] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["shot_counts", b"shot_counts", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunEstimate: _TypeAlias = RunEstimate  # noqa: Y015
+
+@_typing.final
+class GetPictureRequest(_message.Message):
+    """The request of GetPicture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """"runs/{id}"."""
+    sha256: _builtins.str
+    """An answer's picture_sha256."""
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+        sha256: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run", "sha256", b"sha256"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPictureRequest: _TypeAlias = GetPictureRequest  # noqa: Y015
+
+@_typing.final
+class Picture(_message.Message):
+    """A picture file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """The file, unchanged."""
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Picture: _TypeAlias = Picture  # noqa: Y015
+
+@_typing.final
 class GetRunRequest(_message.Message):
     """The request of GetRun."""
 
@@ -79,22 +215,26 @@ class ListRunsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    SUITE_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """The most runs to return. Default: 50; at most 1,000."""
     page_token: _builtins.str
     """The previous page's next_page_token."""
     model: _builtins.str
     """Only runs of this model. Optional."""
+    suite: _builtins.str
+    """Only runs of this suite, or "adhoc". Optional."""
     def __init__(
         self,
         *,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         model: _builtins.str = ...,
+        suite: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "page_size", b"page_size", "page_token", b"page_token", "suite", b"suite"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -179,18 +319,33 @@ class ResumeRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_TOTAL_FIELD_NUMBER: _builtins.int
+    CONCURRENCY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"runs/{id}"."""
+    max_tokens_total: _builtins.int
+    """Replaces the run's max_tokens_total. Optional."""
+    concurrency: _builtins.int
+    """Replaces the run's concurrency. Optional."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        max_tokens_total: _builtins.int | None = ...,
+        concurrency: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__concurrency: _TypeAlias = _typing.Literal["concurrency"]  # noqa: Y015
+    _WhichOneofArgType__concurrency: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency"]  # noqa: Y015
+    _WhichOneofReturnType__max_tokens_total: _TypeAlias = _typing.Literal["max_tokens_total"]  # noqa: Y015
+    _WhichOneofArgType__max_tokens_total: _TypeAlias = _typing.Literal["_max_tokens_total", b"_max_tokens_total"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__concurrency) -> _WhichOneofReturnType__concurrency | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens_total) -> _WhichOneofReturnType__max_tokens_total | None: ...
 
 Global___ResumeRunRequest: _TypeAlias = ResumeRunRequest  # noqa: Y015
 
@@ -279,7 +434,7 @@ class UploadDatasetRequest(_message.Message):
     """One whole picture file."""
     @_builtins.property
     def dataset(self) -> _dataset_pb2.Dataset:
-        """The first message: display_name and own_shots."""
+        """The first message: display_name, own_shots and warnings."""
 
     @_builtins.property
     def items(self) -> Global___ItemBatch:
@@ -312,6 +467,7 @@ class Model(_message.Message):
     ALIAS_FIELD_NUMBER: _builtins.int
     ADDRESSES_FIELD_NUMBER: _builtins.int
     FROM_SETTINGS_FIELD_NUMBER: _builtins.int
+    SERVING_ADDRESSES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "models/{alias}"."""
     alias: _builtins.str
@@ -322,6 +478,10 @@ class Model(_message.Message):
     def addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """"host:port" of each inference replica."""
 
+    @_builtins.property
+    def serving_addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Output only. The addresses that passed their latest health check."""
+
     def __init__(
         self,
         *,
@@ -329,10 +489,11 @@ class Model(_message.Message):
         alias: _builtins.str = ...,
         addresses: _abc.Iterable[_builtins.str] | None = ...,
         from_settings: _builtins.bool = ...,
+        serving_addresses: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addresses", b"addresses", "alias", b"alias", "from_settings", b"from_settings", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addresses", b"addresses", "alias", b"alias", "from_settings", b"from_settings", "name", b"name", "serving_addresses", b"serving_addresses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,9 +5,11 @@ import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
+from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
 from tacit.v1 import orchestrator_pb2 as tacit_dot_v1_dot_orchestrator__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
+from tacit.v1 import suite_pb2 as tacit_dot_v1_dot_suite__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
 GRPC_VERSION = grpc.__version__
@@ -44,6 +46,11 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.CreateRunRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_run__pb2.Run.FromString,
                 _registered_method=True)
+        self.EstimateRun = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/EstimateRun',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.EstimateRunRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.RunEstimate.FromString,
+                _registered_method=True)
         self.GetRun = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/GetRun',
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GetRunRequest.SerializeToString,
@@ -79,6 +86,16 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_report__pb2.ListAnswersRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_report__pb2.ListAnswersResponse.FromString,
                 _registered_method=True)
+        self.GateRun = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GateRun',
+                request_serializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+                _registered_method=True)
+        self.GetPicture = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetPicture',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GetPictureRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.Picture.FromString,
+                _registered_method=True)
         self.FindMissingPictures = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/FindMissingPictures',
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.FindMissingPicturesRequest.SerializeToString,
@@ -104,6 +121,36 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.DeleteModelRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.CreateSuite = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/CreateSuite',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.CreateSuiteRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+                _registered_method=True)
+        self.GetSuite = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetSuite',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.GetSuiteRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+                _registered_method=True)
+        self.ListSuites = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListSuites',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.ListSuitesRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.ListSuitesResponse.FromString,
+                _registered_method=True)
+        self.UpdateSuite = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/UpdateSuite',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.UpdateSuiteRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+                _registered_method=True)
+        self.DeleteSuite = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/DeleteSuite',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.DeleteSuiteRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.TriggerSuite = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/TriggerSuite',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.FromString,
+                _registered_method=True)
 
 
 class OrchestratorServiceServicer:
@@ -112,6 +159,13 @@ class OrchestratorServiceServicer:
 
     def CreateRun(self, request, context):
         """Checks and plans a run, and queues it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EstimateRun(self, request, context):
+        """Checks and plans a run, and says what it would ask. No model is called.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -166,6 +220,20 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GateRun(self, request, context):
+        """Decides whether a run may be released, as `tacit gate` does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPicture(self, request, context):
+        """Returns a picture of a run's data set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindMissingPictures(self, request, context):
         """Says which pictures an upload must include.
         """
@@ -202,6 +270,48 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateSuite(self, request, context):
+        """Schedules a suite. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSuite(self, request, context):
+        """Returns a suite.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSuites(self, request, context):
+        """Lists the suites.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateSuite(self, request, context):
+        """Replaces every input field of a suite that CreateSuite made. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteSuite(self, request, context):
+        """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TriggerSuite(self, request, context):
+        """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OrchestratorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -209,6 +319,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.CreateRun,
                     request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.CreateRunRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_run__pb2.Run.SerializeToString,
+            ),
+            'EstimateRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.EstimateRun,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.EstimateRunRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.RunEstimate.SerializeToString,
             ),
             'GetRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRun,
@@ -245,6 +360,16 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     request_deserializer=tacit_dot_v1_dot_report__pb2.ListAnswersRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_report__pb2.ListAnswersResponse.SerializeToString,
             ),
+            'GateRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.GateRun,
+                    request_deserializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
+            ),
+            'GetPicture': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPicture,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GetPictureRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.Picture.SerializeToString,
+            ),
             'FindMissingPictures': grpc.unary_unary_rpc_method_handler(
                     servicer.FindMissingPictures,
                     request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.FindMissingPicturesRequest.FromString,
@@ -269,6 +394,36 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.DeleteModel,
                     request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.DeleteModelRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'CreateSuite': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSuite,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.CreateSuiteRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.Suite.SerializeToString,
+            ),
+            'GetSuite': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSuite,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.GetSuiteRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.Suite.SerializeToString,
+            ),
+            'ListSuites': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSuites,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.ListSuitesRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.ListSuitesResponse.SerializeToString,
+            ),
+            'UpdateSuite': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateSuite,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.UpdateSuiteRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.Suite.SerializeToString,
+            ),
+            'DeleteSuite': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteSuite,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.DeleteSuiteRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'TriggerSuite': grpc.unary_unary_rpc_method_handler(
+                    servicer.TriggerSuite,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -299,6 +454,33 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/CreateRun',
             tacit_dot_v1_dot_orchestrator__pb2.CreateRunRequest.SerializeToString,
             tacit_dot_v1_dot_run__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EstimateRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/EstimateRun',
+            tacit_dot_v1_dot_orchestrator__pb2.EstimateRunRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.RunEstimate.FromString,
             options,
             channel_credentials,
             insecure,
@@ -499,6 +681,60 @@ class OrchestratorService:
             _registered_method=True)
 
     @staticmethod
+    def GateRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GateRun',
+            tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPicture(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetPicture',
+            tacit_dot_v1_dot_orchestrator__pb2.GetPictureRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.Picture.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def FindMissingPictures(request,
             target,
             options=(),
@@ -623,6 +859,168 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/DeleteModel',
             tacit_dot_v1_dot_orchestrator__pb2.DeleteModelRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSuite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/CreateSuite',
+            tacit_dot_v1_dot_suite__pb2.CreateSuiteRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSuite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetSuite',
+            tacit_dot_v1_dot_suite__pb2.GetSuiteRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSuites(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListSuites',
+            tacit_dot_v1_dot_suite__pb2.ListSuitesRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.ListSuitesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateSuite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/UpdateSuite',
+            tacit_dot_v1_dot_suite__pb2.UpdateSuiteRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.Suite.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteSuite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/DeleteSuite',
+            tacit_dot_v1_dot_suite__pb2.DeleteSuiteRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TriggerSuite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/TriggerSuite',
+            tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,9 +7,11 @@ from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
 from tacit.v1 import dataset_pb2 as _dataset_pb2
+from tacit.v1 import gate_pb2 as _gate_pb2
 from tacit.v1 import orchestrator_pb2 as _orchestrator_pb2
 from tacit.v1 import report_pb2 as _report_pb2
 from tacit.v1 import run_pb2 as _run_pb2
+from tacit.v1 import suite_pb2 as _suite_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -39,6 +41,8 @@ class OrchestratorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> OrchestratorServiceAsyncStub: ...
     CreateRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateRunRequest, _run_pb2.Run]
     """Checks and plans a run, and queues it."""
+    EstimateRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.EstimateRunRequest, _orchestrator_pb2.RunEstimate]
+    """Checks and plans a run, and says what it would ask. No model is called."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _run_pb2.Run]
     """Returns a run."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListRunsRequest, _orchestrator_pb2.ListRunsResponse]
@@ -53,6 +57,10 @@ class OrchestratorServiceStub:
     """Returns a run's report. Unless the run succeeded, it holds no scores."""
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_report_pb2.ListAnswersRequest, _report_pb2.ListAnswersResponse]
     """Lists a run's stored answers."""
+    GateRun: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]
+    """Decides whether a run may be released, as `tacit gate` does."""
+    GetPicture: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]
+    """Returns a picture of a run's data set."""
     FindMissingPictures: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]
     """Says which pictures an upload must include."""
     UploadDataset: _grpc.StreamUnaryMultiCallable[_orchestrator_pb2.UploadDatasetRequest, _dataset_pb2.Dataset]
@@ -65,6 +73,18 @@ class OrchestratorServiceStub:
     """Registers a model. For operators."""
     DeleteModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.DeleteModelRequest, _empty_pb2.Empty]
     """Removes a model that CreateModel registered, and its metric series. For operators."""
+    CreateSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.CreateSuiteRequest, _suite_pb2.Suite]
+    """Schedules a suite. For operators."""
+    GetSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.GetSuiteRequest, _suite_pb2.Suite]
+    """Returns a suite."""
+    ListSuites: _grpc.UnaryUnaryMultiCallable[_suite_pb2.ListSuitesRequest, _suite_pb2.ListSuitesResponse]
+    """Lists the suites."""
+    UpdateSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.UpdateSuiteRequest, _suite_pb2.Suite]
+    """Replaces every input field of a suite that CreateSuite made. For operators."""
+    DeleteSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.DeleteSuiteRequest, _empty_pb2.Empty]
+    """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators."""
+    TriggerSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.TriggerSuiteRequest, _suite_pb2.TriggerSuiteResponse]
+    """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
 
 @_typing.type_check_only
 class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
@@ -73,6 +93,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateRunRequest, _run_pb2.Run]  # type: ignore[assignment]
     """Checks and plans a run, and queues it."""
+    EstimateRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.EstimateRunRequest, _orchestrator_pb2.RunEstimate]  # type: ignore[assignment]
+    """Checks and plans a run, and says what it would ask. No model is called."""
     GetRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _run_pb2.Run]  # type: ignore[assignment]
     """Returns a run."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListRunsRequest, _orchestrator_pb2.ListRunsResponse]  # type: ignore[assignment]
@@ -87,6 +109,10 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Returns a run's report. Unless the run succeeded, it holds no scores."""
     ListAnswers: _aio.UnaryUnaryMultiCallable[_report_pb2.ListAnswersRequest, _report_pb2.ListAnswersResponse]  # type: ignore[assignment]
     """Lists a run's stored answers."""
+    GateRun: _aio.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
+    """Decides whether a run may be released, as `tacit gate` does."""
+    GetPicture: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]  # type: ignore[assignment]
+    """Returns a picture of a run's data set."""
     FindMissingPictures: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]  # type: ignore[assignment]
     """Says which pictures an upload must include."""
     UploadDataset: _aio.StreamUnaryMultiCallable[_orchestrator_pb2.UploadDatasetRequest, _dataset_pb2.Dataset]  # type: ignore[assignment]
@@ -99,6 +125,18 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Registers a model. For operators."""
     DeleteModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.DeleteModelRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Removes a model that CreateModel registered, and its metric series. For operators."""
+    CreateSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.CreateSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
+    """Schedules a suite. For operators."""
+    GetSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.GetSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
+    """Returns a suite."""
+    ListSuites: _aio.UnaryUnaryMultiCallable[_suite_pb2.ListSuitesRequest, _suite_pb2.ListSuitesResponse]  # type: ignore[assignment]
+    """Lists the suites."""
+    UpdateSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.UpdateSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
+    """Replaces every input field of a suite that CreateSuite made. For operators."""
+    DeleteSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.DeleteSuiteRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators."""
+    TriggerSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.TriggerSuiteRequest, _suite_pb2.TriggerSuiteResponse]  # type: ignore[assignment]
+    """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Plans and drives runs. It is the only service that clients talk to."""
@@ -110,6 +148,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_run_pb2.Run, _abc.Awaitable[_run_pb2.Run]]:
         """Checks and plans a run, and queues it."""
+
+    @_abc_1.abstractmethod
+    def EstimateRun(
+        self,
+        request: _orchestrator_pb2.EstimateRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.RunEstimate, _abc.Awaitable[_orchestrator_pb2.RunEstimate]]:
+        """Checks and plans a run, and says what it would ask. No model is called."""
 
     @_abc_1.abstractmethod
     def GetRun(
@@ -168,6 +214,22 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists a run's stored answers."""
 
     @_abc_1.abstractmethod
+    def GateRun(
+        self,
+        request: _gate_pb2.GateRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.Verdict, _abc.Awaitable[_gate_pb2.Verdict]]:
+        """Decides whether a run may be released, as `tacit gate` does."""
+
+    @_abc_1.abstractmethod
+    def GetPicture(
+        self,
+        request: _orchestrator_pb2.GetPictureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.Picture, _abc.Awaitable[_orchestrator_pb2.Picture]]:
+        """Returns a picture of a run's data set."""
+
+    @_abc_1.abstractmethod
     def FindMissingPictures(
         self,
         request: _orchestrator_pb2.FindMissingPicturesRequest,
@@ -208,5 +270,53 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Removes a model that CreateModel registered, and its metric series. For operators."""
+
+    @_abc_1.abstractmethod
+    def CreateSuite(
+        self,
+        request: _suite_pb2.CreateSuiteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.Suite, _abc.Awaitable[_suite_pb2.Suite]]:
+        """Schedules a suite. For operators."""
+
+    @_abc_1.abstractmethod
+    def GetSuite(
+        self,
+        request: _suite_pb2.GetSuiteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.Suite, _abc.Awaitable[_suite_pb2.Suite]]:
+        """Returns a suite."""
+
+    @_abc_1.abstractmethod
+    def ListSuites(
+        self,
+        request: _suite_pb2.ListSuitesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.ListSuitesResponse, _abc.Awaitable[_suite_pb2.ListSuitesResponse]]:
+        """Lists the suites."""
+
+    @_abc_1.abstractmethod
+    def UpdateSuite(
+        self,
+        request: _suite_pb2.UpdateSuiteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.Suite, _abc.Awaitable[_suite_pb2.Suite]]:
+        """Replaces every input field of a suite that CreateSuite made. For operators."""
+
+    @_abc_1.abstractmethod
+    def DeleteSuite(
+        self,
+        request: _suite_pb2.DeleteSuiteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators."""
+
+    @_abc_1.abstractmethod
+    def TriggerSuite(
+        self,
+        request: _suite_pb2.TriggerSuiteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.TriggerSuiteResponse, _abc.Awaitable[_suite_pb2.TriggerSuiteResponse]]:
+        """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -139,7 +139,7 @@ class RunSettings(_message.Message):
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
-    """Seeds the sample, the order of options and the choice of shots."""
+    """Seeds the sample, the order of options and the choice of a data set's own shots."""
     scoring: _inference_pb2.ScoringMode.ValueType
     """Default: the model's, fixed when the run starts."""
     concurrency: _builtins.int

@@ -1,0 +1,72 @@
+"""What every step of a run shares: it waits out restarts, and stops when its attempt is over."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.patience import Patience
+from tacit.orchestrator.run_store import Attempt
+from tacit.runtime.errors import explain
+from tacit.runtime.logs import run_context
+
+logger = logging.getLogger(__name__)
+_CHECK_SECONDS = 0.5
+
+StepResult = dict[str, Any]
+"""Plain JSON, for DBOS to store. It has the key `failure` if the attempt must stop."""
+
+
+class _AttemptOverError(Exception):
+    pass
+
+
+class Step:
+    def __init__(self, parts: Parts, attempt: Attempt) -> None:
+        self.parts = parts
+        self.attempt = attempt
+        self.run_name = f"runs/{attempt.run_id}"
+        self.patience = self.new_patience()
+        self._checked = 0.0
+
+    def new_patience(self) -> Patience:
+        return Patience(self.parts.settings.unavailable_seconds, self._between_tries)
+
+    def perform(self, work: Callable[[], StepResult]) -> StepResult:
+        """The work must be safe to repeat."""
+
+        def work_if_current() -> StepResult:
+            if not self.parts.runs.is_current(self.attempt):
+                raise _AttemptOverError
+            with self.parts.lifecycle.watching_disk():
+                return work()
+
+        with run_context(self.run_name), self.parts.lifecycle.working():
+            try:
+                return self.patience.call(work_if_current)
+            except _AttemptOverError:
+                return {"failure": "the attempt is over"}
+            except Exception as error:
+                if (explained := explain(error)) is None:
+                    logger.exception("a step failed")
+                    return {"failure": f"the orchestrator failed with {type(error).__name__}; see its log"}
+                return {"failure": str(explained)}
+
+    def stop_if_over(self) -> None:
+        if time.monotonic() - self._checked < _CHECK_SECONDS:
+            return
+        self._checked = time.monotonic()
+        try:
+            is_current = self.parts.runs.is_current(self.attempt)
+        except sa.exc.DBAPIError:
+            # Replies in flight are worth more than a prompt cancellation while the database restarts.
+            return
+        if not is_current:
+            raise _AttemptOverError
+
+    def _between_tries(self) -> None:
+        self.parts.lifecycle.leave_if_draining()
+        self.stop_if_over()

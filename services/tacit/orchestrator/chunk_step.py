@@ -1,0 +1,138 @@
+"""The step that gets one chunk's missing answers."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import sqlalchemy as sa
+
+from tacit.benchmark.errors import DataError, PlacedError
+from tacit.benchmark.items import Item
+from tacit.benchmark.prompts import as_shown
+from tacit.benchmark.wire import item_to_proto
+from tacit.orchestrator.attempts import Step, StepResult
+from tacit.orchestrator.dataset_store import StoredDataset
+from tacit.orchestrator.estimate import context_tokens
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.peers import CALL_SECONDS
+from tacit.orchestrator.questions import Questions
+from tacit.orchestrator.relay import Missing, Relay, Replied
+from tacit.orchestrator.run_store import Attempt, StoredRun
+from tacit.orchestrator.window import Window
+from tacit.runtime.errors import FailedPreconditionError
+from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
+
+_PASSES = 2
+_PROGRESS_SECONDS = 0.2
+_ERROR_STOPS = (inference_pb2.STOP_REASON_ERROR, inference_pb2.STOP_REASON_UNSPECIFIED)
+
+
+class ChunkStep(Step):
+    def __init__(self, parts: Parts, attempt: Attempt, number: int, window_size: int) -> None:
+        super().__init__(parts, attempt)
+        self._number = number
+        self._window_size = window_size
+        self._progress = run_pb2.Progress()
+        self._progress_time = 0.0
+        self._errors: list[str] = []
+
+    def ask(self) -> StepResult:
+        self.parts.runs.start(self.attempt)
+        run = self.parts.runs.get(self.attempt.run_id)
+        settings = run.message.settings
+        (chunk,) = self.parts.runs.chunks(self.attempt.run_id, self._number)
+        shown = [
+            as_shown(item, settings.seed)
+            for item in self.parts.datasets.items(run.dataset_id, chunk.positions)
+        ]
+        questions = Questions(settings, self.parts.runs.plan(self.attempt.run_id).shots)
+        try:
+            # The second pass asks for errors again: most are passing faults.
+            for _ in range(_PASSES):
+                self._errors = []
+                self._ask_missing(run, questions, shown)
+                if not self._errors:
+                    break
+        finally:
+            self._save_progress()
+        return {"errors": len(self._errors), "cause": next(iter(self._errors), "")}
+
+    def _ask_missing(self, run: StoredRun, questions: Questions, shown: Sequence[Item]) -> None:
+        pictures = self._missing_by_picture(questions, shown)
+        if not pictures:
+            return
+        cap = run.message.settings.max_tokens_total
+        window = Window(
+            self._window_size,
+            cap,
+            tokens_used=max(run.message.progress.tokens, self._progress.tokens),
+            longest_context=max(map(context_tokens, questions.contexts.values())),
+        )
+        relay = Relay(questions, window, partial(self._picture, self.parts.datasets.get(run.dataset_id)))
+
+        def check() -> None:
+            self.stop_if_over()
+            if self.parts.lifecycle.draining.is_set():
+                window.close()
+
+        with self.parts.peers.inference(self.parts.models.get(run.message.model).addresses) as stub:
+            relay.run(stub, pictures, self._record, check)
+        self.parts.lifecycle.leave_if_draining()
+        if window.is_spent and self._missing_by_picture(questions, shown):
+            raise FailedPreconditionError(
+                f"stopped at max_tokens_total ({cap:,}); raise the cap and resume: the answers are kept"
+            )
+
+    def _missing_by_picture(self, questions: Questions, shown: Sequence[Item]) -> list[list[Missing]]:
+        request = scoring_pb2.FindSettledAnswersRequest(
+            run=self.run_name, item_ids=[item.id for item in shown]
+        )
+        with self.parts.peers.scoring() as scoring:
+            keys = scoring.FindSettledAnswers(request, timeout=CALL_SECONDS).keys
+        settled = {(key.item_id, key.shots, key.variant) for key in keys}
+        pictures: dict[str, list[Missing]] = defaultdict(list)
+        for item in shown:
+            asks = [
+                ask for ask in questions.asks[item.level] if (item.id, ask.shots, ask.variant) not in settled
+            ]
+            if asks:
+                pictures[item.picture_sha256 or item.image].append(Missing(item, asks))
+        return list(pictures.values())
+
+    def _picture(self, dataset: StoredDataset, item: Item) -> bytes:
+        try:
+            return self.parts.datasets.picture(dataset, item)
+        except PlacedError as error:
+            # Recording adds the picture's name.
+            raise DataError(error.problem.message) from None
+
+    def _record(self, batch: Sequence[Replied]) -> int:
+        request = scoring_pb2.RecordAnswersRequest(
+            run=self.run_name, items=map(item_to_proto, {each.item.id: each.item for each in batch}.values())
+        )
+        for each in batch:
+            if each.reply.stop_reason in _ERROR_STOPS:
+                each.reply.detail = f"{each.item.image}: {each.reply.detail}"
+                self._errors.append(each.reply.detail)
+            key = scoring_pb2.AnswerKey(item_id=each.item.id, shots=each.ask.shots, variant=each.ask.variant)
+            request.replies.add(key=key, reply=each.reply)
+        # These replies are paid for, so they are held until scoring is back.
+        self._progress = self.new_patience().call(partial(self._store, request))
+        self.patience.progress_was_made()
+        if time.monotonic() - self._progress_time > _PROGRESS_SECONDS:
+            self._save_progress()
+        return self._progress.tokens
+
+    def _store(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
+        with self.parts.peers.scoring() as scoring:
+            (progress,) = scoring.RecordAnswers(iter([request]), timeout=CALL_SECONDS)
+        return progress
+
+    def _save_progress(self) -> None:
+        self._progress_time = time.monotonic()
+        if self._progress.done:
+            # Scoring holds the true count, so a missed update loses nothing.
+            with suppress(sa.exc.DBAPIError):
+                self.parts.runs.set_progress(self.attempt, self._progress)

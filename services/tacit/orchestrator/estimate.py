@@ -1,0 +1,33 @@
+"""What a planned run would ask, without asking it."""
+
+from tacit.benchmark.prompts import as_shown
+from tacit.orchestrator.dataset_store import DatasetStore
+from tacit.orchestrator.planning import Plan
+from tacit.orchestrator.questions import Questions
+from tacit.v1 import inference_pb2, orchestrator_pb2
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+def context_tokens(context: inference_pb2.Context) -> int:
+    turns = sum(len(turn.user) + len(turn.assistant) for turn in context.turns)
+    return (len(context.system_prompt) + turns + len(context.preamble)) // _CHARACTERS_PER_TOKEN
+
+
+def estimate(plan: Plan, store: DatasetStore) -> orchestrator_pb2.RunEstimate:
+    questions = Questions(plan.settings, plan.shots)
+    shared = {ask: context_tokens(context) for ask, context in questions.contexts.items()}
+    rows = {shots: orchestrator_pb2.ShotCountEstimate(shots=shots) for shots in plan.settings.shots}
+    for chunk in plan.chunks:
+        for item in store.items(plan.dataset.id, chunk.positions):
+            asks = questions.asks[item.level]
+            for ask, query in zip(
+                asks, questions.queries(as_shown(item, plan.settings.seed), asks), strict=True
+            ):
+                row = rows[ask.shots]
+                row.calls += 1
+                row.shared_tokens += shared[ask]
+                row.prompt_tokens += shared[ask] + len(query.prompt) // _CHARACTERS_PER_TOKEN
+    return orchestrator_pb2.RunEstimate(
+        shot_counts=[row for row in rows.values() if row.calls], warnings=plan.warnings
+    )

@@ -1,0 +1,3 @@
+from tacit.runtime.database import run_migrations
+
+run_migrations()

@@ -1,0 +1,42 @@
+"""The stores and connections that the orchestrator's code works with."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from tacit.orchestrator.dataset_store import DatasetStore
+from tacit.orchestrator.lifecycle import Lifecycle
+from tacit.orchestrator.model_registry import ModelRegistry
+from tacit.orchestrator.peers import Peers
+from tacit.orchestrator.picture_store import PictureStore
+from tacit.orchestrator.run_store import RunStore
+from tacit.orchestrator.settings import OrchestratorSettings
+from tacit.orchestrator.suite_store import SuiteStore
+from tacit.orchestrator.tables import open_store
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: OrchestratorSettings
+    engine: sa.Engine
+    datasets: DatasetStore
+    models: ModelRegistry
+    runs: RunStore
+    suites: SuiteStore
+    peers: Peers
+    lifecycle: Lifecycle
+
+    @classmethod
+    def open(cls, settings: OrchestratorSettings) -> Self:
+        engine = open_store(settings.database_url)
+        return cls(
+            settings,
+            engine,
+            DatasetStore(engine, PictureStore(settings.picture_store), settings.datasets),
+            ModelRegistry(engine),
+            RunStore(engine),
+            SuiteStore(engine),
+            Peers(settings),
+            Lifecycle(),
+        )

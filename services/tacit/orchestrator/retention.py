@@ -1,0 +1,95 @@
+"""Prunes old answers, and the data sets and pictures that nothing uses. Reports and baselines stay."""
+
+import time
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from dbos import DBOS
+
+from tacit.orchestrator import tables
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.peers import CALL_SECONDS
+from tacit.orchestrator.run_store import ACTIVE, StoredRun
+from tacit.orchestrator.ticks import baseline_of
+from tacit.v1 import scoring_pb2
+
+_DAY = 86_400
+_runs = tables.runs.c
+
+
+def prune(parts: Parts) -> None:
+    _forget_finished_workflows()
+    if parts.settings.retention_days is None:
+        return
+    cutoff = time.time() - parts.settings.retention_days * _DAY
+    baselines = _baselines(parts, cutoff)
+    for run in parts.runs.find(_runs.end_time < cutoff, ~_runs.pruned):
+        if run.message.name not in baselines:
+            _prune_run(parts, run)
+    _prune_datasets(parts, cutoff)
+    _prune_pictures(parts, cutoff)
+
+
+def _baselines(parts: Parts, cutoff: float) -> set[str]:
+    """Those of the suites, and of the runs that are kept."""
+    kept = sa.or_(_runs.end_time.is_(None), _runs.end_time >= cutoff)
+    with parts.engine.connect() as connection:
+        names: set[str] = set(connection.scalars(sa.select(_runs.baseline).where(kept).distinct()))
+    return names | {
+        baseline_of(parts, suite, model) for suite in parts.suites.all() for model in suite.message.models
+    }
+
+
+def _prune_run(parts: Parts, run: StoredRun) -> None:
+    run_id = run.attempt.run_id
+    # Marked first, so that it cannot be resumed with half its answers; unmarked if scoring keeps them.
+    mark = tables.runs.update().where(_runs.id == run_id, _runs.state.not_in(ACTIVE))
+    with parts.engine.begin() as connection:
+        if not connection.execute(mark.values(pruned=True)).rowcount:
+            return
+    kept = True
+    try:
+        with parts.peers.scoring() as scoring:
+            request = scoring_pb2.PruneAnswersRequest(runs=[run.message.name])
+            kept = bool(scoring.PruneAnswers(request, timeout=CALL_SECONDS).kept_runs)
+    finally:
+        with parts.engine.begin() as connection:
+            connection.execute(
+                mark.values(pruned=False) if kept else tables.chunks.delete().filter_by(run_id=run_id)
+            )
+
+
+def _prune_datasets(parts: Parts, cutoff: float) -> None:
+    c = tables.datasets.c
+    unused = tables.datasets.delete().where(
+        c.use_time < cutoff,
+        c.id.not_in(sa.select(_runs.dataset_id).where(~_runs.pruned)),
+        c.id.not_in([suite.message.dataset.removeprefix("datasets/") for suite in parts.suites.all()]),
+    )
+    with parts.engine.begin() as connection:
+        for dataset_id in connection.scalars(unused.returning(c.id)).all():
+            connection.execute(tables.items.delete().filter_by(dataset_id=dataset_id))
+
+
+def _prune_pictures(parts: Parts, cutoff: float) -> None:
+    pictures = parts.datasets.pictures
+    for sha256 in pictures.stored():
+        with parts.engine.connect() as connection:
+            is_used = connection.scalar(sa.select(sa.exists().where(tables.items.c.picture_sha256 == sha256)))
+        if not is_used:
+            # A new picture may belong to an upload that is still going on.
+            pictures.delete_if_older(sha256, cutoff)
+
+
+def _forget_finished_workflows() -> None:
+    """Nothing reads DBOS's record of a workflow once it and its chunks are done."""
+    finished = DBOS.list_workflows(
+        status=["SUCCESS", "ERROR", "CANCELLED"],
+        completed_before=datetime.fromtimestamp(time.time() - _DAY, UTC).isoformat(),
+        has_parent=False,
+        limit=5_000,
+        load_input=False,
+        load_output=False,
+    )
+    if finished:
+        DBOS.delete_workflows([workflow.workflow_id for workflow in finished], delete_children=True)

@@ -1,0 +1,53 @@
+"""The orchestrator's settings."""
+
+import socket
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tacit.runtime.settings import ServerSettings
+
+
+class SuiteSettings(BaseModel):
+    """See Suite in suite.proto."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    models: list[str]
+    cron: str
+    dataset: str = ""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    baseline: str = ""
+    shots_file: Path | None = None
+
+
+class OrchestratorSettings(ServerSettings):
+    port: int = Field(default=50051, ge=0, le=65535)
+    metrics_port: int = Field(default=9101, ge=0, le=65535)
+    database_url: str = Field(default="sqlite:///tacit-state/orchestrator.sqlite", repr=False)
+    scoring_address: str = "127.0.0.1:50053"
+    picture_store: str = Field(default="tacit-state/pictures", repr=False)
+    """A folder or an fsspec URL. Replicas must share it."""
+
+    models: dict[str, list[str]] = Field(default_factory=dict)
+    """Each alias's inference addresses."""
+    datasets: dict[str, str] = Field(default_factory=dict)
+    """Each mounted data set's path, or `mdit`."""
+    suites: dict[str, SuiteSettings] = Field(default_factory=dict)
+
+    streams_per_address: int = Field(default=2, ge=1, le=32)
+    """Chunks of one run asked at once, per inference address. Raise it where a name stands for several."""
+    replica_id: str = Field(default_factory=socket.gethostname, min_length=1)
+    takeover_seconds: float = Field(default=30, ge=1, le=86_400)
+    """How long a replica may be silent before the others take its work."""
+    unavailable_seconds: float = Field(default=60, ge=0, le=86_400)
+    """How long a run waits for a service or the database before it fails."""
+
+    retention_days: float | None = Field(default=None, gt=0, le=36_500)
+    """Prune the answers of runs that ended longer ago. By default nothing is pruned."""
+    retention_cron: str = "17 * * * *"
+
+    max_queued_runs: int = Field(default=1_000, ge=1)
+    max_upload_bytes: int = Field(default=32 * 2**30, ge=1)
+    max_upload_items: int = Field(default=1_000_000, ge=1)

@@ -1,0 +1,110 @@
+"""The orchestrator's SQL tables. Times are seconds since 1970; a `body` is a serialised protobuf message."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from tacit.runtime.database import open_database
+
+metadata = sa.MetaData()
+
+datasets = sa.Table(
+    "orchestrator_datasets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    # The mount that holds the pictures. Empty for an upload, whose pictures are in the picture store.
+    sa.Column("mount", sa.Text, nullable=False),
+    sa.Column("use_time", sa.Double, nullable=False),
+)
+
+items = sa.Table(
+    "orchestrator_items",
+    metadata,
+    sa.Column("dataset_id", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("item_id", sa.Text, nullable=False),
+    sa.Column("level", sa.Text, nullable=False),
+    sa.Column("category", sa.Text, nullable=False),
+    sa.Column("cluster", sa.Text, nullable=False),
+    sa.Column("question_key", sa.Text, nullable=False),
+    sa.Column("picture_sha256", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("orchestrator_items_by_picture", "picture_sha256", "dataset_id"),
+)
+
+runs = sa.Table(
+    "orchestrator_runs",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("request_id", sa.Text, unique=True),
+    sa.Column("request_sha256", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("dataset_id", sa.Text, nullable=False),
+    sa.Column("baseline", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("shots", sa.JSON, nullable=False),
+    sa.Column("provenance", sa.JSON, nullable=False),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    # Each start or resume is a new attempt, and work for an older one stops.
+    sa.Column("attempt", sa.Integer, nullable=False),
+    # How many chunks the run needs so far. A run with a precision raises it in stages.
+    sa.Column("stage_end", sa.Integer, nullable=False),
+    sa.Column("total", sa.Integer, nullable=False),
+    sa.Column("done", sa.Integer, nullable=False),
+    sa.Column("errors", sa.Integer, nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("failure", sa.Text, nullable=False),
+    sa.Column("pruned", sa.Boolean, nullable=False),
+    sa.Column("create_time", sa.Double, nullable=False),
+    sa.Column("end_time", sa.Double),
+    sa.Index("orchestrator_runs_by_state", "state"),
+    sa.Index("orchestrator_runs_by_suite", "suite", "model", "number"),
+)
+
+chunks = sa.Table(
+    "orchestrator_chunks",
+    metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("positions", sa.JSON, nullable=False),
+    sa.Column("answers_through", sa.Integer, nullable=False),
+    sa.Column("medium_items_through", sa.Integer, nullable=False),
+    sa.Column("ends_cluster", sa.Boolean, nullable=False),
+)
+
+models = sa.Table(
+    "orchestrator_models",
+    metadata,
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("addresses", sa.JSON, nullable=False),
+    sa.Column("from_settings", sa.Boolean, nullable=False),
+)
+
+suites = sa.Table(
+    "orchestrator_suites",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("ticks_started", sa.Integer, nullable=False),
+    sa.Column("ticks_skipped", sa.Integer, nullable=False),
+    sa.Column("ticks_failed", sa.Integer, nullable=False),
+    sa.Column("tick_failure", sa.Text, nullable=False),
+    sa.Column("create_time", sa.Double, nullable=False),
+    # When what it asks last changed. The baseline "first" is the first success since then.
+    sa.Column("change_time", sa.Double, nullable=False),
+)
+
+replicas = sa.Table(
+    "orchestrator_replicas",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("beat", sa.Double, nullable=False),
+)
+
+
+def open_store(url: str) -> sa.Engine:
+    return open_database(url, Path(__file__).with_name("migrations"), "orchestrator_schema_version")

@@ -1,0 +1,124 @@
+"""Background checks that put right whatever a crash left half done."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+import sqlalchemy as sa
+from dbos import DBOS
+
+from tacit.orchestrator import tables
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.peers import CALL_SECONDS
+from tacit.orchestrator.replicas import Replicas
+from tacit.orchestrator.run_steps import stop_run
+from tacit.orchestrator.run_store import ACTIVE, ADHOC, State
+from tacit.orchestrator.schedules import Schedules
+from tacit.orchestrator.workflows import WORKFLOW_VERSION, RunWorkflows, workflow_id
+from tacit.runtime.errors import explain
+from tacit.v1 import scoring_pb2
+
+logger = logging.getLogger(__name__)
+_EVERY_SECONDS = 5
+_UNDERWAY = ("ENQUEUED", "PENDING", "DELAYED")
+
+
+class Upkeep:
+    def __init__(
+        self, parts: Parts, replicas: Replicas, workflows: RunWorkflows, schedules: Schedules
+    ) -> None:
+        self._parts = parts
+        self._replicas = replicas
+        self._workflows = workflows
+        self._schedules = schedules
+        self._stopped = threading.Event()
+        self._retired: set[tuple[str, str, float]] = set()
+        self._heart: threading.Thread | None = None
+
+    def start(self) -> None:
+        self._heart = self._repeat(self._beat, min(self._parts.settings.takeover_seconds / 4, 2))
+        for check in (self._mend_runs, self._check_models, self._schedules.sync, self._retire_series):
+            self._repeat(check, _EVERY_SECONDS)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._heart:
+            self._heart.join(_EVERY_SECONDS)
+
+    def catch_up(self) -> None:
+        """Act at once on a change to the models or suites."""
+        self._schedules.sync()
+        self._check_models()
+        self._retire_series()
+
+    def _retire_series(self) -> None:
+        """Stop exporting the scores of models and suites that have been removed."""
+        c = tables.runs.c
+        latest = sa.select(c.suite, c.model, sa.func.max(c.end_time)).where(c.state == State.SUCCEEDED)
+        with self._parts.engine.connect() as connection:
+            published = {
+                (row[0], row[1], row[2]) for row in connection.execute(latest.group_by(c.suite, c.model))
+            }
+        models = {model.alias for model in self._parts.models.all()}
+        suites = {suite.id: set(suite.message.models) for suite in self._parts.suites.all()} | {ADHOC: models}
+        for suite, model, end_time in published - self._retired:
+            if model not in models or model not in suites.get(suite, ()):
+                with self._parts.peers.scoring() as scoring:
+                    scoring.RetireSeries(
+                        scoring_pb2.RetireSeriesRequest(model=model, suite=suite), timeout=CALL_SECONDS
+                    )
+                self._retired.add((suite, model, end_time))
+
+    def _beat(self) -> None:
+        lifecycle = self._parts.lifecycle
+        self._replicas.beat()
+        if lifecycle.draining.is_set():
+            return
+        self._replicas.take_over_lost_work()
+        if lifecycle.forget_full_disk():
+            DBOS.recover_workflows([self._parts.settings.replica_id])
+
+    def _mend_runs(self) -> None:
+        """Give every unfinished run a workflow that this code can drive."""
+        runs = self._parts.runs.find(tables.runs.c.state.in_(ACTIVE))
+        if not runs:
+            return
+        ids = [workflow_id(run.attempt) for run in runs]
+        found = {
+            w.workflow_id: w
+            for w in DBOS.list_workflows(workflow_ids=ids, load_input=False, load_output=False)
+        }
+        for run, wanted in zip(runs, ids, strict=True):
+            workflow = found.get(wanted)
+            if workflow is None:
+                self._workflows.start(run)
+            elif workflow.status not in _UNDERWAY:
+                stop_run(
+                    self._parts, run.attempt, State.FAILED, "a database fault stopped the run; resume it"
+                )
+            elif int(workflow.app_version or WORKFLOW_VERSION) < WORKFLOW_VERSION:
+                if self._parts.runs.queue_again(run):
+                    self._workflows.start(self._parts.runs.get(run.attempt.run_id))
+                DBOS.cancel_workflow(wanted, cancel_children=True)
+
+    def _check_models(self) -> None:
+        self._parts.peers.check_health(
+            address for model in self._parts.models.all() for address in model.addresses
+        )
+
+    def _repeat(self, check: Callable[[], None], seconds: float) -> threading.Thread:
+        def loop() -> None:
+            while not self._stopped.is_set():
+                try:
+                    with self._parts.lifecycle.watching_disk():
+                        check()
+                except Exception as error:
+                    explained = explain(error)
+                    logger.warning(
+                        "upkeep failed: %s", explained or type(error).__name__, exc_info=not explained
+                    )
+                self._stopped.wait(seconds)
+
+        thread = threading.Thread(target=loop, daemon=True)
+        thread.start()
+        return thread
