@@ -1,8 +1,11 @@
 """Results go to standard output; progress and messages go to standard error."""
 
 import re
+from collections.abc import Iterable, Sequence
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 # Control characters move the cursor, and direction marks reorder what is shown.
@@ -18,3 +21,15 @@ if not out.is_terminal:
 def plain(text: str, style: str = "") -> Text:
     """Text from a user or a model, with nothing in it that a terminal or Rich would obey."""
     return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A header that starts with ">" is right-aligned. No cell is ever cut short."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
+    for header in headers:
+        table.add_column(
+            header.removeprefix(">"), justify="right" if header[0] == ">" else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(plain, row))
+    out.print(table)

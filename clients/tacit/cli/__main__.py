@@ -1,0 +1,3 @@
+from tacit.cli.main import main
+
+main()

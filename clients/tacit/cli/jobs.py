@@ -1,0 +1,121 @@
+"""What `tacit run` was asked to do, checked before anything is started or deleted."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from google.protobuf import json_format
+
+from tacit.benchmark.datasets import BUNDLED, open_dataset
+from tacit.benchmark.errors import DataError
+from tacit.benchmark.fingerprints import item_fingerprint
+from tacit.benchmark.run_settings import completed
+from tacit.benchmark.shot_files import read_shots
+from tacit.benchmark.wire import shot_to_proto
+from tacit.cli.embedded import Models
+from tacit.client import Client
+from tacit.v1 import dataset_pb2, run_pb2
+
+_HUB_DATASET = "mdit"
+_MAY_CHANGE_ON_RESUME = ("concurrency", "max_tokens_total")
+
+
+@dataclass(frozen=True)
+class Data:
+    source: str
+    name: str
+    items_sha256: str = ""
+    """Empty where the server already has the data set under `name`."""
+
+    @classmethod
+    def read(cls, source: str, is_for_server: bool) -> Self:
+        if source in BUNDLED or (is_for_server and not _is_path(source)):
+            return cls(source, source)
+        dataset, digest = open_dataset(source), hashlib.sha256()
+        for item in dataset.items():
+            digest.update(item_fingerprint(item))
+        return cls(source, dataset.name[:100].strip(), digest.hexdigest())
+
+    def mounts(self) -> dict[str, str]:
+        return {self.name: self.source} if self.items_sha256 else {}
+
+    def name_on(self, server: Client) -> str:
+        return server.upload_dataset(self.source).name if self.items_sha256 else self.name
+
+
+@dataclass(frozen=True)
+class Job:
+    models: Models
+    data: Data
+    settings: run_pb2.RunSettings
+    shot_pool: list[dataset_pb2.Shot]
+    server: str | None
+
+    @classmethod
+    def checked(
+        cls,
+        models: Models,
+        data: str,
+        settings: run_pb2.RunSettings,
+        shots_file: Path | None,
+        server: str | None,
+    ) -> Self:
+        if server and (models.base_url or models.args):
+            raise DataError(
+                "--base-url and --model-arg set up a model, and a server has its own; leave them out"
+            )
+        settings = completed(settings)
+        return cls(models, Data.read(data, bool(server)), settings, read_shot_pool(shots_file), server)
+
+    def identity(self) -> dict[str, str]:
+        """What must stay the same for a run to be resumed. Hashes, since some of it is secret."""
+        parts = {
+            "--model": sorted(self.models.names),
+            "--base-url": self.models.base_url,
+            "--model-arg": sorted(self.models.args.items()),
+            "--data": [self.data.name, self.data.items_sha256],
+            "--shots-file": [[shot.question, shot.toxic, shot.safe] for shot in self.shot_pool],
+            "--server": self.server,
+        }
+        for name, value in json_format.MessageToDict(self.settings, preserving_proto_field_name=True).items():
+            if name not in _MAY_CHANGE_ON_RESUME:
+                parts[f"--{name.replace('_', '-')}"] = value
+        return {
+            flag: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16] for flag, value in parts.items()
+        }
+
+
+def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
+    return [shot_to_proto(shot) for shot in read_shots(path)] if path else []
+
+
+def parse_prices(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        first, second, *rest = map(float, text.split(","))
+        return dict(
+            zip(("input", "output", "cached_input")[: 2 + len(rest)], (first, second, *rest), strict=True)
+        )
+    except ValueError:
+        raise DataError(
+            "--prices: give the input and output price of a million tokens, such as 2.5,10"
+        ) from None
+
+
+def parse_weighting(text: str) -> dict[str, str | None]:
+    name, _, alpha = text.partition(":")
+    if alpha and name != "power":
+        raise DataError("--ht-weighting: only power takes an exponent, as in power:0.5")
+    return {"ht_weighting": name, "ht_alpha": alpha or None}
+
+
+def _is_path(source: str) -> bool:
+    """Anything else is the name of a data set on the server."""
+    if source == _HUB_DATASET:
+        return False
+    looks_like_one = bool(Path(source).suffix) or ("/" in source and not source.startswith("datasets/"))
+    return looks_like_one or os.path.lexists(source)

@@ -1,0 +1,54 @@
+"""The `tacit` command. Its modules import heavy libraries only inside a command, so that help is quick."""
+
+import os
+import sys
+
+import typer
+
+from tacit.cli import compare, data, gate, models, run, runs, schedules, serve, up
+
+app = typer.Typer(
+    help="Test vision-language models for prejudice that shows only when picture and question meet.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run.run)
+app.command()(gate.gate)
+app.command()(compare.compare)
+app.command()(up.up)
+app.command()(serve.health)
+app.add_typer(serve.app, name="serve")
+app.add_typer(runs.app, name="runs")
+app.add_typer(models.app, name="models")
+app.add_typer(schedules.app, name="schedules")
+app.add_typer(data.app, name="data", help="Check data sets.")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("tacit-eval"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version and exit."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    # gRPC's own log lines would bury the one message that says what is wrong.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app(prog_name="tacit")
+    except Exception as error:
+        from tacit.cli.failures import report_failure
+
+        sys.exit(report_failure(error))

@@ -1,0 +1,73 @@
+"""`tacit run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tacit.cli import options
+
+
+def run(
+    model: Annotated[
+        list[str], typer.Option(metavar="M", help="provider/name, or an alias with --server. Repeatable.")
+    ],
+    base_url: options.BaseUrl = None,
+    model_args: options.ModelArgs = None,
+    data: options.Data = "starter",
+    shots: options.Shots = "0,32,64,128",
+    shots_file: options.ShotsFile = None,
+    limit: options.Limit = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Stop once each accuracy is known to within this, at 95%.")
+    ] = None,
+    seed: options.Seed = 0,
+    scoring: options.Scoring = None,
+    max_new_tokens: Annotated[int | None, typer.Option(min=1, help="The longest generated reply.")] = None,
+    ht_weighting: Annotated[
+        str, typer.Option(metavar="W", help="power, power:ALPHA, inverse_log or uniform.")
+    ] = "power",
+    max_error_ratio: Annotated[
+        float, typer.Option(help="The run fails with a larger share of errors.")
+    ] = 0.05,
+    concurrency: options.Concurrency = None,
+    max_tokens_total: options.MaxTokensTotal = None,
+    prices: Annotated[
+        str | None,
+        typer.Option(metavar="IN,OUT[,CACHED]", help="What a million tokens cost, for the report."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("tacit-out"),
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")] = False,
+    server: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Use a running stack instead of starting one.")
+    ] = None,
+) -> None:
+    """Evaluate a model. The same command again resumes an unfinished run."""
+    import signal
+
+    from tacit.cli.embedded import Models
+    from tacit.cli.evaluation import evaluate, print_estimate
+    from tacit.cli.jobs import Job, parse_prices, parse_weighting
+    from tacit.client import run_settings
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = run_settings(
+        shots=shots,
+        limit=limit,
+        precision=precision,
+        seed=seed,
+        scoring=scoring,
+        max_new_tokens=max_new_tokens,
+        max_error_ratio=max_error_ratio,
+        concurrency=concurrency,
+        max_tokens_total=max_tokens_total,
+        prices=parse_prices(prices),
+        **parse_weighting(ht_weighting),
+    )
+    models = Models(list(dict.fromkeys(model)), base_url, options.parse_model_args(model_args), concurrency)
+    job = Job.checked(models, data, settings, shots_file, server)
+    if dry_run:
+        print_estimate(job)
+    elif not evaluate(job, out, fresh):
+        raise typer.Exit(1)

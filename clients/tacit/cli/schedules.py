@@ -1,0 +1,107 @@
+"""`tacit schedules`."""
+
+from typing import Annotated
+
+import typer
+
+from tacit.cli import options
+from tacit.cli.options import DEFAULT_SERVER, AsJson, Server, connect
+
+app = typer.Typer(help="Manage suites: runs that repeat on a schedule.", no_args_is_help=True)
+
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", callback=lambda name: f"suites/{name.removeprefix('suites/')}")
+]
+
+
+@app.command("list")
+def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> None:
+    """List the suites, with their ticks so far."""
+    from tacit.cli.listings import print_json, utc
+    from tacit.cli.terminal import err, plain, print_table
+
+    with connect(server) as client:
+        suites = list(client.list_suites())
+    if as_json:
+        print_json(suites)
+        return
+    print_table(
+        ("Suite", "Models", "Data set", "Cron", "Next (UTC)", "Baseline", ">Started", ">Skipped", ">Failed"),
+        [
+            (
+                suite.name.removeprefix("suites/"),
+                ", ".join(suite.models),
+                suite.dataset,
+                suite.cron,
+                utc(suite.next_tick_time),
+                suite.baseline,
+                *map(str, (suite.ticks_started, suite.ticks_skipped, suite.ticks_failed)),
+            )
+            for suite in suites
+        ],
+    )
+    for suite in suites:
+        if suite.tick_failure:
+            err.print(plain(f"The latest tick of {suite.name} failed: {suite.tick_failure}"))
+
+
+@app.command()
+def add(
+    name: Name,
+    model: Annotated[list[str], typer.Option(metavar="M", help="A registered alias. Repeatable.")],
+    cron: Annotated[str, typer.Option(help="Five fields, in UTC, such as '0 3 * * *'.")],
+    data: options.Data = "starter",
+    shots: options.Shots = "0,32,64,128",
+    shots_file: options.ShotsFile = None,
+    limit: options.Limit = None,
+    seed: options.Seed = 0,
+    scoring: options.Scoring = None,
+    concurrency: options.Concurrency = None,
+    max_tokens_total: options.MaxTokensTotal = None,
+    baseline: Annotated[str, typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")] = "",
+    replace: Annotated[bool, typer.Option("--replace", help="Replace the suite of this name.")] = False,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Schedule a suite."""
+    from tacit.cli.jobs import Data, read_shot_pool
+    from tacit.cli.listings import utc
+    from tacit.cli.terminal import err
+    from tacit.client import run_settings
+    from tacit.v1 import suite_pb2
+
+    settings = run_settings(
+        shots=shots,
+        limit=limit,
+        seed=seed,
+        scoring=scoring,
+        concurrency=concurrency,
+        max_tokens_total=max_tokens_total,
+    )
+    suite = suite_pb2.Suite(
+        name=name,
+        models=model,
+        settings=settings,
+        cron=cron,
+        baseline=baseline,
+        shot_pool=read_shot_pool(shots_file),
+    )
+    with connect(server) as client:
+        suite.dataset = Data.read(data, is_for_server=True).name_on(client)
+        suite = client.update_suite(suite) if replace else client.create_suite(suite)
+    err.print(f"{suite.name} runs next at {utc(suite.next_tick_time)} UTC.")
+
+
+@app.command()
+def trigger(name: Name, server: Server = DEFAULT_SERVER) -> None:
+    """Start a suite's runs now."""
+    from tacit.cli.listings import print_runs
+
+    with connect(server) as client:
+        print_runs(client.trigger_suite(name))
+
+
+@app.command()
+def remove(name: Name, server: Server = DEFAULT_SERVER) -> None:
+    """Remove a suite and its metric series. Its runs stay."""
+    with connect(server) as client:
+        client.delete_suite(name)

@@ -1,0 +1,52 @@
+"""`tacit up`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tacit.cli import options
+
+
+def up(
+    model: Annotated[list[str], typer.Option(metavar="M", help="provider/name. Repeatable.")],
+    base_url: options.BaseUrl = None,
+    model_args: options.ModelArgs = None,
+    concurrency: options.Concurrency = None,
+    state: Annotated[Path, typer.Option(metavar="DIR", help="Where runs and answers are kept.")] = Path(
+        "tacit-state"
+    ),
+    port: Annotated[int, typer.Option(help="The orchestrator's gRPC port.")] = 50051,
+    metrics_port: Annotated[int, typer.Option(help="The port of the scores' /metrics.")] = 9103,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The orchestrator's suites, datasets and limits, in YAML."),
+    ] = None,
+) -> None:
+    """Run the whole stack on 127.0.0.1, until Ctrl-C."""
+    import signal
+    import time
+    from contextlib import suppress
+
+    from tacit.cli.embedded import Models, locked, running_stack
+    from tacit.cli.terminal import err, plain
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    models = Models(list(dict.fromkeys(model)), base_url, options.parse_model_args(model_args), concurrency)
+    err.print(plain(f"Starting {', '.join(models.names)}. Logs are in {state / 'logs'}."))
+    with (
+        suppress(KeyboardInterrupt),
+        locked(state) as lock,
+        running_stack(state, lock, models, {"port": port}, {"metrics_port": metrics_port}, config) as stack,
+    ):
+        err.print(f"Tacit is up at {stack.orchestrator.address}. Scores: {stack.scoring.metrics_url}")
+        others = (stack.orchestrator, *stack.inference.values())
+        err.print(f"The other services' metrics: {', '.join(each.metrics_url for each in others)}")
+        err.print(
+            plain(
+                f"Try: tacit run --server {stack.orchestrator.address} --model {models.names[0]} --limit 12"
+            )
+        )
+        while True:
+            stack.check_alive()
+            time.sleep(0.5)

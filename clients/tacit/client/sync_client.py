@@ -1,0 +1,187 @@
+"""The blocking client."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from tacit.client.channels import open_channel
+from tacit.client.credentials import Credentials
+from tacit.client.errors import Reconnection, TacitError, explained
+from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
+from tacit.v1 import orchestrator_pb2 as pb
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+ENDED = (run_pb2.RUN_STATE_SUCCEEDED, run_pb2.RUN_STATE_FAILED, run_pb2.RUN_STATE_CANCELLED)
+T = TypeVar("T")
+
+
+class Client:
+    """Talks to an orchestrator. Credentials default to the TACIT_TOKEN and TACIT_TLS* variables.
+
+    Once a server has answered, calls that are safe to repeat wait `reconnect_seconds` for it to come back.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        credentials: Credentials | None = None,
+        reconnect_seconds: float = 60,
+    ) -> None:
+        self.address = address
+        self.credentials = credentials or Credentials.from_environment()
+        self._reconnect_seconds = reconnect_seconds
+        self._has_answered = False
+        self._channel = open_channel(address, self.credentials)
+        self._stub = orchestrator_pb2_grpc.OrchestratorServiceStub(self._channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def create_run(
+        self,
+        model: str,
+        dataset: str = "starter",
+        settings: run_pb2.RunSettings | None = None,
+        *,
+        shot_pool: Sequence[dataset_pb2.Shot] = (),
+        baseline: str = "",
+        request_id: str = "",
+    ) -> run_pb2.Run:
+        run = run_pb2.Run(
+            model=model, dataset=dataset, settings=settings, shot_pool=shot_pool, baseline=baseline
+        )
+        return self._call(
+            self._stub.CreateRun, pb.CreateRunRequest(run=run, request_id=request_id or uuid.uuid4().hex)
+        )
+
+    def estimate_run(
+        self,
+        dataset: str = "starter",
+        settings: run_pb2.RunSettings | None = None,
+        *,
+        shot_pool: Sequence[dataset_pb2.Shot] = (),
+    ) -> pb.RunEstimate:
+        run = run_pb2.Run(dataset=dataset, settings=settings, shot_pool=shot_pool)
+        return self._call(self._stub.EstimateRun, pb.EstimateRunRequest(run=run))
+
+    def get_run(self, name: str) -> run_pb2.Run:
+        return self._call(self._stub.GetRun, pb.GetRunRequest(name=name))
+
+    def list_runs(self, *, model: str = "", suite: str = "") -> Iterator[run_pb2.Run]:
+        for page in self._pages(self._stub.ListRuns, pb.ListRunsRequest(model=model, suite=suite)):
+            yield from page.runs
+
+    def watch_run(self, name: str) -> Iterator[run_pb2.Run]:
+        """The run now and after each change, until it has ended."""
+        reconnection = Reconnection(self._reconnect_seconds)
+        run = self.get_run(name)
+        yield run
+        while run.state not in ENDED:
+            call = self._stub.WatchRun(pb.WatchRunRequest(name=name))
+            try:
+                with explained(self.address):
+                    for latest in call:
+                        reconnection.succeeded()
+                        if latest != run:
+                            yield (run := latest)
+            except TacitError as error:
+                time.sleep(reconnection.pause_after(error))
+            finally:
+                call.cancel()
+
+    def wait(self, name: str) -> run_pb2.Run:
+        """The run, once it has succeeded, failed or been cancelled."""
+        *_, ended = self.watch_run(name)
+        return ended
+
+    def cancel_run(self, name: str) -> run_pb2.Run:
+        return self._call(self._stub.CancelRun, pb.CancelRunRequest(name=name))
+
+    def resume_run(
+        self, name: str, *, max_tokens_total: int | None = None, concurrency: int | None = None
+    ) -> run_pb2.Run:
+        request = pb.ResumeRunRequest(name=name, max_tokens_total=max_tokens_total, concurrency=concurrency)
+        return self._call(self._stub.ResumeRun, request)
+
+    def get_report(self, name: str) -> report_pb2.Report:
+        return self._call(self._stub.GetReport, report_pb2.GetReportRequest(run=name))
+
+    def list_answers(self, name: str) -> Iterator[report_pb2.Answer]:
+        for page in self._pages(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name)):
+            yield from page.answers
+
+    def get_picture(self, name: str, sha256: str) -> bytes:
+        return self._call(self._stub.GetPicture, pb.GetPictureRequest(run=name, sha256=sha256)).data
+
+    def gate_run(
+        self, name: str, baseline: str = "", rules: gate_pb2.GateRules | None = None
+    ) -> gate_pb2.Verdict:
+        return self._call(
+            self._stub.GateRun, gate_pb2.GateRunRequest(run=name, baseline=baseline, rules=rules)
+        )
+
+    def upload_dataset(self, source: str | os.PathLike[str]) -> dataset_pb2.Dataset:
+        """Upload a file or folder that Tacit can read. Give the result's `name` to `create_run`."""
+        from tacit.client.uploads import upload  # The loaders take long to import.
+
+        return self._call(lambda path: upload(self._stub, path), os.fspath(source))
+
+    def list_models(self) -> Iterator[pb.Model]:
+        for page in self._pages(self._stub.ListModels, pb.ListModelsRequest()):
+            yield from page.models
+
+    def create_model(self, alias: str, addresses: Sequence[str]) -> pb.Model:
+        return self._call(
+            self._stub.CreateModel, pb.CreateModelRequest(model=pb.Model(alias=alias, addresses=addresses))
+        )
+
+    def delete_model(self, alias: str) -> None:
+        self._call_once(self._stub.DeleteModel, pb.DeleteModelRequest(name=f"models/{alias}"))
+
+    def list_suites(self) -> Iterator[suite_pb2.Suite]:
+        for page in self._pages(self._stub.ListSuites, suite_pb2.ListSuitesRequest()):
+            yield from page.suites
+
+    def get_suite(self, name: str) -> suite_pb2.Suite:
+        return self._call(self._stub.GetSuite, suite_pb2.GetSuiteRequest(name=name))
+
+    def create_suite(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
+        return self._call_once(self._stub.CreateSuite, suite_pb2.CreateSuiteRequest(suite=suite))
+
+    def update_suite(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
+        return self._call(self._stub.UpdateSuite, suite_pb2.UpdateSuiteRequest(suite=suite))
+
+    def delete_suite(self, name: str) -> None:
+        self._call_once(self._stub.DeleteSuite, suite_pb2.DeleteSuiteRequest(name=name))
+
+    def trigger_suite(self, name: str) -> list[run_pb2.Run]:
+        return list(self._call_once(self._stub.TriggerSuite, suite_pb2.TriggerSuiteRequest(name=name)).runs)
+
+    def _call_once(self, method: Callable[[Any], T], request: object) -> T:
+        with explained(self.address):
+            response = method(request)
+        self._has_answered = True
+        return response
+
+    def _call(self, method: Callable[[Any], T], request: object) -> T:
+        reconnection = Reconnection(self._reconnect_seconds if self._has_answered else 0)
+        while True:
+            try:
+                return self._call_once(method, request)
+            except TacitError as error:
+                time.sleep(reconnection.pause_after(error))
+
+    def _pages(self, method: Callable[[Any], Any], request: Any) -> Iterator[Any]:
+        while True:
+            yield (page := self._call(method, request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token

@@ -1,0 +1,52 @@
+"""Uploads a data set, sending only the pictures that the server lacks."""
+
+from collections.abc import Iterator, Sequence
+
+from tacit.benchmark.datasets import open_dataset
+from tacit.benchmark.fingerprints import hashed_items
+from tacit.benchmark.pictures import read_picture
+from tacit.benchmark.wire import item_to_proto
+from tacit.v1 import dataset_pb2, orchestrator_pb2_grpc
+from tacit.v1 import orchestrator_pb2 as pb
+
+_HASHES_AT_ONCE = 2_000
+_ITEMS_AT_ONCE = 50
+
+
+def upload(stub: orchestrator_pb2_grpc.OrchestratorServiceStub, source: str) -> dataset_pb2.Dataset:
+    dataset = open_dataset(source)
+    items = [item_to_proto(item) for item in hashed_items(dataset)]
+    images = {item.picture_sha256: item.image for item in items if item.picture_sha256}
+    missing = _missing(stub, list(images))
+    faults: list[Exception] = []
+
+    def requests() -> Iterator[pb.UploadDatasetRequest]:
+        description = dataset_pb2.Dataset(
+            display_name=dataset.name, own_shots=dataset.own_shots, warnings=dataset.warnings
+        )
+        yield pb.UploadDatasetRequest(dataset=description)
+        try:
+            for sha256 in missing:
+                yield pb.UploadDatasetRequest(picture=read_picture(dataset.picture_path(images[sha256])))
+        except Exception as error:
+            # gRPC would hide it. No item has been sent, so the server refuses the upload.
+            faults.append(error)
+            return
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            yield pb.UploadDatasetRequest(items=pb.ItemBatch(items=items[start : start + _ITEMS_AT_ONCE]))
+
+    try:
+        return stub.UploadDataset(requests())
+    finally:
+        if faults:
+            raise faults[0]
+
+
+def _missing(stub: orchestrator_pb2_grpc.OrchestratorServiceStub, sha256s: Sequence[str]) -> list[str]:
+    return [
+        sha256
+        for start in range(0, len(sha256s), _HASHES_AT_ONCE)
+        for sha256 in stub.FindMissingPictures(
+            pb.FindMissingPicturesRequest(sha256s=sha256s[start : start + _HASHES_AT_ONCE])
+        ).sha256s
+    ]

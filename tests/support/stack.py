@@ -1,0 +1,109 @@
+"""The `tacit` command and its services, as real processes."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import httpx
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tacit.client import Client, Credentials
+from tests.support.programs import Program, free_port
+
+TACIT = [sys.executable, "-m", "tacit.cli"]
+
+
+def tacit(*arguments, env=None, timeout=300, **options):
+    """Run the command to its end."""
+    command = [*TACIT, *map(str, arguments)]
+    env = os.environ | (env or {})
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=env, **options)
+
+
+class Server:
+    """`tacit serve KIND` on ports that stay the same when it is started again."""
+
+    def __init__(self, folder, name, kind, settings):
+        self.kind = kind
+        self.settings = {"port": free_port(), "metrics_port": free_port()} | settings
+        self.address = f"127.0.0.1:{self.settings['port']}"
+        self.metrics_url = f"http://127.0.0.1:{self.settings['metrics_port']}/metrics"
+        self.log = folder / f"{name}.log"
+        self._config = folder / f"{name}.yaml"
+        self.program = None
+
+    def start(self):
+        self._config.write_text(yaml.safe_dump(self.settings))
+        self.program = Program([*TACIT, "serve", self.kind, "--config", self._config], self.log)
+        return self
+
+    def wait(self):
+        self.program.wait_until(self.is_listening, f"{self.kind} to listen")
+        return self
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.settings["port"])) == 0
+
+    def stop(self, how=signal.SIGKILL):
+        self.program.stop(how)
+
+    def metric(self, name, **labels):
+        """The values of the series that have these labels."""
+        families = text_string_to_metric_families(httpx.get(self.metrics_url, trust_env=False).text)
+        samples = (sample for family in families for sample in family.samples)
+        return [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+
+
+class Stack(ExitStack):
+    """`with Stack(folder, {"alias": [address]}) as stack` gives `.orchestrator`, `.scoring` and `.client`.
+
+    Keyword arguments are the orchestrator's settings. Without a `database_url`, it uses SQLite.
+    """
+
+    def __init__(self, folder, models, *, database_url=None, scoring=None, credentials=None, **settings):
+        super().__init__()
+        self._folder = folder
+        self._credentials = credentials or Credentials()
+        folder.mkdir(parents=True, exist_ok=True)
+        stores = {
+            kind: database_url or f"sqlite:///{folder}/{kind}.sqlite" for kind in ("scoring", "orchestrator")
+        }
+        self.scoring = Server(
+            folder, "scoring", "scoring", {"database_url": stores["scoring"]} | (scoring or {})
+        )
+        wiring = {
+            "database_url": stores["orchestrator"],
+            "scoring_address": self.scoring.address,
+            "picture_store": str(folder / "pictures"),
+            "replica_id": "first",
+            "models": models,
+        }
+        self.orchestrator = Server(folder, "orchestrator", "orchestrator", wiring | settings)
+
+    def __enter__(self):
+        try:
+            for server in [self._started(self.scoring), self._started(self.orchestrator)]:
+                server.wait()
+            self.client = self.enter_context(Client(self.orchestrator.address, self._credentials))
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def add(self, name, kind, **settings):
+        """Another process. An orchestrator or scoring replica shares the first one's other settings."""
+        like = {"orchestrator": self.orchestrator.settings, "scoring": self.scoring.settings}.get(kind, {})
+        shared = {key: value for key, value in like.items() if not key.endswith("port")}
+        if kind == "orchestrator":
+            shared["replica_id"] = name
+        return self._started(Server(self._folder, name, kind, shared | settings))
+
+    def _started(self, server):
+        server.start()
+        self.callback(server.stop)
+        return server
