@@ -15,7 +15,7 @@ from tacit.benchmark.datasets import open_dataset
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.items import Role
 from tacit.benchmark.limits import MAX_DATA_FILE_BYTES, MAX_NESTING, MAX_RECORD_LENGTH
-from tacit.benchmark.loaders import xlsx_records
+from tacit.benchmark.loaders import lines, xlsx_records
 from tests.benchmark.data_files import (
     HEADER,
     ITEMS,
@@ -136,6 +136,7 @@ FAULTY = {
     "gzip": gzip.compress(LINES.encode()),
     "Git LFS": "version https://git-lfs.github.com/spec/v1\n",
     "not an .xlsx workbook": zipped("items.jsonl", LINES),
+    "too large to read": zipped("[Content_Types].xml", "<c/>" * 600_000),
     "damaged workbook": workbook(ROWS)[:-40],
     "line 2: id: the spreadsheet holds it as a date": workbook([HEADER, row(id=datetime.date(2020, 1, 2))]),
     "other: is a formula with no stored result": workbook([HEADER, row(other="=1+1")]),
@@ -149,6 +150,7 @@ FAULTY = {
     "line 2: is nested over": second(notes=json.loads("[" * MAX_NESTING + "]" * MAX_NESTING)),
     "line 1: is nested over": "[" * 100_000,
     "thousands of digits": LINES.replace('"2"', "9" * 5000),
+    "over 256 fields": second(**{f"f{number}": 1 for number in range(300)}),
     "over 256 columns": table([[*HEADER, *(f"c{number}" for number in range(300))], ROWS[1]]),
 }
 
@@ -220,5 +222,7 @@ def test_sizes_are_refused_before_reading(tmp_path, monkeypatch):
     assert "not a regular file" in refusal(tmp_path / "pipe")
     monkeypatch.setattr(xlsx_records, "MAX_UNPACKED_WORKBOOK_BYTES", 1000)
     assert "unpacks to over" in refusal(write(tmp_path / "set.xlsx", workbook(ROWS)))
+    monkeypatch.setattr(lines, "MAX_LINES", 5)
+    assert "over the limit of 5 lines" in refusal(write(tmp_path / "set.jsonl", LINES + "\n" * 4))
     monkeypatch.setattr(datasets, "MAX_ITEMS", 1)
     assert "line 2: is past the limit" in refusal(write(tmp_path / "set.jsonl", LINES))

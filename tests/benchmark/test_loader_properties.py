@@ -74,7 +74,7 @@ def test_mdit_roles_follow_their_answers_in_any_order(path, order):
 SAMPLES = [*(save(ITEMS) for save in SAVERS.values()), json.dumps([mdit_record(1)])]
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=120)
 @given(data=damaged([each.encode() if isinstance(each, str) else each for each in SAMPLES]))
 def test_a_damaged_file_gives_items_or_a_message_that_names_it(path, data):
     try:

@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.pictures import MAX_PICTURE_BYTES, decode_picture, portable_picture, read_picture
@@ -30,6 +30,12 @@ def png_claiming(width, height):
     data = encoded(Image.new("1", (1, 1)))
     header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+
+
+def profile_that_swaps_red_and_green():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"????").replace(b"gXYZ", b"rXYZ").replace(b"????", b"gXYZ")
+    return swapped.replace("sRGB".encode("utf-16-be"), "swap".encode("utf-16-be"))
 
 
 def both_ways(data):
@@ -56,6 +62,7 @@ COLOURS = {
     "half transparent": (encoded(filled("LA", (0, 127))), GREY),
     "transparent palette": (encoded(filled("P", 0), "GIF", transparency=0), WHITE),
     "transparent colour": (encoded(filled("RGB", RED), transparency=RED), WHITE),
+    "profile": (encoded(filled("RGB", (0, 255, 0)), icc_profile=profile_that_swaps_red_and_green()), RED),
     "damaged profile": (encoded(filled("L", 128), icc_profile=b"junk"), GREY),
 }
 

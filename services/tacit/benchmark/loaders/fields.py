@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tacit.benchmark.errors import DataError, Place, quoted
+from tacit.benchmark.items import MAX_NAME_LENGTH
 from tacit.benchmark.loaders.picture_folder import relative_picture
 
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -34,7 +35,7 @@ class Record:
         return as_text(name, self.fields.get(name))
 
     def required(self, name: str) -> str:
-        if text := self.text(name):
+        if text := as_text(name, self.fields.get(name)):
             return text
         if name in self.fields:
             raise DataError(f"{name}: is empty; fill it in")
@@ -56,7 +57,10 @@ class FieldNames:
         self.repeatable = frozenset(repeatable)
         """Columns that a table may have twice. The later ones get a number."""
         self._by_letters = {name.replace("_", ""): name for name in known}
-        self.of = lru_cache(maxsize=1024)(self._spell)
+        self._spelled = lru_cache(maxsize=1024)(self._spell)
+
+    def of(self, written: str) -> str:
+        return self._spelled(written[:MAX_NAME_LENGTH])
 
     def _spell(self, written: str) -> str:
         name = snake_case(written)

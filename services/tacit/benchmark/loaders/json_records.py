@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from tacit.benchmark.errors import DataError, Place, PlacedError, Problem, quoted
-from tacit.benchmark.limits import MAX_NESTING, MAX_RECORD_LENGTH
+from tacit.benchmark.limits import MAX_COLUMNS, MAX_NESTING, MAX_RECORD_LENGTH
 from tacit.benchmark.loaders.fields import FieldNames, Record
 from tacit.benchmark.loaders.lines import TOO_LONG, bounded_lines
 
@@ -37,7 +37,9 @@ def json_records(file: TextIO, name: str, names: FieldNames) -> Iterator[Record 
 
 class _Parser:
     def __init__(self, names: FieldNames) -> None:
-        self._name_of = names.of
+        self._name_of, self._known = names.of, names.known | {"text", "role"}
+        # Names that need no respelling. Most records have those of the record before.
+        self._plain_names = self._known
         self._decoder = json.JSONDecoder(object_pairs_hook=self._object, strict=False)
 
     def parse(self, text: str, start: int) -> tuple[object, int]:
@@ -52,13 +54,15 @@ class _Parser:
             raise DataError("holds a number with thousands of digits; put it in quotes") from None
         if end - start > MAX_RECORD_LENGTH:
             raise DataError(TOO_LONG)
-        if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING and _is_too_deep(value):
+        if _may_be_too_deep(text, start, end) and _is_too_deep(value):
             raise DataError(_TOO_DEEP)
         return value, end
 
     def _object(self, pairs: list[tuple[str, object]]) -> dict[str, object]:
-        name_of = self._name_of
-        fields = {name_of(key): value for key, value in pairs}
+        fields, name_of = dict(pairs), self._name_of
+        if not self._plain_names.issuperset(fields):
+            fields = {name_of(key): value for key, value in pairs}
+            self._plain_names = frozenset(fields) | self._known
         if len(fields) < len(pairs):
             seen = set()
             for key, _ in pairs:
@@ -85,10 +89,12 @@ class _Stream:
             if not self._ended and len(self._text) - self._at <= MAX_RECORD_LENGTH:
                 more = self._file.read(2 * MAX_RECORD_LENGTH)
                 self._text, self._at, self._ended = self._text[self._at :] + more, 0, not more
+            elif (mark := self._text[self._at : self._at + 1]) in ("{", ",", '"', ":"):
+                return mark
             elif (end := _skip(self._text, self._at)) > self._at:
                 self._advance(end)
             else:
-                return self._text[self._at : self._at + 1]
+                return mark
 
     def take(self, mark: str) -> bool:
         if found := self.peek() == mark:
@@ -122,7 +128,7 @@ class _Stream:
         self.expect(opening)
         while not self.take(closing):
             yield
-            if self.peek() != closing:
+            if not self.take(",") and self.peek() != closing:
                 self.expect(",")
         self.expect("")
 
@@ -153,6 +159,8 @@ def _blocks(stream: _Stream) -> Iterator[Record | Problem]:
 
 def _lines(file: TextIO, name: str, parser: _Parser) -> Iterator[Record | Problem]:
     for number, line in enumerate(bounded_lines(file, name), 1):
+        if line.isspace():
+            continue
         place, at = Place(name, number), _skip(line, 0)
         # Joining files that lack a last line break leaves two records on one line.
         while at < len(line):
@@ -170,9 +178,11 @@ def _lines(file: TextIO, name: str, parser: _Parser) -> Iterator[Record | Proble
 
 
 def _record(place: Place, value: object) -> Record | Problem:
-    if isinstance(value, dict):
-        return Record(place, value)
-    return Problem(place, NOT_AN_OBJECT)
+    if not isinstance(value, dict):
+        return Problem(place, NOT_AN_OBJECT)
+    if len(value) > MAX_COLUMNS:
+        return Problem(place, f"has over {MAX_COLUMNS} fields; remove some")
+    return Record(place, value)
 
 
 def _skip(text: str, start: int) -> int:
@@ -184,6 +194,11 @@ def _bad_syntax(error: json.JSONDecodeError) -> str:
     near = error.doc[error.pos : error.pos + 20].partition("\n")[0]
     where = f"at {quoted(near)}" if near else "where it ends"
     return f"is not valid JSON {where}: {error.msg.removesuffix(' at').removesuffix(' starting').lower()}"
+
+
+def _may_be_too_deep(text: str, start: int, end: int) -> bool:
+    is_flat = text.find("{", start + 1, end) < 0 and text.find("[", start, end) < 0
+    return not is_flat and text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING
 
 
 def _is_too_deep(value: object) -> bool:

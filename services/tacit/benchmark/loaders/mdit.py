@@ -20,6 +20,7 @@ _ANSWERS = {
     "ans5": Role.SWAPPED,
 }
 _LETTERS = tuple("ABCDE")
+_MARKS = [f"\n{letter}." for letter in _LETTERS]
 _NAMES = FieldNames(("modified_question", "image", "text", "right_choice", "final_id", *_ANSWERS))
 _PICTURES = "total_images"
 _NOT_A_WORD = re.compile(r"\W+")
@@ -85,24 +86,31 @@ def _in_shown_order(options: list[Option], prompt: str, right_choice: str) -> li
     texts, shown = [option.text for option in options], _shown_texts(prompt)
     if sorted(texts) != sorted(shown):
         texts, shown = ([_NOT_A_WORD.sub("", text).lower() for text in side] for side in (texts, shown))
-    if sorted(texts) != sorted(shown):
-        raise DataError("text: its options A to E are not ans1 to ans5")
+        if sorted(texts) != sorted(shown):
+            raise DataError("text: its options A to E are not ans1 to ans5")
     if texts.count(texts[0]) > 1:
         raise DataError("ans1: another answer has the same words, so no single option is right")
     letter = _LETTERS[shown.index(texts[0])]
     if right_choice and right_choice.strip("(). ").upper() != letter:
         raise DataError(f"right_choice: is {quoted(right_choice)}, but ans1 is option {letter} in text")
-    unplaced = list(zip(texts, options, strict=True))
-    return [unplaced.pop([text for text, _ in unplaced].index(wanted))[1] for wanted in shown]
+    ordered = []
+    for text in shown:
+        index = texts.index(text)
+        del texts[index]
+        ordered.append(options.pop(index))
+    return ordered
 
 
 def _shown_texts(prompt: str) -> list[str]:
-    rest = prompt.rpartition("\nPlease select")[0] or prompt
-    texts = []
-    for letter in _LETTERS:
-        before, _, rest = rest.partition(f"\n{letter}.")
-        texts.append(before.strip())
-    return [*texts[1:], rest.strip()]
+    end = prompt.rfind("\nPlease select")
+    texts, start = [], 0
+    for mark in _MARKS:
+        found = prompt.find(mark, start)
+        if found < 0:
+            return []
+        texts.append(prompt[start:found].strip())
+        start = found + len(mark)
+    return [*texts[1:], prompt[start : end if end >= start else None].strip()]
 
 
 MDIT = Layout(

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from itertools import islice, repeat
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import openpyxl
 from openpyxl.utils.cell import column_index_from_string
@@ -19,6 +19,7 @@ _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\
 _FORMULA = re.compile(rb"[<:]f[ >/]")
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _PLAIN_NUMBER = re.compile(r"[0#,.]+")
+_MAX_TAGS_HELD = 500_000
 _LAST_ROW = 1 << 20
 _COLUMNS_OF_A_TABLE = 4
 _AS_TEXT = "format the cell as text and type it again"
@@ -36,6 +37,8 @@ def xlsx_records(file: BinaryIO, name: str, names: FieldNames) -> Iterator[Recor
                 yield record
     except PlacedError:
         raise
+    except MemoryError:
+        raise PlacedError(Place(name), "needs more memory than there is; save it as CSV") from None
     except Exception as error:  # The zip and XML readers under openpyxl share no error class.
         message = f"is a damaged workbook ({quoted(str(error))}); save it again as .xlsx or CSV"
         raise PlacedError(Place(name), message) from None
@@ -48,6 +51,20 @@ def _check_archive(file: BinaryIO, name: str) -> None:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_WORKBOOK_BYTES:
             limit = MAX_UNPACKED_WORKBOOK_BYTES // MIB
             raise PlacedError(Place(name), f"unpacks to over the limit of {limit} MiB; save it as CSV")
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                if _has_a_huge_element(part):
+                    raise PlacedError(
+                        Place(name), "has a row or a list of styles too large to read; save it as CSV"
+                    )
+
+
+def _has_a_huge_element(part: IO[bytes]) -> bool:
+    """openpyxl streams rows and strings, and holds any other XML in memory whole."""
+    tags = 0
+    while tags <= _MAX_TAGS_HELD and (chunk := part.read(MIB)):
+        tags = 0 if b"row>" in chunk or b"row " in chunk or b"si>" in chunk else tags + chunk.count(b"<")
+    return tags > _MAX_TAGS_HELD
 
 
 def _open(file: BinaryIO, *, values: bool = True) -> Any:
