@@ -234,6 +234,22 @@ async def test_calls_spread_over_the_replicas_behind_one_name(monkeypatch):
         assert 'method="GetRun"' in await scrape(other)
 
 
+async def test_renewing_a_connection_breaks_no_call(monkeypatch):
+    async def peer(request, context):
+        return context.peer().encode()
+
+    age = "grpc.max_connection_age_ms"
+    options = [(name, 100 if name == age else value) for name, value in channels.SERVER_OPTIONS]
+    monkeypatch.setattr("tacit.runtime.serving.SERVER_OPTIONS", options)
+    async with serve(GetRun=peer) as endpoints, open_async_channel(endpoints.address) as channel:
+        stream = channel.stream_stream(f"/{SERVICE}/Converse")(timeout=10)
+        connections = set()
+        while len(connections) < 4:
+            connections.add(await start_call(channel, "GetRun"))
+            await stream.write(b"still open")
+            assert await stream.read() == b"still open"
+
+
 async def test_both_ends_agree_on_pings_during_a_long_silence(monkeypatch):
     """The real options, 30 times as fast, outlast a server that keeps gRPC's default allowance."""
     allowance = "grpc.http2.min_ping_interval_without_data_ms"

@@ -31,6 +31,8 @@ CHANNEL_OPTIONS = (
 SERVER_OPTIONS = (
     *_SHARED_OPTIONS,
     ("grpc.http2.min_ping_interval_without_data_ms", _PING_EVERY_MS // 3),
+    # A client looks a name up again, and finds new replicas, only when it reconnects. Open calls go on.
+    ("grpc.max_connection_age_ms", 300_000),
     # Otherwise a second server on a taken port silently shares its connections.
     ("grpc.so_reuseport", 0),
 )
