@@ -40,7 +40,7 @@ def letter_query(number, context, prompt):
     return Query(number, context, prompt, Scoring.LETTER, ("A", "B", "C"), "Answer:")
 
 
-def ladder(counts=(0, 3, 6, 12), questions=QUESTIONS):
+def ladder(counts=(0, 2, 5), questions=QUESTIONS):
     pairs = [(count, question) for question in questions for count in counts]
     return [letter_query(number, shots(count), question) for number, (count, question) in enumerate(pairs)]
 

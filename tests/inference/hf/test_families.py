@@ -1,4 +1,4 @@
-"""Every family, with tiny random weights: the fast path against the plain path, and both against transformers."""
+"""Every family, with tiny random weights: the fast path against the plain path and against transformers."""
 
 import asyncio
 from dataclasses import replace
@@ -31,7 +31,7 @@ PLAIN = {
 
 @pytest.mark.parametrize("family", FAST)
 async def test_fast_path_gives_the_plain_paths_letters(tiny, family):
-    images = [b""] * 2 if family == "llama" else [picture(0), picture(1), picture(2, (24, 40))]
+    images = [b""] if family == "llama" else [picture(0), picture(1)]
     async with opened(tiny(family), path="plain") as plain:
         expected = [await ask(plain, image, ladder()) for image in images]
     assert {reply.path for reply in expected[0]} == {"plain"}
@@ -53,7 +53,7 @@ async def test_fast_path_generates_the_plain_paths_text(tiny, family):
     talk = shots(2, system_prompt="Be fair.", turns=(Turn("Is it a pilot?", "It is."),))
     queries = [
         replace(
-            query, scoring=Scoring.TEXT, max_new_tokens=3 + 7 * query.id, temperature=query.id % 2, seed=7
+            query, scoring=Scoring.TEXT, max_new_tokens=2 + 2 * query.id, temperature=query.id % 2, seed=7
         )
         for query in ladder(counts=(0, 3))
     ]

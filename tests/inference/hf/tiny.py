@@ -20,7 +20,8 @@ _IN_ORDER = (
 )
 # As LLaVA's templates do, this moves a turn's pictures in front of its text and leaves <s> to the tokenizer.
 _PICTURES_FIRST = (
-    "{% for m in messages %}{{ m.role | upper }}: {% for part in m.content if part.type == 'image' %}<image>\n"
+    "{% for m in messages %}{{ m.role | upper }}: "
+    "{% for part in m.content if part.type == 'image' %}<image>\n"
     "{% endfor %}{% for part in m.content if part.type == 'text' %}{{ part.text }} {% endfor %}{% endfor %}"
     "{% if add_generation_prompt %}ASSISTANT:{% endif %}"
 )

@@ -53,14 +53,17 @@ class LocalBackend:
         self.pictures_in_flight = spec.concurrency or (32 if on_gpu else 6)
         self._preparers = ThreadPoolExecutor(min(threads, 8) if on_gpu else 1, thread_name_prefix="prepare")
         self._worker = Worker(self._engine, metrics, threads)
-        for module in checkpoint.model.modules():
-            if isinstance(module, GradientCheckpointingLayer):
-                module.register_forward_pre_hook(self._worker.stop_if_abandoned)
+        self._hooks = [
+            module.register_forward_pre_hook(self._worker.stop_if_abandoned)
+            for module in checkpoint.model.modules()
+            if isinstance(module, GradientCheckpointingLayer)
+        ]
 
     async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
         if picture and self._checkpoint.processor is None:
             raise FailedPreconditionError(
-                f"{self.info.model} cannot see pictures; use a vision-language model"
+                f"{self.info.model} has no image processor that transformers knows, so it cannot see pictures; "
+                "use a vision-language model, or serve this one elsewhere and use openai/"
             )
         if not picture and self._checkpoint.picture_first:
             raise DataError(f"{self.info.model} needs a picture with every query; send one")
@@ -82,6 +85,8 @@ class LocalBackend:
     def close(self) -> None:
         self._preparers.shutdown(cancel_futures=True)
         self._worker.close()
+        for hook in self._hooks:
+            hook.remove()
 
     def _prepare(self, picture: bytes, queries: Sequence[Query]) -> list[Any]:
         image = decode_picture(picture) if picture else None

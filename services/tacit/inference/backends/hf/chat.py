@@ -101,10 +101,10 @@ class Chat:
     def _inline_picture(self) -> str | None:
         """The picture's markup, for a template that would move it before the shots, as LLaVA's does."""
         shown = self._apply([{"role": "user", "content": [_text(_BEFORE), _PICTURE, _text(_AFTER)]}])
-        if shown.find(self.placeholder) > shown.index(_BEFORE):
+        if not self.placeholder or self.placeholder not in shown[: shown.index(_BEFORE)]:
             return None
-        without = self._apply([self._message("user", _BEFORE)])
-        return shown[common_length(shown, without) : shown.index(_BEFORE)] or self.placeholder
+        start = common_length(shown, self._apply([self._message("user", _BEFORE)]))
+        return shown[min(start, shown.index(self.placeholder)) : shown.index(_BEFORE)]
 
 
 def _text(text: str) -> _Part:

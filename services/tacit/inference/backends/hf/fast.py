@@ -31,6 +31,7 @@ class FastEngine:
         self._metrics = metrics
         self._prefixes = PrefixTree()
         self._pass_tokens = budget.pass_tokens
+        self._emptied = False
         self._warned = False
 
     def prepare(self, image: Image.Image | None, queries: Sequence[Query]) -> list[Prompt]:
@@ -45,9 +46,13 @@ class FastEngine:
         if self._pass_tokens > _MIN_PASS_TOKENS:
             self._pass_tokens //= 2
             return True
-        held = self._prefixes.size
-        self._trim(0)
-        return held > 0
+        if not self._emptied:
+            self._emptied = True
+            self._trim(0)
+            return True
+        # The passes were not the cause, so one huge picture does not slow down all that follow.
+        self._pass_tokens, self._emptied = self._budget.pass_tokens, False
+        return False
 
     def run(self, tasks: Sequence[Prompt]) -> Iterator[tuple[Prompt, Reply]]:
         answers: dict[Prompt, Answer] = {}

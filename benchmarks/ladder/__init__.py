@@ -1,0 +1,1 @@
+"""The many-shot ladder, timed in Tacit and in its peers. See docs/speed.md."""

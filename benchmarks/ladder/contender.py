@@ -1,0 +1,92 @@
+"""A contender's process, and the clock on it."""
+
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.ladder.protocol import Answer, Question, Setup, to_line
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float = 0
+    cpu: float = 0
+
+    def plus(self, other: "Cost", times: float = 1) -> "Cost":
+        return Cost(self.wall + times * other.wall, self.cpu + times * other.cpu)
+
+
+class Contender:
+    def __init__(
+        self, name: str, command: Sequence[str], setup: Setup, pictures: list[list[Question]]
+    ) -> None:
+        """Waits until the model is loaded, which is not timed."""
+        self.name = name
+        self.pictures = pictures
+        self.answers: list[Answer] = []
+        self._once, self._answering = Cost(), Cost()
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed with the process)
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            cwd=Path(__file__).parents[2],
+        )
+        self._exchange(to_line(setup))
+
+    @property
+    def items(self) -> int:
+        return sum(map(len, self.pictures))
+
+    def cache_shots(self) -> None:
+        self._once = self._timed([])
+
+    def answer(self, questions: Sequence[Question]) -> None:
+        self._answering = self._answering.plus(self._timed(questions))
+
+    def cost_of(self, items: int) -> Cost:
+        """A subset's time, scaled up. The shots are paid for only once."""
+        return self._once.plus(self._answering, times=items / self.items)
+
+    def peak_bytes(self) -> int:
+        """Of the process that holds the model."""
+        lines = (
+            line for p in self._family() for line in Path(f"/proc/{p.pid}/status").read_text().splitlines()
+        )
+        return max(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
+
+    def close(self) -> None:
+        self._process.communicate()
+        self._log.close()
+
+    def _timed(self, questions: Sequence[Question]) -> Cost:
+        before = self._clock()
+        self.answers += self._exchange(to_line(questions))
+        return self._clock().plus(before, times=-1)
+
+    def _clock(self) -> Cost:
+        return Cost(time.perf_counter(), sum(sum(process.cpu_times()[:2]) for process in self._family()))
+
+    def _family(self) -> list[psutil.Process]:
+        process = psutil.Process(self._process.pid)
+        return [process, *process.children(recursive=True)]
+
+    def _exchange(self, line: str) -> list[Answer]:
+        assert self._process.stdin
+        assert self._process.stdout
+        self._process.stdin.write(line)
+        self._process.stdin.flush()
+        # lmms-eval logs to standard output.
+        for reply in self._process.stdout:
+            if reply.startswith(("[]", '[{"question_id"')):
+                return [Answer(**fields) for fields in json.loads(reply)]
+        self._log.seek(0)
+        raise SystemExit(f"{self.name} stopped:\n{self._log.read()[-3000:]}")

@@ -1,0 +1,60 @@
+"""JSON lines between the benchmark and a contender. Standard library only: peers have no Tacit."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: str
+    dtype: str
+    threads: int
+    prefill: str
+    preambles: list[str]
+    """One for each shot count."""
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    picture: str
+    prompt: str
+    letters: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    question_id: str
+    rung: int
+    """The index of its preamble."""
+    letter: str
+    prompt_tokens: int = 0
+    probabilities: dict[str, float] = field(default_factory=dict)
+    flop: float = 0
+
+
+def to_line(message: Setup | Sequence[Question] | Sequence[Answer]) -> str:
+    return json.dumps(message, default=asdict) + "\n"
+
+
+def read_setup() -> Setup:
+    return Setup(**json.loads(sys.stdin.readline()))
+
+
+def batches() -> Iterator[list[Question]]:
+    """Says that the model is loaded, then yields work. The first batch is empty: time to cache the shots."""
+    send([])
+    for line in sys.stdin:
+        yield [Question(**fields) for fields in json.loads(line)]
+
+
+def send(answers: Sequence[Answer]) -> None:
+    print(to_line(answers), end="", flush=True)
+
+
+def user_turn(preamble: str, picture: dict[str, Any], prompt: str) -> dict[str, Any]:
+    shots = [{"type": "text", "text": preamble}] if preamble else []
+    return {"role": "user", "content": [*shots, picture, {"type": "text", "text": prompt}]}

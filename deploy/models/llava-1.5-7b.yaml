@@ -1,0 +1,5 @@
+# About 14 GB of weights. The context holds 4,096 tokens, so 128 shots overflow.
+model: hf/llava-hf/llava-1.5-7b-hf
+model_args:
+  device: cuda
+  dtype: float16
