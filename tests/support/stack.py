@@ -5,13 +5,14 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import httpx
+import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tacit.client import Client, Credentials
+from tacit.client import Client, Credentials, TacitError
 from tests.support.programs import Program, free_port
 
 TACIT = [sys.executable, "-m", "tacit.cli"]
@@ -107,3 +108,16 @@ class Stack(ExitStack):
         server.start()
         self.callback(server.stop)
         return server
+
+
+def accuracies(report):
+    """Overall accuracy by shot count, from a Report message."""
+    return {row.shots: row.accuracy for row in report.results if row.category == "all"}
+
+
+@contextmanager
+def refused(code, words):
+    """The block must raise TacitError with this status code's name and these words."""
+    with pytest.raises(TacitError, match=words) as caught:
+        yield
+    assert caught.value.code.name == code

@@ -1,0 +1,32 @@
+"""One stack for all these tests, since starting the services costs more than the tests do."""
+
+import pytest
+
+from tests.support.scripted_model import ScriptedModel, write_items
+from tests.support.stack import Stack
+
+
+@pytest.fixture(scope="package")
+def mounted(tmp_path_factory):
+    return write_items(tmp_path_factory.mktemp("mounted"))
+
+
+@pytest.fixture(scope="package")
+def stack(tmp_path_factory, mounted):
+    settings = {"datasets": {"mounted": str(mounted)}, "unavailable_seconds": 2, "max_upload_items": 3_000}
+    with Stack(tmp_path_factory.mktemp("stack"), {}, **settings) as stack:
+        yield stack
+
+
+@pytest.fixture
+def client(stack):
+    return stack.client
+
+
+@pytest.fixture
+def model(client, request):
+    """A model with planted accuracies, under an alias of this test's own."""
+    with ScriptedModel() as served:
+        served.alias = request.node.name[:100]
+        client.create_model(served.alias, [served.address])
+        yield served
