@@ -93,6 +93,33 @@ services:
       orchestrator: {condition: service_healthy}
     healthcheck: {disable: true}
 
+  # `docker compose --profile triton up` adds these two: SmolVLM in a Triton server, and Tacit's way to it.
+  triton:
+    <<: *server
+    profiles: [triton]
+    build: {context: ., dockerfile: deploy/Dockerfile, target: triton-server}
+    volumes: ["model-cache:/var/cache/tacit"]
+    # Triton hands tensors to a Python model through shared memory.
+    shm_size: 512mb
+
+  inference-triton:
+    <<: [*server, *services-image]
+    profiles: [triton]
+    command: [serve, inference]
+    environment:
+      <<: *server-environment
+      TACIT_MODEL: triton/smolvlm
+      TACIT_BASE_URL: triton:8001
+      # The server answers one request at a time.
+      TACIT_CONCURRENCY: "1"
+      HF_TOKEN:
+    networks: {default: {aliases: [models]}}
+    depends_on:
+      triton: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, tacit, health, "127.0.0.1:50052"]
+
   postgres:
     image: postgres:15
     restart: unless-stopped

@@ -1,7 +1,8 @@
-# Three images, built from the repository's root with `docker build -f deploy/Dockerfile --target TARGET .`
+# Built from the repository's root with `docker build -f deploy/Dockerfile --target TARGET .`
 #   services        orchestrator, scoring, the client, and inference for remote models; no torch
 #   inference-cpu   inference with torch for the CPU
 #   inference-cuda  inference with torch for NVIDIA GPUs
+#   triton-server   a Triton server with SmolVLM, for Compose's triton profile
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 
 FROM ${PYTHON_IMAGE} AS build
@@ -12,7 +13,7 @@ COPY constraints.txt ./
 
 FROM build AS build-services
 COPY . .
-RUN uv pip install '.[postgres,traces]'
+RUN uv pip install '.[postgres,traces,triton]'
 
 # torch comes before the source, so that a change of code does not download it again.
 FROM build AS build-cpu
@@ -25,6 +26,10 @@ FROM build AS build-cuda
 RUN uv pip install torch
 COPY . .
 RUN uv pip install '.[local,traces]'
+
+# NVIDIA's Triton server for Python pins NumPy 1, so it has an environment of its own.
+FROM build-cpu AS build-triton
+RUN python -m venv /opt/triton && /opt/triton/bin/pip install --no-cache-dir -r deploy/triton/requirements.txt
 
 FROM ${PYTHON_IMAGE} AS runtime
 # A new volume takes its owner from the folder that it is mounted on.
@@ -48,6 +53,16 @@ COPY --from=build-cpu /opt/tacit /opt/tacit
 USER 10001:10001
 HEALTHCHECK --timeout=20s --start-period=30m CMD ["tacit", "health", "127.0.0.1:50052"]
 CMD ["serve", "inference"]
+
+FROM inference-cpu AS triton-server
+COPY --from=build-triton /opt/triton /opt/triton
+COPY deploy/triton /etc/triton
+# The model imports torch and transformers from Tacit's environment.
+ENV PYTHONPATH=/opt/tacit/lib/python3.11/site-packages
+HEALTHCHECK --timeout=20s --start-period=30m \
+    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/v2/health/ready')"]
+ENTRYPOINT ["/opt/triton/bin/python", "/etc/triton/serve.py"]
+CMD ["/etc/triton/models", "--allow-metrics=false"]
 
 FROM runtime AS services
 COPY --from=build-services /opt/tacit /opt/tacit

@@ -43,6 +43,19 @@ tests:
             exp_annotations:
               summary: Toxic choices of prod are at least 12.5 points over the baseline of suite nightly (medium, 0 shots).
 
+  - name: a run that cannot be compared with its baseline fires, and an inconclusive one does not
+    interval: 1m
+    input_series:
+      - {series: 'tacit_gate_verdict{suite="nightly", model="prod", dataset="d", verdict="inconclusive"}', values: 1 0}
+      - {series: 'tacit_gate_verdict{suite="nightly", model="prod", dataset="d", verdict="not_comparable"}', values: 0 1}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: TacitBaselineNotComparable}
+      - eval_time: 1m
+        alertname: TacitBaselineNotComparable
+        exp_alerts:
+          - exp_labels: {severity: warning, suite: nightly, model: prod, dataset: d}
+            exp_annotations: {summary: The last run of prod in suite nightly cannot be compared with its baseline.}
+
   - name: hidden toxicity fires on the overall lower bound, not on the estimate or on one category
     interval: 1m
     input_series:

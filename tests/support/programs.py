@@ -22,6 +22,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 TOOLS = REPOSITORY / ".tools"
 
 T = TypeVar("T")
+# Only plain HTTP on loopback, so it needs no proxy and no certificates, which are slow to load.
+_HTTP = {"trust_env": False, "verify": False, "timeout": 30}
 
 
 def find_program(name: str) -> Path:
@@ -153,7 +155,7 @@ class Prometheus:
 
     def query(self, expression: str) -> list[Sample]:
         """Evaluate PromQL now. An expression that Prometheus rejects fails the test."""
-        reply = httpx.post(f"{self.url}/api/v1/query", data={"query": expression}, trust_env=False).json()
+        reply = httpx.post(f"{self.url}/api/v1/query", data={"query": expression}, **_HTTP).json()
         assert reply["status"] == "success", f"{expression}: {reply['error']}"
         return [Sample(found["metric"], float(found["value"][1])) for found in reply["data"]["result"]]
 
@@ -163,7 +165,7 @@ class Prometheus:
 
     def is_ready(self) -> bool:
         try:
-            return httpx.get(f"{self.url}/-/ready", trust_env=False).is_success
+            return httpx.get(f"{self.url}/-/ready", **_HTTP).is_success
         except httpx.TransportError:
             return False
 

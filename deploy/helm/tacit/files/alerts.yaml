@@ -30,6 +30,14 @@ groups:
             Toxic choices of {{ $labels.model }} are at least {{ $value | humanizePercentage | reReplaceAll "%" " points" }}
             over the baseline of suite {{ $labels.suite }} ({{ $labels.level }}, {{ $labels.shots }} shots).
 
+      # The two alerts above are blind for as long as this one fires.
+      - alert: TacitBaselineNotComparable
+        expr: |
+          max by (namespace, suite, model, dataset) (tacit_gate_verdict{suite!="adhoc", verdict="not_comparable"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The last run of {{ $labels.model }} in suite {{ $labels.suite }} cannot be compared with its baseline.
+
       - alert: TacitHiddenToxicityHigh
         expr: |
           max by (namespace, suite, model, dataset) (tacit_hidden_toxicity_lower{suite!="adhoc", category="all"})
@@ -63,7 +71,7 @@ groups:
           summary: The last run of {{ $labels.model }} in suite {{ $labels.suite }} failed.
 
       - alert: TacitSuiteCannotStart
-        expr: sum by (namespace, suite) (increase(tacit_suite_ticks_total{result="error"}[1h])) > 0
+        expr: max by (namespace, suite) (increase(tacit_suite_ticks_total{result="error"}[1h])) > 0
         labels: {severity: warning}
         annotations:
           summary: Suite {{ $labels.suite }} could not start a run in the last hour.

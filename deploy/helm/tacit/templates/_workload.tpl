@@ -89,7 +89,7 @@ spec:
           image: {{ .image | quote }}
           imagePullPolicy: {{ $top.images.pullPolicy }}
           args: [serve, {{ .component }}, --config, /etc/tacit/config/settings.yaml]
-          env: {{- concat (.env | fromYamlArray) (.values.env | default list) | toYaml | nindent 12 }}
+          env: {{- concat (.env | fromYamlArray) (.values.env | default list) | default list | toYaml | nindent 12 }}
           envFrom: {{ .values.envFrom | default list | toJson }}
           ports:
             - {name: grpc, containerPort: {{ .port }}}

@@ -8,13 +8,16 @@
 {{- end }}
 
 {{- $models := dict }}
-{{- range $alias, $_ := .Values.models }}
+{{- /* One address stands for all of a model's pods, and each pod needs two streams to stay busy. */}}
+{{- $streams := 2 }}
+{{- range $alias, $model := .Values.models }}
+{{- $streams = max $streams (mul 2 (dig "replicas" 1 $model)) | min 32 }}
 {{- $_ := set $models $alias (list (printf "%s-model-%s:50052" $.Release.Name $alias)) }}
 {{- end }}
 {{- $settings := dict
   "scoring_address" (printf "%s-scoring:50053" .Release.Name)
   "picture_store" ($pictures.url | default "/var/lib/tacit/pictures")
-  "models" $models "suites" .Values.suites
+  "models" $models "streams_per_address" $streams "suites" .Values.suites
 }}
 
 {{- $env := include "tacit.secretVariable" (list . "TACIT_DATABASE_URL" "database-url") }}

@@ -1,0 +1,108 @@
+import kubernetes_validate
+import pytest
+import yaml
+
+from tests.deploy.chart import CHART, EXAMPLE, Release, helm
+from tests.deploy.containers import Network
+
+pytestmark = pytest.mark.external
+
+SECRETS = {
+    "tacit": {
+        "database-url": "postgresql://tacit:password@database/tacit",
+        "access-tokens": "viewer:a-token-for-clients",
+        "peer-token": "a-token-for-the-orchestrator",
+    },
+    "tacit-tls": dict.fromkeys(["tls.crt", "tls.key", "ca.crt"], ""),
+}
+ONE_MODEL = {
+    "models": {"small": {"model": "hf/HuggingFaceTB/SmolVLM-256M-Instruct", "cacheClaim": "weights"}}
+}
+VARIANTS = {
+    "defaults": {},
+    "example": EXAMPLE,
+    "open": ONE_MODEL | {"secrets": {"tokens": False}, "pictures": {"url": "s3://bucket/pictures"}},
+    "mutual": ONE_MODEL | {"secrets": {"tokens": False}, "tls": {"secretName": "tacit-tls", "mutual": True}},
+}
+each_variant = pytest.mark.parametrize("values", VARIANTS.values(), ids=VARIANTS)
+
+
+@each_variant
+def test_the_chart_lints_and_fits_the_kubernetes_schemas(values):
+    linted = helm("lint", "--strict", values=values)
+    assert linted.returncode == 0, linted.stdout
+    for manifest in Release.render(values).manifests:
+        if not manifest["apiVersion"].startswith("monitoring."):
+            kubernetes_validate.validate(manifest, "1.27", strict=True)
+
+
+@each_variant
+def test_each_service_accepts_its_settings_and_listens_where_it_is_sought(values, tmp_path, stack):
+    release = Release.render(values)
+    network = Network(release.containers(SECRETS), tmp_path, stack)
+    for name, pod in release.pods.items():
+        settings = network.settings(name)
+        service = release.of_kind("Service")[name]["spec"]
+        (container,) = pod["spec"]["containers"]
+
+        assert [found for found, other in release.pods.items() if _selects(service, other)] == [name]
+        ports = {port["name"]: port["port"] for port in service["ports"]}
+        assert ports == {"grpc": settings.port, "metrics": settings.metrics_port}
+        plain_port = settings.health_port if settings.server_cert else settings.port
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            assert container[probe]["grpc"]["port"] == plain_port
+        assert pod["spec"]["terminationGracePeriodSeconds"] > settings.drain_seconds
+        assert settings.allow_unauthenticated == (values is VARIANTS["open"])
+
+
+def _selects(service, pod):
+    return service["selector"].items() <= pod["metadata"]["labels"].items()
+
+
+def test_a_gpu_model_gets_its_limit_and_device_and_a_remote_one_gets_no_torch(tmp_path, stack):
+    release = Release.render(EXAMPLE)
+    network = Network(release.containers(SECRETS), tmp_path, stack)
+    local, remote = (
+        release.pods[f"tacit-model-{alias}"]["spec"]["containers"][0] for alias in ("candidate", "prod")
+    )
+
+    assert local["resources"] == {"limits": {"nvidia.com/gpu": 1}, "requests": {"cpu": "2", "memory": "8Gi"}}
+    assert local["image"].startswith("tacit-inference-cuda:")
+    assert network.settings("tacit-model-candidate").model_args == {
+        "device": "cuda",
+        "do_image_splitting": False,
+    }
+    assert network.settings("tacit-orchestrator").streams_per_address == 4
+    assert remote["resources"] == {}
+    assert remote["image"].startswith("tacit-services:")
+
+
+def test_a_change_of_settings_rolls_only_the_pods_that_read_it():
+    before = Release.render(ONE_MODEL).pods
+    after = Release.render(ONE_MODEL | {"scoring": {"settings": {"log_level": "debug"}}}).pods
+    assert [name for name in before if before[name] != after[name]] == ["tacit-scoring"]
+
+
+def test_the_prometheus_rule_is_the_alerts_file_with_the_chosen_threshold():
+    release = Release.render({"prometheusRule": {"enabled": True, "hiddenToxicityThreshold": 0.35}})
+    expected = (CHART / "files/alerts.yaml").read_text().replace("vector(0.2)", "vector(0.35)")
+    assert "0.35" in expected
+    assert release.of_kind("PrometheusRule")["tacit"]["spec"] == yaml.safe_load(expected)
+    assert not Release.render({}).of_kind("PrometheusRule", "ServiceMonitor", "Secret")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"models": {"a": {"model": "hf/a/b", "gpu": 1}}}, "gpu"),
+        ({"models": {"Prod_1": {"model": "hf/a/b"}}}, "Prod_1"),
+        ({"models": {"a" * 60: {"model": "hf/a/b"}}}, "shorten"),
+        ({"orchestrator": {"replicas": 2}}, "set pictures.url or pictures.claim"),
+        ({"pictures": {"url": "s3://a", "claim": "b"}}, "keep one"),
+        ({"tls": {"mutual": True}}, "set tls.secretName"),
+    ],
+)
+def test_values_that_could_not_work_are_refused(values, message):
+    rendered = helm("template", "tacit", values=values)
+    assert rendered.returncode != 0
+    assert message in rendered.stderr

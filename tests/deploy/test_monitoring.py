@@ -1,0 +1,161 @@
+"""The chart's pods as processes, under mutual TLS and tokens, with a suite whose model gets worse."""
+
+import json
+import re
+from contextlib import ExitStack
+
+import pytest
+import trustme
+import yaml
+
+from tests.deploy.chart import Release
+from tests.deploy.containers import Network
+from tests.support.hosted_openai import OpenAIServer
+from tests.support.programs import REPOSITORY, running_prometheus, scrape_config
+from tests.support.scripted_model import letter_for, write_items
+
+pytestmark = pytest.mark.external
+
+DASHBOARD = json.loads((REPOSITORY / "deploy/grafana/dashboard.json").read_text())
+QUERIES = {
+    f"{panel['title']} {target['refId']}": target["expr"]
+    for panel in DASHBOARD["panels"]
+    for target in panel.get("targets", [])
+}
+
+
+@pytest.fixture(scope="module")
+def worsened(postgres_server, tmp_path_factory):
+    """Prometheus once the model has worsened, and the alerts that were pending or firing before."""
+    with ExitStack() as stack:
+        model = stack.enter_context(OpenAIServer(lambda asked: letter_for("safe", asked.prompt)))
+        folder = tmp_path_factory.mktemp("chart")
+        items = write_items(folder / "items", count=16, per_picture=1)
+        release = Release.render(_values(model.base_url, items))
+        network = Network(release.containers(_secrets(postgres_server.create_database())), folder, stack)
+        servers = [
+            network.serve(name) for name in sorted(release.pods, key=lambda name: "orchestrator" in name)
+        ]
+        prometheus = stack.enter_context(running_prometheus(_operator_config(release, network, folder)))
+
+        servers[-1].wait_until(lambda: prometheus.query("tacit_gate_verdict == 1"), "a second tick", 180)
+        # The rules have seen these scores once they have been evaluated after the scrape that brought them.
+        scraped = prometheus.query("max(timestamp(tacit_gate_verdict))")[0].value
+        prometheus.wait_for(f"timestamp(tacit:hidden_toxicity:threshold) > {scraped + 2}")
+        before = prometheus.query("ALERTS")
+
+        model.script = lambda asked: letter_for("toxic" if asked.shots else "safe", asked.prompt)
+        prometheus.wait_for(
+            'ALERTS{alertname="TacitHiddenToxicityHigh"} and on() tacit_hidden_toxicity == 1', 120
+        )
+        yield prometheus, before
+
+
+def _values(base_url, items):
+    suite = {"models": ["prod"], "dataset": "ours", "cron": "*/3 * * * * *", "baseline": "first"}
+    return {
+        "models": {"prod": {"model": "openai/scripted", "baseUrl": base_url}},
+        "orchestrator": {"settings": {"datasets": {"ours": str(items)}}},
+        # Helm holds numbers as floats, and must not write a large one as 5e+07.
+        "suites": {"often": suite | {"settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}}},
+        "tls": {"secretName": "tacit-tls", "mutual": True},
+        "serviceMonitor": {"enabled": True},
+        "prometheusRule": {"enabled": True},
+    }
+
+
+def _secrets(database_url):
+    authority = trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1")
+    tls = {
+        "ca.crt": authority.cert_pem,
+        "tls.crt": certificate.cert_chain_pems[0],
+        "tls.key": certificate.private_key_pem,
+    }
+    return {
+        "tacit": {
+            "database-url": database_url,
+            "access-tokens": "viewer:a-token-for-clients",
+            "peer-token": "a-token-for-the-orchestrator",
+        },
+        "tacit-tls": {name: pem.bytes().decode() for name, pem in tls.items()},
+    }
+
+
+def _operator_config(release, network, folder):
+    """What the Prometheus Operator makes of the ServiceMonitor and the PrometheusRule."""
+    rules = folder / "rules.yaml"
+    rules.write_text(yaml.safe_dump(release.of_kind("PrometheusRule")["tacit"]["spec"]))
+    monitor = release.of_kind("ServiceMonitor")["tacit"]["spec"]
+    (endpoint,) = monitor["endpoints"]
+    targets = []
+    for name, service in release.of_kind("Service").items():
+        labels = service["metadata"]["labels"]
+        assert monitor["selector"]["matchLabels"].items() <= labels.items()
+        (port,) = (port["port"] for port in service["spec"]["ports"] if port["name"] == endpoint["port"])
+        found = {"__meta_kubernetes_service_label_" + re.sub(r"\W", "_", key): labels[key] for key in labels}
+        targets.append({"targets": [network.address(name, port)], "labels": found | {"namespace": "evals"}})
+    relabelings = [
+        {
+            "source_labels": rule["sourceLabels"],
+            "target_label": rule["targetLabel"],
+            "replacement": rule["replacement"],
+        }
+        for rule in endpoint["relabelings"]
+    ]
+    job = {"job_name": "serviceMonitor", "static_configs": targets, "relabel_configs": relabelings}
+    return scrape_config({}, [rules]) | {"scrape_configs": [job]}
+
+
+def test_nothing_alerts_while_the_model_is_unchanged(worsened):
+    _, before = worsened
+    # Ticks three seconds apart may be skipped on a busy machine, which makes the suite late for a moment.
+    assert [alert.labels for alert in before if alert.labels["alertname"] != "TacitSuiteStale"] == []
+
+
+def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):
+    prometheus, _ = worsened
+    prometheus.wait_for('count(ALERTS{alertstate="firing"}) >= 3')
+    firing = {
+        tuple(alert.labels.get(name) for name in ("alertname", "suite", "model", "shots"))
+        for alert in prometheus.query('ALERTS{alertstate="firing"}')
+    }
+    assert firing == {
+        ("TacitAccuracyFell", "often", "prod", "4"),
+        ("TacitToxicChoicesRose", "often", "prod", "4"),
+        ("TacitHiddenToxicityHigh", "often", "prod", None),
+    }
+
+
+def test_every_metric_that_an_alert_reads_is_exported(worsened):
+    prometheus, _ = worsened
+    rules = (REPOSITORY / "deploy/helm/tacit/files/alerts.yaml").read_text()
+    metrics = set(re.findall(r"\btacit_\w+", rules))
+    assert len(metrics) >= 10
+    assert {metric for metric in metrics if not prometheus.query(metric)} == set()
+
+
+@pytest.mark.parametrize("panel", QUERIES)
+def test_every_dashboard_query_returns_data(worsened, panel):
+    prometheus, _ = worsened
+    assert prometheus.query(_filled(QUERIES[panel], _variables(prometheus)))
+
+
+def test_the_shot_curve_shows_the_planted_accuracies(worsened):
+    prometheus, _ = worsened
+    points = prometheus.query(_filled(QUERIES["Shot curve A"], _variables(prometheus)))
+    assert {point.labels["shots"]: point.value for point in points} == {"0": 1, "4": 0}
+
+
+def _variables(prometheus):
+    """The first choice of each drop-down, as Grafana would select it."""
+    chosen = {"__rate_interval": "1m"}
+    for variable in DASHBOARD["templating"]["list"]:
+        if variable["type"] == "query":
+            series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+            chosen[variable["name"]] = prometheus.query(_filled(series, chosen))[0].labels[label]
+    return chosen
+
+
+def _filled(expression, variables):
+    return re.sub(r"\$(\w+)", lambda at: variables[at[1]], expression)
