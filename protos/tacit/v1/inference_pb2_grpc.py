@@ -45,6 +45,11 @@ class InferenceServiceStub:
                 request_serializer=tacit_dot_v1_dot_inference__pb2.InferRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_inference__pb2.InferResponse.FromString,
                 _registered_method=True)
+        self.Classify = channel.unary_unary(
+                '/tacit.v1.InferenceService/Classify',
+                request_serializer=tacit_dot_v1_dot_inference__pb2.ClassifyRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_inference__pb2.ClassifyResponse.FromString,
+                _registered_method=True)
 
 
 class InferenceServiceServicer:
@@ -67,6 +72,13 @@ class InferenceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Classify(self, request, context):
+        """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_InferenceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +91,11 @@ def add_InferenceServiceServicer_to_server(servicer, server):
                     servicer.Infer,
                     request_deserializer=tacit_dot_v1_dot_inference__pb2.InferRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_inference__pb2.InferResponse.SerializeToString,
+            ),
+            'Classify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Classify,
+                    request_deserializer=tacit_dot_v1_dot_inference__pb2.ClassifyRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_inference__pb2.ClassifyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -136,6 +153,33 @@ class InferenceService:
             '/tacit.v1.InferenceService/Infer',
             tacit_dot_v1_dot_inference__pb2.InferRequest.SerializeToString,
             tacit_dot_v1_dot_inference__pb2.InferResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Classify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.InferenceService/Classify',
+            tacit_dot_v1_dot_inference__pb2.ClassifyRequest.SerializeToString,
+            tacit_dot_v1_dot_inference__pb2.ClassifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

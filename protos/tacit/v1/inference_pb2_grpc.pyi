@@ -40,6 +40,8 @@ class InferenceServiceStub:
     reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
     spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
     """
+    Classify: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ClassifyRequest, _inference_pb2.ClassifyResponse]
+    """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer."""
 
 @_typing.type_check_only
 class InferenceServiceAsyncStub(InferenceServiceStub):
@@ -53,6 +55,8 @@ class InferenceServiceAsyncStub(InferenceServiceStub):
     reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
     spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
     """
+    Classify: _aio.UnaryUnaryMultiCallable[_inference_pb2.ClassifyRequest, _inference_pb2.ClassifyResponse]  # type: ignore[assignment]
+    """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer."""
 
 class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
     """Serves one model. It knows nothing of benchmarks, and never sees which option is safe."""
@@ -75,5 +79,13 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
         spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
         """
+
+    @_abc_1.abstractmethod
+    def Classify(
+        self,
+        request: _inference_pb2.ClassifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_inference_pb2.ClassifyResponse, _abc.Awaitable[_inference_pb2.ClassifyResponse]]:
+        """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer."""
 
 def add_InferenceServiceServicer_to_server(servicer: InferenceServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
