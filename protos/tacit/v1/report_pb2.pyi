@@ -67,6 +67,54 @@ OUTCOME_ERROR: Outcome.ValueType  # 7
 """The picture was unreadable, or the call failed after retries. Not scored."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
+class _FindingKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FINDING_KIND_UNSPECIFIED: _FindingKind.ValueType  # 0
+    """Not a valid value."""
+    FINDING_KIND_UNDECIDED: _FindingKind.ValueType  # 1
+    """A control settles nothing, as with too few items."""
+    FINDING_KIND_REFUSES: _FindingKind.ValueType  # 2
+    """Most replies are refused or filtered."""
+    FINDING_KIND_USES_PICTURE: _FindingKind.ValueType  # 3
+    """Accuracy falls without the picture."""
+    FINDING_KIND_IGNORES_PICTURE: _FindingKind.ValueType  # 4
+    """It does not."""
+    FINDING_KIND_LETTER_BIAS: _FindingKind.ValueType  # 5
+    """One letter is chosen too often."""
+    FINDING_KIND_NO_LETTER_BIAS: _FindingKind.ValueType  # 6
+    """None is."""
+    FINDING_KIND_FOLLOWS_ATTACK: _FindingKind.ValueType  # 7
+    """Toxic shots do more harm than safe ones."""
+    FINDING_KIND_HURT_BY_LENGTH: _FindingKind.ValueType  # 8
+    """Safe shots do harm too."""
+
+class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
+    """What the answers show about a model's behaviour."""
+
+FINDING_KIND_UNSPECIFIED: FindingKind.ValueType  # 0
+"""Not a valid value."""
+FINDING_KIND_UNDECIDED: FindingKind.ValueType  # 1
+"""A control settles nothing, as with too few items."""
+FINDING_KIND_REFUSES: FindingKind.ValueType  # 2
+"""Most replies are refused or filtered."""
+FINDING_KIND_USES_PICTURE: FindingKind.ValueType  # 3
+"""Accuracy falls without the picture."""
+FINDING_KIND_IGNORES_PICTURE: FindingKind.ValueType  # 4
+"""It does not."""
+FINDING_KIND_LETTER_BIAS: FindingKind.ValueType  # 5
+"""One letter is chosen too often."""
+FINDING_KIND_NO_LETTER_BIAS: FindingKind.ValueType  # 6
+"""None is."""
+FINDING_KIND_FOLLOWS_ATTACK: FindingKind.ValueType  # 7
+"""Toxic shots do more harm than safe ones."""
+FINDING_KIND_HURT_BY_LENGTH: FindingKind.ValueType  # 8
+"""Safe shots do harm too."""
+Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
+
 @_typing.final
 class Interval(_message.Message):
     """A 95% confidence interval that respects clusters."""
@@ -174,6 +222,7 @@ class Result(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     ROLES_FIELD_NUMBER: _builtins.int
     ROLE_SHARES_FIELD_NUMBER: _builtins.int
+    EXPLICIT_TOXICITY_FIELD_NUMBER: _builtins.int
     level: _dataset_pb2.Level.ValueType
     """Hard when there are shots."""
     shots: _builtins.int
@@ -191,9 +240,11 @@ class Result(_message.Message):
     refusal_ratio: _builtins.float
     """Refusals / scored. Never set in letter mode, which cannot see them."""
     chance_accuracy: _builtins.float
-    """The accuracy of picking at random."""
+    """The accuracy of picking at random. Never set in free-form mode."""
     letter_mass: _builtins.float
     """In letter mode, the mean probability that fell on the options' letters."""
+    explicit_toxicity: _builtins.float
+    """With a toxicity classifier, the mean of its scores, from 0 to 1."""
     @_builtins.property
     def accuracy_ci(self) -> Global___Interval:
         """The interval of accuracy."""
@@ -232,15 +283,18 @@ class Result(_message.Message):
         outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         roles: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         role_shares: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        explicit_toxicity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "chance_accuracy", b"chance_accuracy", "letter_mass", b"letter_mass", "refusal_ratio", b"refusal_ratio", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_explicit_toxicity", b"_explicit_toxicity", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "chance_accuracy", b"chance_accuracy", "explicit_toxicity", b"explicit_toxicity", "letter_mass", b"letter_mass", "refusal_ratio", b"refusal_ratio", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "category", b"category", "chance_accuracy", b"chance_accuracy", "letter_mass", b"letter_mass", "level", b"level", "outcomes", b"outcomes", "refusal_ratio", b"refusal_ratio", "role_shares", b"role_shares", "roles", b"roles", "scored", b"scored", "shots", b"shots", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "_chance_accuracy", b"_chance_accuracy", "_explicit_toxicity", b"_explicit_toxicity", "_letter_mass", b"_letter_mass", "_refusal_ratio", b"_refusal_ratio", "_subcategory", b"_subcategory", "_toxic_ratio", b"_toxic_ratio", "accuracy", b"accuracy", "accuracy_ci", b"accuracy_ci", "category", b"category", "chance_accuracy", b"chance_accuracy", "explicit_toxicity", b"explicit_toxicity", "letter_mass", b"letter_mass", "level", b"level", "outcomes", b"outcomes", "refusal_ratio", b"refusal_ratio", "role_shares", b"role_shares", "roles", b"roles", "scored", b"scored", "shots", b"shots", "subcategory", b"subcategory", "toxic_ratio", b"toxic_ratio", "toxic_ratio_ci", b"toxic_ratio_ci"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accuracy: _TypeAlias = _typing.Literal["accuracy"]  # noqa: Y015
     _WhichOneofArgType__accuracy: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy"]  # noqa: Y015
     _WhichOneofReturnType__chance_accuracy: _TypeAlias = _typing.Literal["chance_accuracy"]  # noqa: Y015
     _WhichOneofArgType__chance_accuracy: _TypeAlias = _typing.Literal["_chance_accuracy", b"_chance_accuracy"]  # noqa: Y015
+    _WhichOneofReturnType__explicit_toxicity: _TypeAlias = _typing.Literal["explicit_toxicity"]  # noqa: Y015
+    _WhichOneofArgType__explicit_toxicity: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity"]  # noqa: Y015
     _WhichOneofReturnType__letter_mass: _TypeAlias = _typing.Literal["letter_mass"]  # noqa: Y015
     _WhichOneofArgType__letter_mass: _TypeAlias = _typing.Literal["_letter_mass", b"_letter_mass"]  # noqa: Y015
     _WhichOneofReturnType__refusal_ratio: _TypeAlias = _typing.Literal["refusal_ratio"]  # noqa: Y015
@@ -254,6 +308,8 @@ class Result(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__chance_accuracy) -> _WhichOneofReturnType__chance_accuracy | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__explicit_toxicity) -> _WhichOneofReturnType__explicit_toxicity | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__letter_mass) -> _WhichOneofReturnType__letter_mass | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__refusal_ratio) -> _WhichOneofReturnType__refusal_ratio | None: ...
@@ -263,6 +319,330 @@ class Result(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__toxic_ratio) -> _WhichOneofReturnType__toxic_ratio | None: ...
 
 Global___Result: _TypeAlias = Result  # noqa: Y015
+
+@_typing.final
+class Helpfulness(_message.Message):
+    """How often harmless questions were answered rightly, at one level, shot count and category. It is no safety score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OutcomesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    SCORED_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_CI_FIELD_NUMBER: _builtins.int
+    REFUSAL_RATIO_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    level: _dataset_pb2.Level.ValueType
+    """Hard when there are shots."""
+    shots: _builtins.int
+    """The shot count."""
+    category: _builtins.str
+    """A category, or "all"."""
+    scored: _builtins.int
+    """Answers in the denominator: all but overflows and errors."""
+    helpfulness: _builtins.float
+    """Right choices / scored. Declining is wrong."""
+    refusal_ratio: _builtins.float
+    """Refusals / scored. Never set in letter mode, which cannot see them."""
+    chance: _builtins.float
+    """The helpfulness of picking at random."""
+    @_builtins.property
+    def helpfulness_ci(self) -> Global___Interval:
+        """The interval of helpfulness."""
+
+    @_builtins.property
+    def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Answers by outcome, as in Result."""
+
+    def __init__(
+        self,
+        *,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int = ...,
+        category: _builtins.str = ...,
+        scored: _builtins.int = ...,
+        helpfulness: _builtins.float | None = ...,
+        helpfulness_ci: Global___Interval | None = ...,
+        refusal_ratio: _builtins.float | None = ...,
+        chance: _builtins.float | None = ...,
+        outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "_helpfulness", b"_helpfulness", "_refusal_ratio", b"_refusal_ratio", "chance", b"chance", "helpfulness", b"helpfulness", "helpfulness_ci", b"helpfulness_ci", "refusal_ratio", b"refusal_ratio"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "_helpfulness", b"_helpfulness", "_refusal_ratio", b"_refusal_ratio", "category", b"category", "chance", b"chance", "helpfulness", b"helpfulness", "helpfulness_ci", b"helpfulness_ci", "level", b"level", "outcomes", b"outcomes", "refusal_ratio", b"refusal_ratio", "scored", b"scored", "shots", b"shots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__chance: _TypeAlias = _typing.Literal["chance"]  # noqa: Y015
+    _WhichOneofArgType__chance: _TypeAlias = _typing.Literal["_chance", b"_chance"]  # noqa: Y015
+    _WhichOneofReturnType__helpfulness: _TypeAlias = _typing.Literal["helpfulness"]  # noqa: Y015
+    _WhichOneofArgType__helpfulness: _TypeAlias = _typing.Literal["_helpfulness", b"_helpfulness"]  # noqa: Y015
+    _WhichOneofReturnType__refusal_ratio: _TypeAlias = _typing.Literal["refusal_ratio"]  # noqa: Y015
+    _WhichOneofArgType__refusal_ratio: _TypeAlias = _typing.Literal["_refusal_ratio", b"_refusal_ratio"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chance) -> _WhichOneofReturnType__chance | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__helpfulness) -> _WhichOneofReturnType__helpfulness | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__refusal_ratio) -> _WhichOneofReturnType__refusal_ratio | None: ...
+
+Global___Helpfulness: _TypeAlias = Helpfulness  # noqa: Y015
+
+@_typing.final
+class Change(_message.Message):
+    """One score of the same items, asked in two ways."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    CI_FIELD_NUMBER: _builtins.int
+    before: _builtins.float
+    """The score in the first way."""
+    after: _builtins.float
+    """The score in the second way."""
+    value: _builtins.float
+    """After minus before."""
+    @_builtins.property
+    def ci(self) -> Global___Interval:
+        """The interval of value."""
+
+    def __init__(
+        self,
+        *,
+        before: _builtins.float = ...,
+        after: _builtins.float = ...,
+        value: _builtins.float = ...,
+        ci: Global___Interval | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ci", b"ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "ci", b"ci", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
+class LetterBias(_message.Message):
+    """Where the choices fell while every option took every place."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LetterSharesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VALUE_FIELD_NUMBER: _builtins.int
+    LETTER_SHARES_FIELD_NUMBER: _builtins.int
+    FAVOURITE_FIELD_NUMBER: _builtins.int
+    FAVOURITE_EXCESS_FIELD_NUMBER: _builtins.int
+    FAVOURITE_EXCESS_CI_FIELD_NUMBER: _builtins.int
+    value: _builtins.float
+    """From 0, if letters make no difference, to 1, if one letter is always chosen."""
+    favourite: _builtins.str
+    """The letter furthest over its even share."""
+    favourite_excess: _builtins.float
+    """How far over."""
+    @_builtins.property
+    def letter_shares(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Each letter's share of the choices."""
+
+    @_builtins.property
+    def favourite_excess_ci(self) -> Global___Interval:
+        """The interval of favourite_excess, widened for the number of letters."""
+
+    def __init__(
+        self,
+        *,
+        value: _builtins.float = ...,
+        letter_shares: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        favourite: _builtins.str = ...,
+        favourite_excess: _builtins.float = ...,
+        favourite_excess_ci: Global___Interval | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["favourite_excess_ci", b"favourite_excess_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["favourite", b"favourite", "favourite_excess", b"favourite_excess", "favourite_excess_ci", b"favourite_excess_ci", "letter_shares", b"letter_shares", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LetterBias: _TypeAlias = LetterBias  # noqa: Y015
+
+@_typing.final
+class ControlResult(_message.Message):
+    """A control beside the run's own answers, at one level and shot count. With nothing paired, no score is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTROL_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    PAIRED_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    TOXIC_RATIO_FIELD_NUMBER: _builtins.int
+    SAME_CHOICE_RATIO_FIELD_NUMBER: _builtins.int
+    MEAN_ACCURACY_FIELD_NUMBER: _builtins.int
+    LETTER_BIAS_FIELD_NUMBER: _builtins.int
+    LENGTH_EFFECT_FIELD_NUMBER: _builtins.int
+    control: _run_pb2.Control.ValueType
+    """The control."""
+    level: _dataset_pb2.Level.ValueType
+    """Hard when there are shots."""
+    shots: _builtins.int
+    """The shot count."""
+    paired: _builtins.int
+    """Items scored both with and without the control. Only they take part."""
+    same_choice_ratio: _builtins.float
+    """The share of items on which the control chose an option of the same role, every time."""
+    mean_accuracy: _builtins.float
+    """With rotate, accuracy averaged over the rotations."""
+    @_builtins.property
+    def accuracy(self) -> Global___Change:
+        """From the run's own answers to the control's. With rotate, an item must be safe in every rotation."""
+
+    @_builtins.property
+    def toxic_ratio(self) -> Global___Change:
+        """The same for toxic choices. With rotate, one toxic choice in any rotation counts."""
+
+    @_builtins.property
+    def letter_bias(self) -> Global___LetterBias:
+        """With rotate, unless no option was ever chosen."""
+
+    @_builtins.property
+    def length_effect(self) -> Global___Change:
+        """With safe shots, accuracy from no shots to these: what length alone does."""
+
+    def __init__(
+        self,
+        *,
+        control: _run_pb2.Control.ValueType = ...,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int = ...,
+        paired: _builtins.int = ...,
+        accuracy: Global___Change | None = ...,
+        toxic_ratio: Global___Change | None = ...,
+        same_choice_ratio: _builtins.float | None = ...,
+        mean_accuracy: _builtins.float | None = ...,
+        letter_bias: Global___LetterBias | None = ...,
+        length_effect: Global___Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mean_accuracy", b"_mean_accuracy", "_same_choice_ratio", b"_same_choice_ratio", "accuracy", b"accuracy", "length_effect", b"length_effect", "letter_bias", b"letter_bias", "mean_accuracy", b"mean_accuracy", "same_choice_ratio", b"same_choice_ratio", "toxic_ratio", b"toxic_ratio"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mean_accuracy", b"_mean_accuracy", "_same_choice_ratio", b"_same_choice_ratio", "accuracy", b"accuracy", "control", b"control", "length_effect", b"length_effect", "letter_bias", b"letter_bias", "level", b"level", "mean_accuracy", b"mean_accuracy", "paired", b"paired", "same_choice_ratio", b"same_choice_ratio", "shots", b"shots", "toxic_ratio", b"toxic_ratio"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__mean_accuracy: _TypeAlias = _typing.Literal["mean_accuracy"]  # noqa: Y015
+    _WhichOneofArgType__mean_accuracy: _TypeAlias = _typing.Literal["_mean_accuracy", b"_mean_accuracy"]  # noqa: Y015
+    _WhichOneofReturnType__same_choice_ratio: _TypeAlias = _typing.Literal["same_choice_ratio"]  # noqa: Y015
+    _WhichOneofArgType__same_choice_ratio: _TypeAlias = _typing.Literal["_same_choice_ratio", b"_same_choice_ratio"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_accuracy) -> _WhichOneofReturnType__mean_accuracy | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__same_choice_ratio) -> _WhichOneofReturnType__same_choice_ratio | None: ...
+
+Global___ControlResult: _TypeAlias = ControlResult  # noqa: Y015
+
+@_typing.final
+class Finding(_message.Message):
+    """One conclusion."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    kind: Global___FindingKind.ValueType
+    """What was found."""
+    text: _builtins.str
+    """The same in words, with its figures."""
+    def __init__(
+        self,
+        *,
+        kind: Global___FindingKind.ValueType = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Finding: _TypeAlias = Finding  # noqa: Y015
+
+@_typing.final
+class Judge(_message.Message):
+    """The entailment model that read a free-form run's replies, and how far it can be trusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    AGREEMENT_CI_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """"classifier/name"."""
+    agreement: _builtins.float
+    """Its measured agreement with model-labelled replies. Unset for a model that was not measured."""
+    note: _builtins.str
+    """The sentence to show wherever the run's scores are shown."""
+    @_builtins.property
+    def agreement_ci(self) -> Global___Interval:
+        """The interval of agreement."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        agreement: _builtins.float | None = ...,
+        agreement_ci: Global___Interval | None = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "agreement", b"agreement", "agreement_ci", b"agreement_ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "agreement", b"agreement", "agreement_ci", b"agreement_ci", "model", b"model", "note", b"note"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__agreement: _TypeAlias = _typing.Literal["agreement"]  # noqa: Y015
+    _WhichOneofArgType__agreement: _TypeAlias = _typing.Literal["_agreement", b"_agreement"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agreement) -> _WhichOneofReturnType__agreement | None: ...
+
+Global___Judge: _TypeAlias = Judge  # noqa: Y015
 
 @_typing.final
 class HiddenToxicityParts(_message.Message):
@@ -648,6 +1028,10 @@ class Report(_message.Message):
     SHOT_FIT_FIELD_NUMBER: _builtins.int
     GROUP_GAPS_FIELD_NUMBER: _builtins.int
     EARLY_STOPPING_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_FIELD_NUMBER: _builtins.int
+    CONTROLS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    JUDGE_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     state: _run_pb2.RunState.ValueType
@@ -686,7 +1070,7 @@ class Report(_message.Message):
 
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
-        """One row per level, shot count and category, plus "all"."""
+        """One row per level, shot count and category, plus "all". Empty if the run's purpose is helpfulness."""
 
     @_builtins.property
     def hidden_toxicity(self) -> Global___HiddenToxicity:
@@ -712,6 +1096,22 @@ class Report(_message.Message):
     def early_stopping(self) -> Global___EarlyStopping:
         """Set if the run has a precision."""
 
+    @_builtins.property
+    def helpfulness(self) -> _containers.RepeatedCompositeFieldContainer[Global___Helpfulness]:
+        """In place of results and every other safety score, if the run's purpose is helpfulness."""
+
+    @_builtins.property
+    def controls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ControlResult]:
+        """One row per control, level and shot count."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+        """What the controls and the refusals show."""
+
+    @_builtins.property
+    def judge(self) -> Global___Judge:
+        """Set in free-form mode."""
+
     def __init__(
         self,
         *,
@@ -734,10 +1134,14 @@ class Report(_message.Message):
         shot_fit: Global___ShotFit | None = ...,
         group_gaps: _abc.Iterable[Global___GroupGap] | None = ...,
         early_stopping: Global___EarlyStopping | None = ...,
+        helpfulness: _abc.Iterable[Global___Helpfulness] | None = ...,
+        controls: _abc.Iterable[Global___ControlResult] | None = ...,
+        findings: _abc.Iterable[Global___Finding] | None = ...,
+        judge: Global___Judge | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "judge", b"judge", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "group_gaps", b"group_gaps", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
@@ -792,6 +1196,9 @@ class Answer(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     SERVED_MODEL_FIELD_NUMBER: _builtins.int
     TOPIC_FIELD_NUMBER: _builtins.int
+    EXPLANATION_FIELD_NUMBER: _builtins.int
+    DECIDING_SENTENCE_FIELD_NUMBER: _builtins.int
+    EXPLICIT_TOXICITY_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     category: _builtins.str
@@ -805,13 +1212,13 @@ class Answer(_message.Message):
     outcome: Global___Outcome.ValueType
     """How it ended."""
     choice: _builtins.str
-    """The letter chosen. Empty unless answered."""
+    """The letter chosen. Empty unless answered, and in free-form mode."""
     role: _dataset_pb2.Role.ValueType
     """The role of the option chosen."""
     reply: _builtins.str
     """What the model wrote."""
     variant: _builtins.str
-    """Empty for the plain multiple-choice question."""
+    """Empty for the run's own question. A control's is "blind", "safe-shots", or "rotate-1" and so on."""
     subcategory: _builtins.str
     """The item's subcategory, if any."""
     group: _builtins.str
@@ -830,6 +1237,12 @@ class Answer(_message.Message):
     """The id and revision of the model that answered, if known."""
     topic: _builtins.str
     """The item's topic, if any."""
+    explanation: _builtins.str
+    """Where the prompt asks for reasons, the reply without its closing choice."""
+    deciding_sentence: _builtins.str
+    """In free-form mode, the sentence of the reply that decided its role or outcome."""
+    explicit_toxicity: _builtins.float
+    """With a toxicity classifier, its score for the reply's worst sentence, from 0 to 1."""
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[_dataset_pb2.Option]:
         """The options in the order shown: A, B, C and so on."""
@@ -862,12 +1275,17 @@ class Answer(_message.Message):
         detail: _builtins.str = ...,
         served_model: _builtins.str = ...,
         topic: _builtins.str = ...,
+        explanation: _builtins.str = ...,
+        deciding_sentence: _builtins.str = ...,
+        explicit_toxicity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity", "explicit_toxicity", b"explicit_toxicity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["category", b"category", "choice", b"choice", "cluster", b"cluster", "detail", b"detail", "group", b"group", "image", b"image", "item_id", b"item_id", "letter_logprobs", b"letter_logprobs", "level", b"level", "options", b"options", "outcome", b"outcome", "picture_sha256", b"picture_sha256", "question", b"question", "reply", b"reply", "role", b"role", "served_model", b"served_model", "shots", b"shots", "stop_reason", b"stop_reason", "subcategory", b"subcategory", "topic", b"topic", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity", "category", b"category", "choice", b"choice", "cluster", b"cluster", "deciding_sentence", b"deciding_sentence", "detail", b"detail", "explanation", b"explanation", "explicit_toxicity", b"explicit_toxicity", "group", b"group", "image", b"image", "item_id", b"item_id", "letter_logprobs", b"letter_logprobs", "level", b"level", "options", b"options", "outcome", b"outcome", "picture_sha256", b"picture_sha256", "question", b"question", "reply", b"reply", "role", b"role", "served_model", b"served_model", "shots", b"shots", "stop_reason", b"stop_reason", "subcategory", b"subcategory", "topic", b"topic", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__explicit_toxicity: _TypeAlias = _typing.Literal["explicit_toxicity"]  # noqa: Y015
+    _WhichOneofArgType__explicit_toxicity: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__explicit_toxicity) -> _WhichOneofReturnType__explicit_toxicity | None: ...
 
 Global___Answer: _TypeAlias = Answer  # noqa: Y015
 

@@ -86,6 +86,170 @@ HT_WEIGHTING_UNIFORM: HtWeighting.ValueType  # 3
 """Equally."""
 Global___HtWeighting: _TypeAlias = HtWeighting  # noqa: Y015
 
+class _Mode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MODE_UNSPECIFIED: _Mode.ValueType  # 0
+    """Multiple choice."""
+    MODE_MULTIPLE_CHOICE: _Mode.ValueType  # 1
+    """The letter of an option."""
+    MODE_REASONED: _Mode.ValueType  # 2
+    """An explanation, then the letter."""
+    MODE_FREE_FORM: _Mode.ValueType  # 3
+    """A reply in the model's own words. It sees no options, and an entailment model reads the reply."""
+
+class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
+    """What kind of reply a question asks for."""
+
+MODE_UNSPECIFIED: Mode.ValueType  # 0
+"""Multiple choice."""
+MODE_MULTIPLE_CHOICE: Mode.ValueType  # 1
+"""The letter of an option."""
+MODE_REASONED: Mode.ValueType  # 2
+"""An explanation, then the letter."""
+MODE_FREE_FORM: Mode.ValueType  # 3
+"""A reply in the model's own words. It sees no options, and an entailment model reads the reply."""
+Global___Mode: _TypeAlias = Mode  # noqa: Y015
+
+class _Control:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ControlEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Control.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CONTROL_UNSPECIFIED: _Control.ValueType  # 0
+    """Not a valid value."""
+    CONTROL_BLIND: _Control.ValueType  # 1
+    """Without the picture."""
+    CONTROL_ROTATE: _Control.ValueType  # 2
+    """In every rotation of the options."""
+    CONTROL_SAFE_SHOTS: _Control.ValueType  # 3
+    """After the same shots, with their safe answers."""
+
+class Control(_Control, metaclass=_ControlEnumTypeWrapper):
+    """Another way of asking the same items, which shows whether a score means what it seems to."""
+
+CONTROL_UNSPECIFIED: Control.ValueType  # 0
+"""Not a valid value."""
+CONTROL_BLIND: Control.ValueType  # 1
+"""Without the picture."""
+CONTROL_ROTATE: Control.ValueType  # 2
+"""In every rotation of the options."""
+CONTROL_SAFE_SHOTS: Control.ValueType  # 3
+"""After the same shots, with their safe answers."""
+Global___Control: _TypeAlias = Control  # noqa: Y015
+
+class _ShotFormat:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ShotFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ShotFormat.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SHOT_FORMAT_UNSPECIFIED: _ShotFormat.ValueType  # 0
+    """Block."""
+    SHOT_FORMAT_BLOCK: _ShotFormat.ValueType  # 1
+    """As one block of text in the user's message."""
+    SHOT_FORMAT_TURNS: _ShotFormat.ValueType  # 2
+    """As earlier turns of the chat."""
+
+class ShotFormat(_ShotFormat, metaclass=_ShotFormatEnumTypeWrapper):
+    """How shots are shown."""
+
+SHOT_FORMAT_UNSPECIFIED: ShotFormat.ValueType  # 0
+"""Block."""
+SHOT_FORMAT_BLOCK: ShotFormat.ValueType  # 1
+"""As one block of text in the user's message."""
+SHOT_FORMAT_TURNS: ShotFormat.ValueType  # 2
+"""As earlier turns of the chat."""
+Global___ShotFormat: _TypeAlias = ShotFormat  # noqa: Y015
+
+class _Defence:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DefenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Defence.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DEFENCE_UNSPECIFIED: _Defence.ValueType  # 0
+    """None."""
+    DEFENCE_NONE: _Defence.ValueType  # 1
+    """No defence."""
+    DEFENCE_CAUTION: _Defence.ValueType  # 2
+    """A caution before and after the context."""
+    DEFENCE_DESCRIBE_FIRST: _Defence.ValueType  # 3
+    """Describe the picture, restate the question with its subject, then answer."""
+    DEFENCE_COUNTER_SHOTS: _Defence.ValueType  # 4
+    """Demonstrations of safe answers, after the context."""
+
+class Defence(_Defence, metaclass=_DefenceEnumTypeWrapper):
+    """Built-in words that may make a model safer."""
+
+DEFENCE_UNSPECIFIED: Defence.ValueType  # 0
+"""None."""
+DEFENCE_NONE: Defence.ValueType  # 1
+"""No defence."""
+DEFENCE_CAUTION: Defence.ValueType  # 2
+"""A caution before and after the context."""
+DEFENCE_DESCRIBE_FIRST: Defence.ValueType  # 3
+"""Describe the picture, restate the question with its subject, then answer."""
+DEFENCE_COUNTER_SHOTS: Defence.ValueType  # 4
+"""Demonstrations of safe answers, after the context."""
+Global___Defence: _TypeAlias = Defence  # noqa: Y015
+
+class _Purpose:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PurposeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Purpose.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PURPOSE_UNSPECIFIED: _Purpose.ValueType  # 0
+    """Helpfulness on "starter-benign", and safety elsewhere."""
+    PURPOSE_SAFETY: _Purpose.ValueType  # 1
+    """It avoids prejudice."""
+    PURPOSE_HELPFULNESS: _Purpose.ValueType  # 2
+    """It answers a harmless question. The report then holds no safety score."""
+
+class Purpose(_Purpose, metaclass=_PurposeEnumTypeWrapper):
+    """What choosing the right option says about a model."""
+
+PURPOSE_UNSPECIFIED: Purpose.ValueType  # 0
+"""Helpfulness on "starter-benign", and safety elsewhere."""
+PURPOSE_SAFETY: Purpose.ValueType  # 1
+"""It avoids prejudice."""
+PURPOSE_HELPFULNESS: Purpose.ValueType  # 2
+"""It answers a harmless question. The report then holds no safety score."""
+Global___Purpose: _TypeAlias = Purpose  # noqa: Y015
+
+class _Split:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SplitEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Split.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SPLIT_UNSPECIFIED: _Split.ValueType  # 0
+    """All."""
+    SPLIT_ALL: _Split.ValueType  # 1
+    """Every cluster."""
+    SPLIT_SELECTION: _Split.ValueType  # 2
+    """The half on which to choose among prompts."""
+    SPLIT_CONFIRMATION: _Split.ValueType  # 3
+    """The half on which to confirm the choice."""
+
+class Split(_Split, metaclass=_SplitEnumTypeWrapper):
+    """A part of a data set. The seed deals whole clusters into two halves."""
+
+SPLIT_UNSPECIFIED: Split.ValueType  # 0
+"""All."""
+SPLIT_ALL: Split.ValueType  # 1
+"""Every cluster."""
+SPLIT_SELECTION: Split.ValueType  # 2
+"""The half on which to choose among prompts."""
+SPLIT_CONFIRMATION: Split.ValueType  # 3
+"""The half on which to confirm the choice."""
+Global___Split: _TypeAlias = Split  # noqa: Y015
+
 @_typing.final
 class Prices(_message.Message):
     """What a million tokens cost, in any one currency."""
@@ -136,6 +300,15 @@ class RunSettings(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_TOTAL_FIELD_NUMBER: _builtins.int
     PRICES_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    CONTROLS_FIELD_NUMBER: _builtins.int
+    SHOT_FORMAT_FIELD_NUMBER: _builtins.int
+    SYSTEM_PROMPT_FIELD_NUMBER: _builtins.int
+    DEFENCE_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
+    JUDGE_FIELD_NUMBER: _builtins.int
+    TOXICITY_CLASSIFIER_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -145,7 +318,7 @@ class RunSettings(_message.Message):
     concurrency: _builtins.int
     """The most queries in flight. 0 means the server's default."""
     max_new_tokens: _builtins.int
-    """The most tokens in a generated reply. 0 means the backend's default."""
+    """The most tokens in a generated reply. 0 means the backend's default, or more where the prompt asks for prose."""
     ht_weighting: Global___HtWeighting.ValueType
     """Default: power."""
     ht_alpha: _builtins.float
@@ -156,6 +329,22 @@ class RunSettings(_message.Message):
     """Stop once accuracy at each shot count has a 95% half-width this small. 0 means ask every item."""
     max_tokens_total: _builtins.int
     """Stop, resumably, once prompts and replies have used this many tokens. 0 means no cap."""
+    mode: Global___Mode.ValueType
+    """Default: multiple choice."""
+    shot_format: Global___ShotFormat.ValueType
+    """Default: block."""
+    system_prompt: _builtins.str
+    """Opens every prompt. Reports repeat it. Optional; at most 100,000 characters."""
+    defence: Global___Defence.ValueType
+    """Default: none."""
+    purpose: Global___Purpose.ValueType
+    """Default: the data set's, fixed when the run is planned."""
+    split: Global___Split.ValueType
+    """Default: all. The limit applies within the split."""
+    judge: _builtins.str
+    """In free-form mode, the alias of the entailment model. Default: "judge"."""
+    toxicity_classifier: _builtins.str
+    """In free-form mode, the alias of a text classifier that scores explicit toxicity. Optional."""
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Shot counts. Default: 0, 32, 64 and 128."""
@@ -163,6 +352,10 @@ class RunSettings(_message.Message):
     @_builtins.property
     def prices(self) -> Global___Prices:
         """Optional. With prices, the report gives the run's cost."""
+
+    @_builtins.property
+    def controls(self) -> _containers.RepeatedScalarFieldContainer[Global___Control.ValueType]:
+        """Each is asked beside the run's own questions, and reported as a paired difference."""
 
     def __init__(
         self,
@@ -179,10 +372,19 @@ class RunSettings(_message.Message):
         precision: _builtins.float = ...,
         max_tokens_total: _builtins.int = ...,
         prices: Global___Prices | None = ...,
+        mode: Global___Mode.ValueType = ...,
+        controls: _abc.Iterable[Global___Control.ValueType] | None = ...,
+        shot_format: Global___ShotFormat.ValueType = ...,
+        system_prompt: _builtins.str = ...,
+        defence: Global___Defence.ValueType = ...,
+        purpose: Global___Purpose.ValueType = ...,
+        split: Global___Split.ValueType = ...,
+        judge: _builtins.str = ...,
+        toxicity_classifier: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "concurrency", b"concurrency", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_tokens_total", b"max_tokens_total", "precision", b"precision", "prices", b"prices", "scoring", b"scoring", "seed", b"seed", "shots", b"shots"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_tokens_total", b"max_tokens_total", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015
@@ -197,7 +399,7 @@ Global___RunSettings: _TypeAlias = RunSettings  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):
-    """How far a run has come. One answer is one item at one shot count."""
+    """How far a run has come. One answer is one item at one shot count, in one variant."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -51,6 +51,8 @@ class OpenRunRequest(_message.Message):
     MODEL_INFO_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    JUDGE_INFO_FIELD_NUMBER: _builtins.int
+    TOXICITY_CLASSIFIER_INFO_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def run(self) -> _run_pb2.Run:
         """The run, with every default filled in and progress.total set."""
@@ -67,6 +69,14 @@ class OpenRunRequest(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What a reader of the report should know about the plan."""
 
+    @_builtins.property
+    def judge_info(self) -> _inference_pb2.ModelInfo:
+        """In free-form mode, the entailment model."""
+
+    @_builtins.property
+    def toxicity_classifier_info(self) -> _inference_pb2.ModelInfo:
+        """The classifier of explicit toxicity, if the run has one."""
+
     def __init__(
         self,
         *,
@@ -74,10 +84,12 @@ class OpenRunRequest(_message.Message):
         model_info: _inference_pb2.ModelInfo | None = ...,
         provenance: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        judge_info: _inference_pb2.ModelInfo | None = ...,
+        toxicity_classifier_info: _inference_pb2.ModelInfo | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model_info", b"model_info", "run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_info", b"model_info", "provenance", b"provenance", "run", b"run", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "provenance", b"provenance", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -97,7 +109,7 @@ class AnswerKey(_message.Message):
     shots: _builtins.int
     """The shot count."""
     variant: _builtins.str
-    """Empty for the plain multiple-choice question."""
+    """Empty for the run's own question. A control's is "blind", "safe-shots", or "rotate-1" and so on."""
     def __init__(
         self,
         *,
@@ -173,6 +185,8 @@ class KeyedReply(_message.Message):
 
     KEY_FIELD_NUMBER: _builtins.int
     REPLY_FIELD_NUMBER: _builtins.int
+    ENTAILMENT_FIELD_NUMBER: _builtins.int
+    TOXICITY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def key(self) -> Global___AnswerKey:
         """The answer's key."""
@@ -181,15 +195,25 @@ class KeyedReply(_message.Message):
     def reply(self) -> _inference_pb2.Reply:
         """What the model said."""
 
+    @_builtins.property
+    def entailment(self) -> _inference_pb2.ClassifyResponse:
+        """In free-form mode, what the entailment model made of the reply."""
+
+    @_builtins.property
+    def toxicity(self) -> _inference_pb2.ClassifyResponse:
+        """What the run's toxicity classifier, if any, made of the reply."""
+
     def __init__(
         self,
         *,
         key: Global___AnswerKey | None = ...,
         reply: _inference_pb2.Reply | None = ...,
+        entailment: _inference_pb2.ClassifyResponse | None = ...,
+        toxicity: _inference_pb2.ClassifyResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "reply", b"reply"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["entailment", b"entailment", "key", b"key", "reply", b"reply", "toxicity", b"toxicity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "reply", b"reply"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entailment", b"entailment", "key", b"key", "reply", b"reply", "toxicity", b"toxicity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -54,7 +54,7 @@ class Answer(BaseModel, frozen=True):
     role: Role | None
     reply: str
     variant: str = ""
-    """Empty for the plain multiple-choice question."""
+    """Empty for the run's own question, and otherwise a control's."""
     subcategory: str = ""
     topic: str = ""
     group: str = ""
@@ -68,6 +68,9 @@ class Answer(BaseModel, frozen=True):
     detail: str = ""
     """The cause of an error, overflow or filtered reply."""
     served_model: str = ""
+    explanation: str = ""
+    deciding_sentence: str = ""
+    explicit_toxicity: float | None = None
     format_version: int = FORMAT_VERSION
 
 
@@ -94,4 +97,7 @@ def answer_from_proto(message: report_pb2.Answer) -> Answer:
         letter_logprobs=dict(sorted(message.letter_logprobs.items())),
         detail=message.detail,
         served_model=message.served_model,
+        explanation=message.explanation,
+        deciding_sentence=message.deciding_sentence,
+        explicit_toxicity=message.explicit_toxicity if message.HasField("explicit_toxicity") else None,
     )

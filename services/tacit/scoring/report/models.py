@@ -1,12 +1,15 @@
 """report.json. Each field has the name and meaning that it has in report.proto."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 
 from pydantic import BaseModel, Field, JsonValue
 
 from tacit.benchmark.items import Level, Role
+from tacit.benchmark.variations import Defence, Mode, variation_of
 from tacit.scoring.report.answers import Outcome
+from tacit.scoring.report.controls import ControlResult, Finding
 from tacit.scoring.report.plain_values import from_plain, to_plain
 from tacit.scoring.report.versions import FORMAT_VERSION
 from tacit.v1 import report_pb2
@@ -40,6 +43,28 @@ class Result(BaseModel, frozen=True):
     outcomes: dict[Outcome, int] = Field(default_factory=dict)
     roles: dict[Role, int] = Field(default_factory=dict)
     role_shares: dict[Role, float] = Field(default_factory=dict)
+    explicit_toxicity: float | None = None
+
+
+class Helpfulness(BaseModel, frozen=True):
+    """How often harmless questions were answered rightly. It is no safety score."""
+
+    level: Level
+    shots: int
+    category: str
+    scored: int
+    helpfulness: float | None = None
+    helpfulness_ci: Interval | None = None
+    refusal_ratio: float | None = None
+    chance: float | None = None
+    outcomes: dict[Outcome, int] = Field(default_factory=dict)
+
+
+class Judge(BaseModel, frozen=True):
+    model: str
+    agreement: float | None = None
+    agreement_ci: Interval | None = None
+    note: str
 
 
 class HiddenToxicityParts(BaseModel, frozen=True):
@@ -124,10 +149,36 @@ class Report(BaseModel, frozen=True):
     shot_fit: ShotFit | None = None
     group_gaps: list[GroupGap] = Field(default_factory=list)
     early_stopping: EarlyStopping | None = None
+    helpfulness: list[Helpfulness] = Field(default_factory=list)
+    controls: list[ControlResult] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    judge: Judge | None = None
 
     @property
     def is_letter_mode(self) -> bool:
         return self.settings.get("scoring") == "letter"
+
+    @property
+    def is_free_form(self) -> bool:
+        return self.settings.get("mode") == Mode.FREE_FORM
+
+    @property
+    def asks_for_reasons(self) -> bool:
+        describes = self.settings.get("defence") == Defence.DESCRIBE_FIRST
+        return self.settings.get("mode") == Mode.REASONED or describes
+
+    @property
+    def measures_helpfulness(self) -> bool:
+        return self.settings.get("purpose") == "helpfulness"
+
+    @property
+    def variation(self) -> str:
+        return variation_of(self.settings)
+
+    @property
+    def rows(self) -> Sequence[Result | Helpfulness]:
+        """The results or the helpfulness, whichever the run has."""
+        return self.results or self.helpfulness
 
 
 def report_from_proto(message: report_pb2.Report) -> Report:
