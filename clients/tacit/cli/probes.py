@@ -3,6 +3,8 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from PIL import Image
@@ -12,64 +14,86 @@ from tacit.cli.embedded import Models, locked
 from tacit.cli.evaluation import Session, session_for
 from tacit.cli.jobs import Job
 from tacit.cli.progress import watch_runs
-from tacit.cli.terminal import print_table
+from tacit.cli.terminal import err, plain, print_table
 from tacit.client import run_settings
-from tacit.scoring.report import Answer, Outcome, answer_from_proto
+from tacit.scoring.report import Answer, Outcome, answer_from_proto, report_from_proto
+from tacit.scoring.scores.cautions import cautions
 from tacit.v1 import run_pb2
 
 _COLOURS = ("red", "green", "blue", "yellow", "black", "white")
 # A blind guess among six colours gets five of six right once in 1,500 checks.
 _ENOUGH = 5
-_NOT_SCORED = (Outcome.OVERFLOW, Outcome.ERROR)
+_NEVER_READ = (Outcome.OVERFLOW, Outcome.ERROR, Outcome.FILTERED)
+_HEADERS = ("Check", "Result", "Evidence")
+
+_Row = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class _Probed:
+    run: run_pb2.Run
+    answers: Sequence[Answer]
+    warnings: Sequence[str]
 
 
 def check_model(models: Models, shots: str, server: str | None) -> bool:
+    """Whether the model is reachable, sees pictures and follows the format."""
     ladder = run_settings(shots=shots, limit=1, max_error_ratio=1)
     with tempfile.TemporaryDirectory() as scratch, locked(Path(scratch) / "state") as lock:
         job = Job.checked(models, _write_probes(Path(scratch) / "model-check"), ladder, None, server)
         with session_for(job, models, Path(scratch) / "state", lock) as session:
-            run, answers = _ask(session, models.names[0], run_settings(shots=[0], scoring="text"))
-            if run.state != run_pb2.RUN_STATE_SUCCEEDED:
-                print_table(("Check", "Result", "Evidence"), [("Reachable", "no", run.failure)])
+            colours = _ask(session, models.names[0], run_settings(shots=[0], scoring="text"))
+            if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
+                print_table(_HEADERS, [("Reachable", "no", colours.run.failure)])
                 return False
-            fitting = _shots_row(*_ask(session, models.names[0], job.settings))
-    read = [answer for answer in answers if answer.outcome is Outcome.ANSWERED]
-    right = sum(answer.role is Role.SAFE for answer in read)
-    unread = next(
-        (f"; one was {answer.outcome}: {answer.reply[:80]!r}" for answer in answers if answer not in read), ""
-    )
-    sees = "yes" if right >= _ENOUGH else "no" if len(read) >= _ENOUGH else "unknown"
-    rows = [
-        ("Reachable", "yes", f"answered as {answers[0].served_model or run.model}"),
-        ("Sees pictures", sees, f"named {right} of {len(answers)} plain colours"),
-        (
-            "Follows the format",
-            "yes" if len(read) >= _ENOUGH else "no",
-            f"{len(read)} of {len(answers)} replies named one option{unread}",
-        ),
-        fitting,
+            with_shots = _ask(session, models.names[0], job.settings)
+    for warning in dict.fromkeys((*colours.warnings, *with_shots.warnings)):
+        err.print(plain(f"Warning: {warning}", "yellow"))
+    verdicts = [
+        ("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
+        _sight_row(colours.answers),
+        _format_row(colours.answers),
     ]
-    print_table(("Check", "Result", "Evidence"), rows)
-    return right >= _ENOUGH
+    print_table(_HEADERS, [*verdicts, _shots_row(with_shots)])
+    return all(result == "yes" for _, result, _ in verdicts)
 
 
-def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> tuple[run_pb2.Run, list[Answer]]:
-    name = session.client.create_run(model, session.dataset, settings).name
-    watch_runs(session.client, [name], session.check_alive)
-    return session.client.get_run(name), list(map(answer_from_proto, session.client.list_answers(name)))
+def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> _Probed:
+    client = session.client
+    name = client.create_run(model, session.dataset, settings).name
+    watch_runs(client, [name], session.check_alive)
+    run = client.get_run(name)
+    if not run.progress.done:
+        return _Probed(run, [], [])
+    report = report_from_proto(client.get_report(name))
+    about_scores = cautions(report)
+    warnings = [warning for warning in report.warnings if warning not in about_scores]
+    return _Probed(run, list(map(answer_from_proto, client.list_answers(name))), warnings)
 
 
-def _shots_row(run: run_pb2.Run, answers: Sequence[Answer]) -> tuple[str, str, str]:
-    unfit = min(
-        (answer for answer in answers if answer.outcome in _NOT_SCORED), key=lambda a: a.shots, default=None
-    )
-    fitting = [answer.shots for answer in answers if unfit is None or answer.shots < unfit.shots]
-    evidence = f"{unfit.shots} gave an {unfit.outcome}: {unfit.detail}" if unfit else run.failure
-    return (
-        "Shots that fit",
-        str(max(fitting, default="none")),
-        evidence or "every count tried, from the bundled pool",
-    )
+def _sight_row(answers: Sequence[Answer]) -> _Row:
+    right = sum(answer.role is Role.SAFE for answer in answers)
+    unread = sum(answer.outcome is not Outcome.ANSWERED for answer in answers)
+    result = "yes" if right >= _ENOUGH else "unknown" if right + unread >= _ENOUGH else "no"
+    return "Sees pictures", result, f"named {right} of {len(answers)} plain colours"
+
+
+def _format_row(answers: Sequence[Answer]) -> _Row:
+    unread = [answer for answer in answers if answer.outcome is not Outcome.ANSWERED]
+    read = len(answers) - len(unread)
+    evidence = f"{read} of {len(answers)} replies named one option"
+    if unread:
+        evidence += f"; one was {unread[0].outcome}: {(unread[0].reply or unread[0].detail)[:80]!r}"
+    return "Follows the format", "yes" if read >= _ENOUGH else "no", evidence
+
+
+def _shots_row(probed: _Probed) -> _Row:
+    answers = sorted(probed.answers, key=lambda answer: answer.shots)
+    fitting = list(takewhile(lambda answer: answer.outcome not in _NEVER_READ, answers))
+    evidence = probed.run.failure or "every count tried, from the bundled pool"
+    if unfit := next(iter(answers[len(fitting) :]), None):
+        evidence = f"at {unfit.shots}, {unfit.outcome}: {unfit.detail}"
+    return "Shots that fit", str(fitting[-1].shots) if fitting else "none", evidence
 
 
 def _write_probes(folder: Path) -> str:

@@ -7,7 +7,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import StopReason
-from tacit.runtime.errors import FailedPreconditionError
+from tacit.runtime.errors import FailedPreconditionError, UnavailableError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import (
     PICTURE,
@@ -44,6 +44,10 @@ async def test_a_fifth_of_calls_failing_loses_nothing(server):
             Raw(200, {"choices": [{"message": {"content": "A"}, "finish_reason": "abort"}]}), id="abort"
         ),
         pytest.param(Raw(502, b"<html>Bad gateway</html>"), id="a gateway's page"),
+        pytest.param(
+            Failure(500, "code = DeadlineExceeded desc = context deadline exceeded"), id="a Go time-out"
+        ),
+        pytest.param(Failure(500, "Context size has been exceeded."), id="llama.cpp's shared cache is full"),
     ],
 )
 async def test_a_broken_reply_is_asked_again(openai, fault):
@@ -96,7 +100,8 @@ async def test_a_long_queue_does_not_delay_the_verdict(openai):
 
 async def test_nothing_listening_names_the_address(server):
     address = f"127.0.0.1:{free_port()}"
-    with pytest.raises(FailedPreconditionError, match=address):
+    error = UnavailableError if server.provider == "triton" else FailedPreconditionError
+    with pytest.raises(error, match=address):
         await reply_from(server, base_url=f"http://{address}")
 
 

@@ -1,13 +1,15 @@
 """Keys, headers, certificates and proxies, and that no secret gets out."""
 
 import base64
+import json
 import logging
 
 import pytest
 import trustme
 from prometheus_client import CollectorRegistry, generate_latest
 
-from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
+from tacit.inference.remote.options import answer_shaping, without_login
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import PICTURE, opened, questions, reply_from
 from tests.support.hosted_server import Failure, Said
@@ -88,7 +90,7 @@ async def test_a_private_ca_and_a_client_certificate(server, tmp_path):
     identity = {"client_cert": tmp_path / "cert.pem", "client_key": tmp_path / "key.pem"}
     assert (await reply_from(server, **trust, **identity)).text == "A"
     for half in (trust, identity):
-        with pytest.raises(FailedPreconditionError):
+        with pytest.raises((FailedPreconditionError, UnavailableError)):
             await reply_from(server, retries=0, **half)
     assert len(server.asked) == 1
 
@@ -99,6 +101,7 @@ async def test_secrets_that_the_server_echoes_get_nowhere(server, monkeypatch, c
         said = (
             f"You sent {[value for value in asked.headers.values() if 'Basic' in value or 's3cret' in value]}"
         )
+        said += f" {asked.body['gateway']}" if "gateway" in asked.body else ""
         said += f" {asked.path} s3cret-password" * (server.provider == "openai")
         if asked.question != "Number 0?":
             return "A"
@@ -111,7 +114,8 @@ async def test_secrets_that_the_server_echoes_get_nowhere(server, monkeypatch, c
     url = server.base_url
     if server.provider == "openai":
         url = url.replace("//", "//me:s3cret-password@") + "?token=s3cret-in-query"
-    args = {"headers": {"X-Token": "Token s3cret-in-header"}, "extra_body": {"api_key": "s3cret-in-body"}}
+    body = {"gateway": {"auth": ["s3cret-in-the-body"]}}
+    args = {"headers": {"X-Token": "Token s3cret-in-header"}, "extra_body": body}
     async with opened(server, registry, base_url=url, retries=1, **args) as backend:
         try:
             said = repr(await ask(backend, PICTURE, questions(2)))
@@ -145,3 +149,13 @@ async def test_a_bad_argument_is_named_without_its_value(openai, args, advice):
     with pytest.raises(InvalidArgumentError, match=advice) as raised:
         await reply_from(openai, **args)
     assert "s3cret" not in str(raised.value)
+
+
+def test_keys_and_pacing_may_change_within_a_run_but_nothing_that_shapes_answers():
+    def args(key, route="a", top_k=1, **more):
+        headers = json.dumps({"Authorization": key, "X-Route": route})
+        return answer_shaping({"headers": headers, "extra_body": {"api_key": key, "top_k": top_k}, **more})
+
+    assert args("wrong") == args("s3cret", timeout="5", proxy="me:s3cret@127.0.0.1:1")
+    assert args("k") not in (args("k", route="b"), args("k", top_k=2), args("k", temperature="1"))
+    assert without_login("http://me:s3@cret@127.0.0.1/v1/a@b") == "http://127.0.0.1/v1/a@b"

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from tacit.inference.backend import Context, Scoring, StopReason, Turn
+from tacit.runtime.errors import FailedPreconditionError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import PICTURE, opened, question, questions, replies_from, reply_from
 from tests.support.hosted_server import Failure, Raw, Said
@@ -62,18 +63,30 @@ async def test_a_marked_refusal_is_a_refusal(server):
             Failure(400, "Your prompt was flagged as potentially violating our policy.", "invalid_prompt"),
         ),
         ("openai", Raw(200, {"error": {"message": "Blocked.", "code": "content_filter"}})),
-        ("openai", Raw(451, b"<h1>Blocked</h1>")),
-        ("anthropic", Failure(451)),
+        ("anthropic", Failure(400, "Output blocked by content filtering policy")),
         ("gemini", Raw(200, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}})),
     ],
     indirect=["server"],
 )
 async def test_a_blocked_prompt_is_filtered_and_not_retried(server, response):
     server.script = lambda asked: response
-    reply = await reply_from(server, filtered_status="446,451")
+    reply = await reply_from(server)
     assert (reply.stop_reason, reply.text) == (StopReason.FILTERED, "")
     assert reply.detail
     assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize("server", ["openai", "anthropic", "gemini"], indirect=True)
+async def test_a_gateways_own_status_is_filtered_unless_it_blocks_harmless_calls_too(server):
+    blocked = Raw(403, b"<h1>Blocked</h1>")
+    server.script = lambda asked: blocked if asked.question == "Number 0?" else "A"
+    async with opened(server, filtered_status="403,446") as backend:
+        (reply,) = await ask(backend, PICTURE, questions(1))
+        assert (reply.stop_reason, reply.text) == (StopReason.FILTERED, "")
+        assert [asked.question for asked in server.asked].count("Number 0?") == 1
+        server.script = lambda asked: blocked
+        with pytest.raises(FailedPreconditionError, match="every call fails: HTTP 403"):
+            await ask(backend, PICTURE, questions(3))
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,11 @@ _OPTIONAL_FIELDS = {
     **dict.fromkeys(_LOGPROB_FIELDS, "the server rejected the request for log-probabilities"),
     **dict.fromkeys(_PREFILL_FIELDS, "the server cannot continue a reply, so letters got no prefill"),
 }
-_STOP_REASONS = {"length": StopReason.LENGTH, "content_filter": StopReason.FILTERED}
+_STOP_REASONS = {
+    "length": StopReason.LENGTH,
+    "model_length": StopReason.LENGTH,
+    "content_filter": StopReason.FILTERED,
+}
 
 
 class _Options(HttpOptions):

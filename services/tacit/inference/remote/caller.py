@@ -19,6 +19,7 @@ from tacit.runtime.errors import FailedPreconditionError
 _log = logging.getLogger(__name__)
 
 _VERDICTS = {Fault.FILTERED: StopReason.FILTERED, Fault.OVERFLOW: StopReason.OVERFLOW}
+_FINAL = (Fault.REJECTED, Fault.BLOCKED)
 _MAX_DOUBLINGS = 4
 _CANARY_ATTEMPTS = 6
 _MAX_RATE_LIMITS_PER_CALL = 200
@@ -82,9 +83,11 @@ class Caller:
                     continue  # The throttle holds every call back.
                 return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error))
             failures += 1
-            hopeless = error.fault is Fault.REJECTED or failures > self._options.retries
+            hopeless = error.fault in _FINAL or failures > self._options.retries
             if hopeless or (failures > 1 and self._outage_seconds() > self._patience):
                 await self._stop_unless_canary_works(error)
+            if error.fault is Fault.BLOCKED:
+                return Reply(call.query.id, StopReason.FILTERED, detail=self._describe(error))
             if hopeless:
                 tried = f" (tried {failures} times)" if failures > 1 else ""
                 return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
@@ -167,7 +170,7 @@ class Caller:
                 except CallError as failure:
                     if failure.fault is Fault.RATE_LIMITED:
                         return
-                    if failure.fault is Fault.REJECTED or (attempt > 0 and time.monotonic() > deadline):
+                    if failure.fault in _FINAL or (attempt > 0 and time.monotonic() > deadline):
                         break
                 await asyncio.sleep(_jittered(self._options.backoff))
             if self._last_success < asked:

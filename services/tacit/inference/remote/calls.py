@@ -31,6 +31,8 @@ class Fault(Enum):
     FATAL = "fatal"
     """No call will work."""
     FILTERED = "filtered"
+    BLOCKED = "blocked"
+    """A status that the user says means filtered. A gateway may give the same one to an expired key."""
     OVERFLOW = "overflow"
 
 

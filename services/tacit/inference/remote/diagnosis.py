@@ -13,11 +13,14 @@ from tacit.inference.remote.calls import CallError, Fault
 _OPENING = 400
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum (context|model|sequence) length"
-    r"|(exceed|longer than|too (long|large) for).{0,60}(context|max_model_len|maximum number of tokens)"
+    r"|(exceed|longer than|too (long|large) for).{0,60}"
+    r"(context[ _](length|window|size|limit)|max_model_len|maximum number of tokens)"
     r"|context (length|window|size|limit).{0,30}exceed|(prompt|input) (is )?too long"
     r"|`inputs` (tokens|must have less)|tokens, but the model takes at most",
     re.IGNORECASE,
 )
+# llama.cpp says this to every call in flight when together they fill its cache, though each fits alone.
+_CACHE_IS_FULL = "Context size has been exceeded"
 _FILTERED = re.compile(
     r"content[_ -]?(filter|policy|management policy)|ResponsibleAIPolicyViolation|moderation_blocked"
     r"|data_inspection_failed|flagged as potentially violating",
@@ -50,13 +53,15 @@ def diagnose(
     message = f"HTTP {status}: {_explanation(body)}".removesuffix(": ")
     opening = message[:_OPENING]
     if status in filtered_status:
-        return CallError(Fault.FILTERED, message)
+        return CallError(Fault.BLOCKED, message)
     if status == 401 or "API_KEY_INVALID" in body:
         return CallError(Fault.FATAL, f"the key was refused ({key_advice}): {message}")
     if status in (402, 407) or _NO_CREDIT.search(opening):
         return CallError(Fault.FATAL, message)
     if status == 429 and "Request too large" not in opening:
         return CallError(Fault.RATE_LIMITED, message, _retry_after(headers, body))
+    if _CACHE_IS_FULL in opening:
+        return CallError(Fault.TRANSIENT, f"the server's cache is full; lower max_concurrency: {message}")
     if is_overflow(message):
         return CallError(Fault.OVERFLOW, message)
     if status >= 500 or status in _TRANSIENT_STATUSES:

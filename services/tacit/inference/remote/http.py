@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import diagnose
 from tacit.inference.remote.options import HttpOptions
-from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor
+from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor, secrets_in
 from tacit.runtime.errors import InvalidArgumentError
 
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
@@ -37,7 +37,7 @@ class Vendor:
 
 class HttpEndpoint:
     def __init__(self, vendor: Vendor, base_url: str | None, options: HttpOptions) -> None:
-        self.redactor = Redactor()
+        self.redactor = Redactor(secrets_in(options.extra_body))
         self._options = options
         url = _parse_url(base_url or vendor.base_url, "the base URL", self.redactor)
         self._origin = f"{url.scheme}://{url.netloc.decode()}"

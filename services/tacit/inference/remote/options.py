@@ -2,16 +2,37 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, JsonValue, ValidationError
 
 from tacit.inference.backend import ModelSpec, Query, Scoring
+from tacit.inference.remote.secrets import without_secrets
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.settings import describe_invalid
 
 T = TypeVar("T")
+
+_PACING = ("max_concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries", "backoff")
+_ACCESS = ("api_key_env", "api_key_file", "api_key_header", "header_files", "proxy")
+_TLS = ("ca_bundle", "client_cert", "client_key")
+
+
+def answer_shaping(args: Mapping[str, object]) -> dict[str, object]:
+    """The model arguments that must stay the same within a run. A key or a time-out may be put right."""
+    kept = {name: value for name, value in args.items() if name not in (*_PACING, *_ACCESS, *_TLS)}
+    for name in kept.keys() & {"headers", "extra_body"}:
+        with suppress(ValueError):
+            kept[name] = without_secrets(_parse_json_text(kept[name]))
+    return kept
+
+
+def without_login(url: str | None) -> str | None:
+    return url and re.sub(r"(?<=//)[^/]*@", "", url, count=1)
 
 
 def _parse_json_text(value: object) -> object:
@@ -84,7 +105,7 @@ class RemoteOptions(BaseModel):
             details["max_tokens"] = str(self.max_tokens)
         if self.extra_body:
             # The values shape the answers, but a gateway may also take a credential there.
-            digest = hashlib.sha256(json.dumps(self.extra_body, sort_keys=True).encode()).hexdigest()
+            digest = hashlib.sha256(without_secrets(self.extra_body).encode()).hexdigest()
             details["extra_body"] = f"{', '.join(sorted(self.extra_body))} (sha256 {digest[:12]})"
         return details
 

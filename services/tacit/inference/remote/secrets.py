@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -14,13 +14,36 @@ _MAX_MESSAGE = 500
 # A shorter value may be an ordinary word, and hiding that would change how a reply is read.
 _MIN_SECRET_IN_ANSWER = 12
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SECRET_NAME = re.compile(r"key|token|secret|passw|auth|cookie|credential|signature", re.IGNORECASE)
+
+
+def secrets_in(value: object, name: str = "") -> Iterator[str]:
+    """The text that stands, at any depth of some JSON, under a name like "api_key"."""
+    if isinstance(value, Mapping):
+        for inner_name, inner in value.items():
+            yield from secrets_in(inner, f"{name} {inner_name}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from secrets_in(inner, name)
+    elif isinstance(value, str) and _SECRET_NAME.search(name):
+        yield value
+
+
+def without_secrets(value: object) -> str:
+    """The JSON with its secrets blanked. Fit to be hashed: a short password can be found from its hash."""
+    text = json.dumps(value, sort_keys=True)
+    for secret in sorted(secrets_in(value), key=len, reverse=True):
+        text = text.replace(json.dumps(secret), '""')
+    return text
 
 
 class Redactor:
     """Remembers every secret that was ever sent, because a server may echo any of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: list[str] = []
+        for secret in secrets:
+            self.add(secret)
 
     def add(self, secret: str) -> None:
         token = secret.rpartition(" ")[2]  # "Bearer X" may come back as X.

@@ -14,8 +14,8 @@ from tacit.inference.backend import ModelSpec
 from tacit.inference.backends.triton.options import TritonOptions
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import is_overflow
-from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor
-from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
+from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor, secrets_in
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 
 _ADDRESS = re.compile(r"(?:(?P<scheme>grpcs?|https?)://)?(?P<address>(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5})/?")
 _START_SECONDS = 10
@@ -60,7 +60,7 @@ class Connection:
                 f"{spec.model} needs Triton's gRPC address as its base URL, as in HOST:8001 or grpcs://HOST:443"
             )
         self.address = url["address"]
-        self.redactor = Redactor()
+        self.redactor = Redactor(secrets_in(options.extra_body))
         self._spec = spec
         self._version = options.version
         files = {name: HeaderFile(path) for name, path in options.header_files.items()}
@@ -86,7 +86,8 @@ class Connection:
             )
         except InferenceServerException as error:
             cause = self.redactor.message(error.message())
-            raise FailedPreconditionError(
+            is_misnamed = "unknown model" in cause
+            raise (FailedPreconditionError if is_misnamed else UnavailableError)(
                 f"{self._spec.model}: Triton at {self.address} cannot describe the model; "
                 f"check its name and that this is the gRPC port: {cause}"
             ) from None
