@@ -10,6 +10,7 @@ from tacit.runtime.errors import InvalidArgumentError
 
 PROVIDER_EXTRAS: dict[str, str | None] = {
     "hf": "local",
+    "classifier": "local",
     "openai": None,
     "triton": "triton",
     "anthropic": None,
