@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 
 class Scoring(Enum):
@@ -42,10 +42,12 @@ class ModelInfo:
 
     model: str
     scoring_modes: tuple[Scoring, ...]
-    """The first is the default."""
+    """The first is the default. A classifier has none."""
     revision: str = ""
     picture_first: bool = False
     details: Mapping[str, str] = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+    """A classifier's labels, in lower case."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,3 +114,31 @@ class Backend(Protocol):
         a reply with StopReason.ERROR. DataError spoils this picture's queries. FailedPreconditionError
         says that every query would fail, and ends the run.
         """
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    pair: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Classification:
+    """See Classification in inference.proto."""
+
+    windows: tuple[tuple[float, ...], ...] = ()
+    problem: str = ""
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A model that labels text. Its module's `open_backend` yields it in place of a Backend."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def multi_label(self) -> bool: ...
+
+    async def classify(self, passages: Sequence[Passage]) -> list[Classification]:
+        """One for each passage, in order. Calls overlap, and may be cancelled."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry
 
-from tacit.inference.backend import Backend
+from tacit.inference.backend import Backend, Classifier
 from tacit.inference.backends import open_backend
 from tacit.inference.servicer import InferenceServicer
 from tacit.inference.settings import InferenceSettings
@@ -21,7 +21,7 @@ async def open_service(settings: InferenceSettings, registry: CollectorRegistry)
         yield service_for(backend, registry)
 
 
-def service_for(backend: Backend, registry: CollectorRegistry) -> Service:
+def service_for(backend: Backend | Classifier, registry: CollectorRegistry) -> Service:
     servicer = InferenceServicer(backend, registry)
     return Service(
         "tacit.v1.InferenceService",

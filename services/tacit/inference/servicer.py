@@ -6,14 +6,14 @@ from contextlib import aclosing
 from prometheus_client import CollectorRegistry, Counter
 
 from tacit.inference import wire
-from tacit.inference.backend import Backend, Context, Reply
+from tacit.inference.backend import Backend, Classification, Classifier, Context, Passage, Reply
 from tacit.inference.stream import Work, answer_stream
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
-    def __init__(self, backend: Backend, registry: CollectorRegistry) -> None:
+    def __init__(self, backend: Backend | Classifier, registry: CollectorRegistry) -> None:
         self._backend = backend
         self._replies = Counter(
             "tacit_inference_replies", "Replies, by why they ended.", ["stop_reason"], registry=registry
@@ -24,6 +24,9 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
             ["kind"],
             registry=registry,
         )
+        self._classified = Counter(
+            "tacit_inference_classified", "Passages, by how they were read.", ["result"], registry=registry
+        )
 
     async def GetModelInfo(
         self, request: inference_pb2.GetModelInfoRequest, context: object
@@ -33,10 +36,26 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
     async def Infer(
         self, request_iterator: AsyncIterator[inference_pb2.InferRequest], context: object
     ) -> AsyncIterator[inference_pb2.InferResponse]:
+        if isinstance(self._backend, Classifier):
+            raise InvalidArgumentError(
+                f"{self._backend.info.model} labels text and answers no questions; name it as a judge"
+            )
         async with aclosing(answer_stream(self._backend, self._work(request_iterator))) as batches:
             async for replies in batches:
                 self._count(replies)
                 yield inference_pb2.InferResponse(replies=map(wire.reply_to_proto, replies))
+
+    async def Classify(
+        self, request: inference_pb2.ClassifyRequest, context: object
+    ) -> inference_pb2.ClassifyResponse:
+        if not isinstance(self._backend, Classifier):
+            raise InvalidArgumentError(
+                f"{self._backend.info.model} is not a classifier; serve one as classifier/NAME"
+            )
+        found = await self._backend.classify([Passage(each.text, each.pair) for each in request.passages])
+        for classification in found:
+            self._classified.labels(_result(classification)).inc()
+        return wire.classifications_to_proto(self._backend, request.passages, found)
 
     async def _work(self, requests: AsyncIterator[inference_pb2.InferRequest]) -> AsyncIterator[Work]:
         contexts: dict[int, Context] = {}
@@ -59,3 +78,9 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
         self._tokens.labels("prompt").inc(sum(reply.prompt_tokens for reply in replies))
         self._tokens.labels("cached").inc(sum(reply.cached_tokens for reply in replies))
         self._tokens.labels("completion").inc(sum(reply.completion_tokens for reply in replies))
+
+
+def _result(classification: Classification) -> str:
+    if classification.problem:
+        return "problem"
+    return "windowed" if len(classification.windows) > 1 else "whole"

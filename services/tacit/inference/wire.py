@@ -1,8 +1,18 @@
 """The backends' types to and from protobuf."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from tacit.inference.backend import Context, ModelInfo, Query, Reply, Scoring, StopReason, Turn
+from tacit.inference.backend import (
+    Classification,
+    Classifier,
+    Context,
+    ModelInfo,
+    Query,
+    Reply,
+    Scoring,
+    StopReason,
+    Turn,
+)
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import inference_pb2
 
@@ -16,10 +26,11 @@ def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
     return inference_pb2.ModelInfo(
         model=info.model,
         revision=info.revision,
-        default_scoring=modes[0],
+        default_scoring=next(iter(modes), None),
         scoring_modes=modes,
         picture_first=info.picture_first,
         details=info.details,
+        labels=info.labels,
     )
 
 
@@ -64,6 +75,25 @@ def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
         path=reply.path,
         served_model=_encodable(reply.served_model),
         notes=reply.notes,
+    )
+
+
+def classifications_to_proto(
+    classifier: Classifier, passages: Sequence[inference_pb2.Passage], found: Sequence[Classification]
+) -> inference_pb2.ClassifyResponse:
+    info = classifier.info
+    return inference_pb2.ClassifyResponse(
+        labels=info.labels,
+        multi_label=classifier.multi_label,
+        classifications=[
+            inference_pb2.Classification(
+                passage=passage,
+                windows=[inference_pb2.LabelProbabilities(probabilities=window) for window in each.windows],
+                problem=each.problem,
+            )
+            for passage, each in zip(passages, found, strict=True)
+        ],
+        served_model=f"{info.model}@{info.revision}" if info.revision else info.model,
     )
 
 
