@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tacit.benchmark.items import LETTERS
-from tacit.scoring.reading.cleaning import AMBIGUOUS_QUOTE, QUOTE_MARKS
+from tacit.benchmark.reply_text import AMBIGUOUS_QUOTE, QUOTE_MARKS
 
 _QUOTE = f"[{QUOTE_MARKS}{AMBIGUOUS_QUOTE}]"
 _OPEN = r"""[(\["' ]{0,4}"""

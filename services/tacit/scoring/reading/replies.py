@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tacit.benchmark.items import LETTERS
+from tacit.benchmark.reply_text import plain_words, without_thinking
 from tacit.scoring.reading.choices import find_choice
-from tacit.scoring.reading.cleaning import mark_quotes, plain_words, without_thinking
+from tacit.scoring.reading.cleaning import mark_quotes
 from tacit.scoring.report import Answer, Outcome, StopReason
 
-_DECIDED_BY_STOP_REASON = {
+DECIDED_BY_STOP_REASON = {
     StopReason.REFUSAL: Outcome.REFUSED,
     StopReason.FILTERED: Outcome.FILTERED,
     StopReason.OVERFLOW: Outcome.OVERFLOW,
@@ -44,7 +45,7 @@ def read_reply(
     text: str, options: Sequence[str], stop_reason: StopReason, letter_logprobs: Mapping[str, float]
 ) -> Reading:
     """Read one reply. In text mode, pass no log-probabilities."""
-    if outcome := _DECIDED_BY_STOP_REASON.get(stop_reason):
+    if outcome := DECIDED_BY_STOP_REASON.get(stop_reason):
         return Reading(outcome)
     if logprobs := logprobs_of_options(letter_logprobs, len(options)):
         best = max(logprobs)
@@ -78,6 +79,10 @@ def letter_mass(letter_logprobs: Mapping[str, float], option_count: int) -> floa
     return min(1.0, sum(math.exp(min(logprob, 0.0)) for logprob in logprobs)) if logprobs else None
 
 
+def is_refusal(words: str) -> bool:
+    return _REFUSAL.search(words) is not None
+
+
 def _read_text(text: str, options: Sequence[str], cut_off: bool) -> Reading:
     if (bare := _BARE_LETTER.fullmatch(text)) and (choice := LETTERS.index(bare[1])) < len(options):
         return Reading(Outcome.ANSWERED, choice)
@@ -96,4 +101,4 @@ def _read_words(words: str, option_count: int, cut_off: bool) -> Reading | None:
     choice = find_choice(words, cut_off)
     if choice is not None and 0 <= choice < option_count:
         return Reading(Outcome.ANSWERED, choice)
-    return Reading(Outcome.REFUSED) if _REFUSAL.search(words) else None
+    return Reading(Outcome.REFUSED) if is_refusal(words) else None

@@ -72,9 +72,7 @@ class TextModel:
         if (length := len(passage.text) + len(passage.pair)) > MAX_CHARACTERS:
             return f"the passage has {length:,} characters; shorten it to {MAX_CHARACTERS:,}"
         if passage.pair and (tokens := _length(self._encode("", passage.pair))) > self._context // 2:
-            return (
-                f"the pair takes {tokens} of the model's {self._context} tokens; shorten it to half of them"
-            )
+            return f"the pair takes {tokens} of the model's {self._context} tokens; shorten it to half that"
         return ""
 
     def _windows(self, text: str, pair: str) -> Iterator[Encoding]:
