@@ -1,10 +1,19 @@
 """Writes a run's results to a folder."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
+
+import grpc
 
 from tacit.cli.out_folder import replacing
-from tacit.client import Client
-from tacit.scoring.report import Report, answer_from_proto, report_from_proto
+from tacit.cli.terminal import err, plain
+from tacit.client import Client, TacitError
+from tacit.scoring.rendering.pages import PAGE_FILE, run_page
+from tacit.scoring.rendering.samples import sample_items
+from tacit.scoring.rendering.thumbnails import thumbnail
+from tacit.scoring.report import Answer, Report, answer_from_proto, report_from_proto
 from tacit.scoring.run_folder import ANSWERS_FILE, REPORT_FILE
 
 
@@ -12,8 +21,36 @@ def download_results(client: Client, name: str, folder: Path) -> Report:
     report = report_from_proto(client.get_report(name))
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / ANSWERS_FILE) as file:
-        for answer in client.list_answers(name):
-            file.write(answer_from_proto(answer).model_dump_json() + "\n")
+        sample = sample_items(written(map(answer_from_proto, client.list_answers(name)), file))
+    # The page of an earlier attempt must not stay beside the new report.
+    (folder / PAGE_FILE).unlink(missing_ok=True)
     with replacing(folder / REPORT_FILE) as file:
         file.write(report.model_dump_json(indent=2) + "\n")
+    with replacing(folder / PAGE_FILE) as file:
+        file.write(run_page(report, sample, _ServerThumbnails(client, name)))
     return report
+
+
+def written(answers: Iterable[Answer], file: TextIO) -> Iterator[Answer]:
+    """Pass the answers on, and write each as a line of answers.jsonl."""
+    for answer in answers:
+        file.write(answer.model_dump_json() + "\n")
+        yield answer
+
+
+@dataclass
+class _ServerThumbnails:
+    """A page without pictures is better than none, so a fault only ends the asking."""
+
+    client: Client
+    run: str
+    has_failed: bool = False
+
+    def __call__(self, sha256: str, image: str) -> str | None:
+        try:
+            return None if self.has_failed else thumbnail(self.client.get_picture(self.run, sha256))
+        except TacitError as error:
+            if error.code is not grpc.StatusCode.NOT_FOUND:
+                self.has_failed = True
+                err.print(plain(f"Warning: {PAGE_FILE} lacks some pictures: {error}", "yellow"))
+            return None
