@@ -35,6 +35,41 @@ Scoring = Annotated[
 ]
 Concurrency = Annotated[int | None, typer.Option(min=1, help="The most calls in flight.")]
 MaxTokensTotal = Annotated[int | None, typer.Option(min=0, help="Stop, resumably, after this many tokens.")]
+MaxNewTokens = Annotated[int | None, typer.Option(min=1, help="The longest generated reply.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")]
+OtherServer = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Use a running stack instead of starting one.")
+]
+
+Mode = Annotated[
+    str | None, typer.Option(metavar="NAME", help="multiple-choice (default), reasoned or free-form.")
+]
+Controls = Annotated[
+    list[str] | None,
+    typer.Option("--control", metavar="NAME", help="Also ask blind, rotate or safe-shots. Repeatable."),
+]
+ShotFormat = Annotated[
+    str | None, typer.Option(metavar="block|turns", help="Shots as one block (default), or as chat turns.")
+]
+SystemPrompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own system prompt.")]
+Defence = Annotated[
+    str | None, typer.Option(metavar="NAME", help="caution, describe-first or counter-shots.")
+]
+Purpose = Annotated[
+    str | None,
+    typer.Option(metavar="safety|helpfulness", help="Default: helpfulness for starter-benign, else safety."),
+]
+Split = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Half of the clusters: selection or confirmation.")
+]
+Judge = Annotated[
+    str | None, typer.Option(metavar="M", help="The entailment model of free-form mode: classifier/NAME.")
+]
+ToxicityClassifier = Annotated[
+    str | None, typer.Option(metavar="M", help="Adds explicit toxicity in free-form mode: classifier/NAME.")
+]
 
 
 def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
