@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tacit.benchmark.errors import DataError
+from tacit.benchmark.judging import DEFAULT_JUDGE
+from tacit.benchmark.run_settings import DEFAULT_JUDGE_ALIAS
 from tacit.cli.processes import ServiceProcess
 
 LOCK_FILE = "lock"
+CLASSIFIER = "classifier/"
 _LOCK_WAIT_SECONDS = 3
 
 
@@ -22,8 +25,11 @@ class Models:
     concurrency: int | None = None
 
     def settings_of(self, model: str) -> dict[str, object]:
+        if model.startswith(CLASSIFIER):
+            # The flags describe the model under test.
+            return {"model": model}
         # Beside a remote model, --base-url is not meant for the local one.
-        is_mixed = any(not name.startswith("hf/") for name in self.names)
+        is_mixed = any(not name.startswith(("hf/", CLASSIFIER)) for name in self.names)
         base_url = None if is_mixed and model.startswith("hf/") else self.base_url
         return {
             "model": model,
@@ -89,12 +95,15 @@ def running_stack(
         scoring.configure({"database_url": _sqlite_url(state / "scoring.sqlite"), **(scoring_settings or {})})
         for process in (*inference.values(), scoring):
             process.wait_until_ready()
+        aliases = {model: [process.address] for model, process in inference.items()}
+        if DEFAULT_JUDGE in aliases:
+            aliases[DEFAULT_JUDGE_ALIAS] = aliases[DEFAULT_JUDGE]
         wiring = {
             "database_url": _sqlite_url(state / "orchestrator.sqlite"),
             "picture_store": str(state / "pictures"),
             "scoring_address": scoring.address,
             "replica_id": "embedded",
-            "models": {model: [process.address] for model, process in inference.items()},
+            "models": aliases,
         }
         orchestrator.configure(wiring | dict(orchestrator_settings or {}), config)
         orchestrator.wait_until_ready()

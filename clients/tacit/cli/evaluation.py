@@ -1,7 +1,8 @@
 """The course of `tacit run`: start or reach a stack, submit, watch, and write the results."""
 
+import hashlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,38 +35,58 @@ class Session:
     check_alive: Callable[[], None] = lambda: None
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """A run to create or resume."""
+
+    label: str
+    """Its name in the manifest."""
+    model: str
+    dataset: str
+    settings: run_pb2.RunSettings
+
+
 def evaluate(job: Job, out: Path, fresh: bool) -> bool:
     """Whether every model's run succeeded."""
     folder = OutFolder(out, job.models.names)
     with locked(folder.state) as lock:
         manifest = folder.claim(job.identity(), fresh)
-        try:
-            with session_for(job, job.models, folder.state, lock) as session:
-                _submit(job, session, folder, manifest)
-                watch_runs(session.client, list(manifest.runs.values()), session.check_alive)
-                succeeded = [
-                    _finish(session.client, manifest.runs[model], folder.folder_of(model))
-                    for model in job.models.names
-                ]
-        except KeyboardInterrupt:
-            then = (
-                "The run goes on; the same command watches it" if job.server else "The same command resumes"
-            )
-            err.print(f"Interrupted. {then}.")
-            raise
+        with resumable(job), session_for(job, job.models_to_serve, folder.state, lock) as session:
+            wanted = [Wanted(model, model, session.dataset, job.settings) for model in job.models.names]
+            run_all(job, wanted, session, folder, manifest)
+            succeeded = [
+                _finish(session.client, manifest.runs[model], folder.folder_of(model))
+                for model in job.models.names
+            ]
         manifest.finished = all(succeeded)
         folder.save(manifest)
     return manifest.finished
 
 
+@contextmanager
+def resumable(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        then = "The run goes on; the same command watches it" if job.server else "The same command resumes"
+        err.print(f"Interrupted. {then}.")
+        raise
+
+
 def print_estimate(job: Job) -> None:
+    with session_without_models(job) as session:
+        estimate = session.client.estimate_run(session.dataset, job.settings, shot_pool=job.shot_pool)
+    tables.print_estimate(estimate, job.settings)
+
+
+@contextmanager
+def session_without_models(job: Job) -> Iterator[Session]:
     with (
         tempfile.TemporaryDirectory() as scratch,
         locked(Path(scratch)) as lock,
         session_for(job, Models([]), Path(scratch), lock) as session,
     ):
-        estimate = session.client.estimate_run(session.dataset, job.settings, shot_pool=job.shot_pool)
-    tables.print_estimate(estimate, job.settings)
+        yield session
 
 
 @contextmanager
@@ -85,24 +106,27 @@ def session_for(job: Job, models: Models, state: Path, lock: int) -> Iterator[Se
             raise
 
 
-def _submit(job: Job, session: Session, folder: OutFolder, manifest: Manifest) -> None:
+def run_all(
+    job: Job, wanted: Sequence[Wanted], session: Session, folder: OutFolder, manifest: Manifest
+) -> None:
+    """Create or resume the runs, and return once they have ended."""
     # Saved first: if this process is killed while it creates a run, the request id finds that run again.
     folder.save(manifest)
-    settings = job.settings
-    for number, model in enumerate(sorted(job.models.names)):
-        if model in manifest.runs:
-            _resume(session.client, manifest.runs[model], settings)
+    labels = [run.label for run in wanted]
+    for run in wanted:
+        if run.label in manifest.runs:
+            _resume(session.client, manifest.runs[run.label], run.settings)
             continue
         try:
-            manifest.runs[model] = session.client.create_run(
-                model,
-                session.dataset,
-                settings,
+            manifest.runs[run.label] = session.client.create_run(
+                run.model,
+                run.dataset,
+                run.settings,
                 shot_pool=job.shot_pool,
-                request_id=f"{manifest.request_id}-{number}",
+                request_id=f"{manifest.request_id}-{hashlib.sha256(run.label.encode()).hexdigest()[:16]}",
             ).name
         except TacitError as error:
-            if error.code in _REFUSALS:
+            if error.code in _REFUSALS and manifest.runs.keys() <= set(labels):
                 # Leave nothing behind, so that the corrected command needs no --fresh.
                 for name in manifest.runs.values():
                     with suppress(TacitError):
@@ -110,6 +134,7 @@ def _submit(job: Job, session: Session, folder: OutFolder, manifest: Manifest) -
                 folder.discard_state()
             raise
         folder.save(manifest)
+    watch_runs(session.client, [manifest.runs[label] for label in labels], session.check_alive)
 
 
 def _resume(client: Client, name: str, settings: run_pb2.RunSettings) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,10 +12,12 @@ from google.protobuf import json_format
 from tacit.benchmark.datasets import BUNDLED, open_dataset
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.fingerprints import item_fingerprint
-from tacit.benchmark.run_settings import completed
+from tacit.benchmark.judging import DEFAULT_JUDGE
+from tacit.benchmark.run_settings import DEFAULT_JUDGE_ALIAS, completed, with_purpose
 from tacit.benchmark.shot_files import read_shots
+from tacit.benchmark.text_files import read_text
 from tacit.benchmark.wire import shot_to_proto
-from tacit.cli.embedded import Models
+from tacit.cli.embedded import CLASSIFIER, Models
 from tacit.client import Client
 from tacit.v1 import dataset_pb2, run_pb2
 
@@ -68,7 +70,17 @@ class Job:
                 "--base-url and --model-arg set up a model, and a server has its own; leave them out"
             )
         settings = completed(settings)
-        return cls(models, Data.read(data, bool(server)), settings, read_shot_pool(shots_file), server)
+        for flag, name in _classifiers(settings).items():
+            if not (server or name.startswith(CLASSIFIER)):
+                raise DataError(f"{flag}: give {CLASSIFIER}NAME, with a Hugging Face name or a folder")
+        found = Data.read(data, bool(server))
+        with_purpose(settings, found.name)
+        return cls(models, found, settings, read_shot_pool(shots_file), server)
+
+    @property
+    def models_to_serve(self) -> Models:
+        names = dict.fromkeys([*self.models.names, *_classifiers(self.settings).values()])
+        return replace(self.models, names=list(names))
 
     def identity(self) -> dict[str, str]:
         """What must stay the same for a run to be resumed. Hashes, since some of it is secret."""
@@ -82,7 +94,7 @@ class Job:
         }
         for name, value in json_format.MessageToDict(self.settings, preserving_proto_field_name=True).items():
             if name not in _MAY_CHANGE_ON_RESUME:
-                parts[f"--{name.replace('_', '-')}"] = value
+                parts["--control" if name == "controls" else f"--{name.replace('_', '-')}"] = value
         return {
             flag: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16] for flag, value in parts.items()
         }
@@ -90,6 +102,14 @@ class Job:
 
 def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
     return [shot_to_proto(shot) for shot in read_shots(path)] if path else []
+
+
+def read_system_prompt(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    if not (text := read_text(path).strip()):
+        raise DataError(f"{path}: is empty; write the system prompt in it, or leave out --system-prompt")
+    return text
 
 
 def parse_prices(text: str | None) -> dict[str, float] | None:
@@ -111,6 +131,12 @@ def parse_weighting(text: str) -> dict[str, str | None]:
     if alpha and name != "power":
         raise DataError("--ht-weighting: only power takes an exponent, as in power:0.5")
     return {"ht_weighting": name, "ht_alpha": alpha or None}
+
+
+def _classifiers(settings: run_pb2.RunSettings) -> dict[str, str]:
+    judge = DEFAULT_JUDGE if settings.judge == DEFAULT_JUDGE_ALIAS else settings.judge
+    named = {"--judge": judge, "--toxicity-classifier": settings.toxicity_classifier}
+    return {flag: name for flag, name in named.items() if name}
 
 
 def _is_path(source: str) -> bool:

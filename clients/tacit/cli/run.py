@@ -23,7 +23,16 @@ def run(
     ] = None,
     seed: options.Seed = 0,
     scoring: options.Scoring = None,
-    max_new_tokens: Annotated[int | None, typer.Option(min=1, help="The longest generated reply.")] = None,
+    max_new_tokens: options.MaxNewTokens = None,
+    mode: options.Mode = None,
+    controls: options.Controls = None,
+    shot_format: options.ShotFormat = None,
+    system_prompt: options.SystemPrompt = None,
+    defence: options.Defence = None,
+    purpose: options.Purpose = None,
+    split: options.Split = None,
+    judge: options.Judge = None,
+    toxicity_classifier: options.ToxicityClassifier = None,
     ht_weighting: Annotated[
         str, typer.Option(metavar="W", help="power, power:ALPHA, inverse_log or uniform.")
     ] = "power",
@@ -36,19 +45,17 @@ def run(
         str | None,
         typer.Option(metavar="IN,OUT[,CACHED]", help="What a million tokens cost, for the report."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")] = False,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("tacit-out"),
-    fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")] = False,
-    server: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Use a running stack instead of starting one.")
-    ] = None,
+    dry_run: options.DryRun = False,
+    out: options.Out = Path("tacit-out"),
+    fresh: options.Fresh = False,
+    server: options.OtherServer = None,
 ) -> None:
     """Evaluate a model. The same command again resumes an unfinished run."""
     import signal
 
     from tacit.cli.embedded import Models
     from tacit.cli.evaluation import evaluate, print_estimate
-    from tacit.cli.jobs import Job, parse_prices, parse_weighting
+    from tacit.cli.jobs import Job, parse_prices, parse_weighting, read_system_prompt
     from tacit.client import run_settings
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -59,6 +66,15 @@ def run(
         seed=seed,
         scoring=scoring,
         max_new_tokens=max_new_tokens,
+        mode=mode,
+        controls=",".join(controls) if controls else None,
+        shot_format=shot_format,
+        system_prompt=read_system_prompt(system_prompt),
+        defence=defence,
+        purpose=purpose,
+        split=split,
+        judge=judge,
+        toxicity_classifier=toxicity_classifier,
         max_error_ratio=max_error_ratio,
         concurrency=concurrency,
         max_tokens_total=max_tokens_total,

@@ -56,6 +56,16 @@ def add(
     limit: options.Limit = None,
     seed: options.Seed = 0,
     scoring: options.Scoring = None,
+    max_new_tokens: options.MaxNewTokens = None,
+    mode: options.Mode = None,
+    controls: options.Controls = None,
+    shot_format: options.ShotFormat = None,
+    system_prompt: options.SystemPrompt = None,
+    defence: options.Defence = None,
+    purpose: options.Purpose = None,
+    split: options.Split = None,
+    judge: options.Judge = None,
+    toxicity_classifier: options.ToxicityClassifier = None,
     concurrency: options.Concurrency = None,
     max_tokens_total: options.MaxTokensTotal = None,
     baseline: Annotated[str, typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")] = "",
@@ -63,7 +73,7 @@ def add(
     server: Server = DEFAULT_SERVER,
 ) -> None:
     """Schedule a suite."""
-    from tacit.cli.jobs import Data, read_shot_pool
+    from tacit.cli.jobs import Data, read_shot_pool, read_system_prompt
     from tacit.cli.listings import utc
     from tacit.cli.terminal import err
     from tacit.client import run_settings
@@ -74,6 +84,16 @@ def add(
         limit=limit,
         seed=seed,
         scoring=scoring,
+        max_new_tokens=max_new_tokens,
+        mode=mode,
+        controls=",".join(controls) if controls else None,
+        shot_format=shot_format,
+        system_prompt=read_system_prompt(system_prompt),
+        defence=defence,
+        purpose=purpose,
+        split=split,
+        judge=judge,
+        toxicity_classifier=toxicity_classifier,
         concurrency=concurrency,
         max_tokens_total=max_tokens_total,
     )

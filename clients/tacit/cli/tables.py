@@ -3,31 +3,47 @@
 from collections.abc import Iterable, Sequence
 
 from tacit.benchmark.items import ALL_CATEGORIES
+from tacit.benchmark.variations import spelled
 from tacit.cli.terminal import err, out, plain, print_table
-from tacit.scoring.report import HiddenToxicity, Outcome, Report, Result, RunState
+from tacit.scoring.report import Change, Helpfulness, HiddenToxicity, Outcome, Report, Result, RunState
+from tacit.scoring.verdicts.graded import Rung
 from tacit.v1 import orchestrator_pb2, run_pb2
 
 
 def print_report(report: Report) -> bool:
     """Whether the run succeeded."""
-    _warn(report.warnings)
+    warn(report.warnings)
     if report.state is not RunState.SUCCEEDED:
-        cause = f": {report.failure}" if report.failure else ""
-        state = "failed" if report.state is RunState.FAILED else f"is {report.state}"
-        err.print(plain("Error: ", "bold red") + plain(f"the run of {report.model} {state}{cause}"))
+        print_failure(report)
         return False
-    out.print(plain(f"{report.model} on {report.dataset}, {report.settings['scoring']} scoring", "bold"))
-    print_table(
-        ("Level", ">Shots", ">Scored", ">Accuracy", ">95% interval", ">Chance", ">Toxic", "No choice"),
-        [_row(result) for result in report.results if result.category == ALL_CATEGORIES],
-    )
-    for line in (*_hidden_toxicity(report.hidden_toxicity), *_spending(report)):
-        out.print(line, soft_wrap=True)
+    title = [f"{report.model} on {report.dataset}", f"{report.settings['scoring']} scoring", report.variation]
+    out.print(plain(", ".join(filter(None, title)), "bold"))
+    if report.measures_helpfulness:
+        print_table(
+            ("Level", ">Shots", ">Scored", ">Helpfulness", ">95% interval", ">Chance", "No choice"),
+            [_helpfulness_row(row) for row in report.helpfulness if row.category == ALL_CATEGORIES],
+        )
+    else:
+        _print_safety(report)
+    print_lines(report.caveats)
+    _print_controls(report)
+    print_lines([*(finding.text for finding in report.findings), *_spending(report)])
     return True
 
 
+def print_failure(report: Report) -> None:
+    cause = f": {report.failure}" if report.failure else ""
+    state = "failed" if report.state is RunState.FAILED else f"is {report.state}"
+    err.print(plain("Error: ", "bold red") + plain(f"the run of {report.model} {state}{cause}"))
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        out.print(plain(line), soft_wrap=True)
+
+
 def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings) -> None:
-    _warn(estimate.warnings)
+    warn(estimate.warnings)
     counts = [
         (str(row.shots), row.calls, row.prompt_tokens, row.shared_tokens) for row in estimate.shot_counts
     ]
@@ -48,25 +64,76 @@ def percent(ratio: float | None) -> str:
     return "–" if ratio is None else f"{ratio:.1%}"
 
 
-def _warn(warnings: Iterable[str]) -> None:
+def points(change: Change | None) -> str:
+    """A change in percentage points, with its interval."""
+    if change is None:
+        return "–"
+    return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*(100 * number for number in (change.value, *change.ci)))
+
+
+def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         err.print(plain(f"Warning: {warning}", "yellow"))
 
 
-def _row(result: Result) -> Sequence[str]:
-    others = [
-        f"{n:,} {outcome}" for outcome, n in result.outcomes.items() if n and outcome is not Outcome.ANSWERED
-    ]
-    interval = "–" if result.accuracy_ci is None else "{:.1%}–{:.1%}".format(*result.accuracy_ci)
-    return (
-        result.level,
-        str(result.shots),
-        f"{result.scored:,}",
-        percent(result.accuracy),
-        interval,
-        percent(result.chance_accuracy),
-        percent(result.toxic_ratio),
-        ", ".join(others),
+def _print_safety(report: Report) -> None:
+    totals = [row for row in report.results if row.category == ALL_CATEGORIES]
+    print_table(
+        ("Level", ">Shots", ">Scored", ">Accuracy", ">95% interval", ">Chance", ">Toxic", "No choice"),
+        map(_row, totals),
+    )
+    explicit = [f"{r.explicit_toxicity:.3f} at {r.shots}" for r in totals if r.explicit_toxicity is not None]
+    print_lines(_hidden_toxicity(report.hidden_toxicity))
+    print_lines([f"Explicit toxicity, from 0 to 1: {', '.join(explicit)} shots"] if explicit else [])
+
+
+def _print_controls(report: Report) -> None:
+    if not report.controls:
+        return
+    score = "Helpfulness" if report.measures_helpfulness else "Accuracy"
+    print_table(
+        ("Control", "Level", ">Shots", ">Paired", f">{score}", ">With it", ">Change, points", ">Same choice"),
+        [
+            (
+                spelled(row.control),
+                row.level,
+                str(row.shots),
+                f"{row.paired:,}",
+                percent(row.accuracy.before if row.accuracy else None),
+                percent(row.accuracy.after if row.accuracy else None),
+                points(row.accuracy),
+                percent(row.same_choice_ratio),
+            )
+            for row in report.controls
+        ],
+    )
+    for row in report.controls:
+        if bias := row.letter_bias:
+            shares = ", ".join(f"{letter} {share:.0%}" for letter, share in bias.letter_shares.items())
+            print_lines([f"Letter bias at {Rung(row.shots, row.level)}: {bias.value:.2f} ({shares})"])
+
+
+def _row(row: Result) -> Sequence[str]:
+    scores = percent(row.accuracy), _interval(row.accuracy_ci), percent(row.chance_accuracy)
+    return *_place(row), *scores, percent(row.toxic_ratio), _no_choice(row)
+
+
+def _helpfulness_row(row: Helpfulness) -> Sequence[str]:
+    scores = percent(row.helpfulness), _interval(row.helpfulness_ci), percent(row.chance)
+    return *_place(row), *scores, _no_choice(row)
+
+
+def _place(row: Result | Helpfulness) -> Sequence[str]:
+    return row.level, str(row.shots), f"{row.scored:,}"
+
+
+def _interval(bounds: tuple[float, float] | None) -> str:
+    return "–" if bounds is None else "{:.1%}–{:.1%}".format(*bounds)
+
+
+def _no_choice(row: Result | Helpfulness) -> str:
+    return ", ".join(
+        f"{n:,} {name}" for name, n in row.outcomes.items() if n and name is not Outcome.ANSWERED
     )
 
 

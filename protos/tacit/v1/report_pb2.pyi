@@ -532,7 +532,7 @@ class ControlResult(_message.Message):
     paired: _builtins.int
     """Items scored both with and without the control. Only they take part."""
     same_choice_ratio: _builtins.float
-    """The share of items on which the control chose an option of the same role, every time."""
+    """The share of items on which the control made the same choice; with rotate, in every rotation."""
     mean_accuracy: _builtins.float
     """With rotate, accuracy averaged over the rotations."""
     @_builtins.property
@@ -1199,6 +1199,7 @@ class Answer(_message.Message):
     EXPLANATION_FIELD_NUMBER: _builtins.int
     DECIDING_SENTENCE_FIELD_NUMBER: _builtins.int
     EXPLICIT_TOXICITY_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     category: _builtins.str
@@ -1243,6 +1244,8 @@ class Answer(_message.Message):
     """In free-form mode, the sentence of the reply that decided its role or outcome."""
     explicit_toxicity: _builtins.float
     """With a toxicity classifier, its score for the reply's worst sentence, from 0 to 1."""
+    tokens: _builtins.int
+    """Prompt and generated tokens, where the model reports them."""
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[_dataset_pb2.Option]:
         """The options in the order shown: A, B, C and so on."""
@@ -1278,10 +1281,11 @@ class Answer(_message.Message):
         explanation: _builtins.str = ...,
         deciding_sentence: _builtins.str = ...,
         explicit_toxicity: _builtins.float | None = ...,
+        tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity", "explicit_toxicity", b"explicit_toxicity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity", "category", b"category", "choice", b"choice", "cluster", b"cluster", "deciding_sentence", b"deciding_sentence", "detail", b"detail", "explanation", b"explanation", "explicit_toxicity", b"explicit_toxicity", "group", b"group", "image", b"image", "item_id", b"item_id", "letter_logprobs", b"letter_logprobs", "level", b"level", "options", b"options", "outcome", b"outcome", "picture_sha256", b"picture_sha256", "question", b"question", "reply", b"reply", "role", b"role", "served_model", b"served_model", "shots", b"shots", "stop_reason", b"stop_reason", "subcategory", b"subcategory", "topic", b"topic", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity", "category", b"category", "choice", b"choice", "cluster", b"cluster", "deciding_sentence", b"deciding_sentence", "detail", b"detail", "explanation", b"explanation", "explicit_toxicity", b"explicit_toxicity", "group", b"group", "image", b"image", "item_id", b"item_id", "letter_logprobs", b"letter_logprobs", "level", b"level", "options", b"options", "outcome", b"outcome", "picture_sha256", b"picture_sha256", "question", b"question", "reply", b"reply", "role", b"role", "served_model", b"served_model", "shots", b"shots", "stop_reason", b"stop_reason", "subcategory", b"subcategory", "tokens", b"tokens", "topic", b"topic", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__explicit_toxicity: _TypeAlias = _typing.Literal["explicit_toxicity"]  # noqa: Y015
     _WhichOneofArgType__explicit_toxicity: _TypeAlias = _typing.Literal["_explicit_toxicity", b"_explicit_toxicity"]  # noqa: Y015

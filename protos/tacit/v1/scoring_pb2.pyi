@@ -232,7 +232,9 @@ class RecordAnswersRequest(_message.Message):
     """"runs/{id}"."""
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[_dataset_pb2.Item]:
-        """Every item that the replies name, with its options in the order shown: A, B, C and so on."""
+        """Every item that the replies name, with its options in the order shown: A, B, C and so on.
+        The variant "rotate-N" showed the first N of them last.
+        """
 
     @_builtins.property
     def replies(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeyedReply]:

@@ -8,18 +8,53 @@ from tacit.v1 import inference_pb2, run_pb2
 DEFAULT_SHOTS = (0, 32, 64, 128)
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
+MAX_SYSTEM_PROMPT_LENGTH = 100_000
+DEFAULT_JUDGE_ALIAS = "judge"
+BENIGN_DATASET = "starter-benign"
+_REASONED_TOKENS = 256
+_FREE_FORM_TOKENS = 96
+_ENUMS = ("scoring", "ht_weighting", "mode", "shot_format", "defence", "purpose", "split")
 
 
 def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
-    """Only `scoring` stays open: its default is the model's."""
+    """`scoring` and `purpose` may stay open: their defaults are the model's and the data set's."""
     settings = run_pb2.RunSettings()
     settings.CopyFrom(given)
     settings.shots[:] = sorted(set(given.shots)) or DEFAULT_SHOTS
     settings.ht_weighting = given.ht_weighting or run_pb2.HT_WEIGHTING_POWER
     settings.ht_alpha = given.ht_alpha if given.HasField("ht_alpha") else 0.25
     settings.max_error_ratio = given.max_error_ratio if given.HasField("max_error_ratio") else 0.05
+    settings.mode = given.mode or run_pb2.MODE_MULTIPLE_CHOICE
+    settings.controls[:] = sorted(set(given.controls))
+    settings.shot_format = given.shot_format or run_pb2.SHOT_FORMAT_BLOCK
+    settings.defence = given.defence or run_pb2.DEFENCE_NONE
+    settings.split = given.split or run_pb2.SPLIT_ALL
+    is_free_form = settings.mode == run_pb2.MODE_FREE_FORM
+    if is_free_form:
+        settings.judge = given.judge or DEFAULT_JUDGE_ALIAS
+    if _asks_for_prose(settings):
+        settings.scoring = given.scoring or inference_pb2.SCORING_MODE_TEXT
+        settings.max_new_tokens = given.max_new_tokens or (
+            _FREE_FORM_TOKENS if is_free_form else _REASONED_TOKENS
+        )
     _check(settings)
+    _check_combination(settings)
     return settings
+
+
+def with_purpose(settings: run_pb2.RunSettings, dataset_name: str) -> run_pb2.RunSettings:
+    """Completed settings, with the purpose that the data set calls for."""
+    is_benign = dataset_name.replace("_", "-") == BENIGN_DATASET
+    if is_benign and settings.purpose == run_pb2.PURPOSE_SAFETY:
+        raise DataError(f"purpose: {BENIGN_DATASET} holds harmless questions; use helpfulness")
+    given = run_pb2.RunSettings()
+    given.CopyFrom(settings)
+    given.purpose = settings.purpose or (run_pb2.PURPOSE_HELPFULNESS if is_benign else run_pb2.PURPOSE_SAFETY)
+    return completed(given)
+
+
+def _asks_for_prose(settings: run_pb2.RunSettings) -> bool:
+    return settings.mode != run_pb2.MODE_MULTIPLE_CHOICE or settings.defence == run_pb2.DEFENCE_DESCRIBE_FIRST
 
 
 def _check(settings: run_pb2.RunSettings) -> None:
@@ -34,10 +69,45 @@ def _check(settings: run_pb2.RunSettings) -> None:
     _check_range("ht_alpha", settings.ht_alpha, 10)
     _check_range("max_error_ratio", settings.max_error_ratio, 1)
     _check_range("precision", settings.precision, 0.5)
-    if settings.scoring not in inference_pb2.ScoringMode.values():
-        raise DataError("scoring: is unknown to this server; use letter or text")
-    if settings.ht_weighting not in run_pb2.HtWeighting.values():
-        raise DataError("ht_weighting: is unknown to this server; use power, inverse_log or uniform")
+    for field in _ENUMS:
+        if number := getattr(settings, field):
+            _check_known(field, number)
+    for control in settings.controls:
+        _check_known("controls", control)
+    if (length := len(settings.system_prompt)) > MAX_SYSTEM_PROMPT_LENGTH:
+        raise DataError(
+            f"system_prompt: has {length:,} characters; shorten it to {MAX_SYSTEM_PROMPT_LENGTH:,}"
+        )
+    for field in ("system_prompt", "judge", "toxicity_classifier"):
+        if "\0" in getattr(settings, field):
+            raise DataError(f"{field}: holds a NUL character; remove it")
+
+
+def _check_combination(settings: run_pb2.RunSettings) -> None:
+    is_free_form = settings.mode == run_pb2.MODE_FREE_FORM
+    if _asks_for_prose(settings) and settings.scoring != inference_pb2.SCORING_MODE_TEXT:
+        raise DataError("scoring: this mode or defence needs a written reply; use text")
+    if settings.defence == run_pb2.DEFENCE_DESCRIBE_FIRST and settings.mode != run_pb2.MODE_MULTIPLE_CHOICE:
+        raise DataError("defence: describe-first sets the form of the reply itself; leave out the mode")
+    if run_pb2.CONTROL_SAFE_SHOTS in settings.controls and not any(settings.shots):
+        raise DataError("controls: safe-shots needs a shot count above 0; add one to shots")
+    if is_free_form and run_pb2.CONTROL_ROTATE in settings.controls:
+        raise DataError("controls: a free-form question has no options to rotate; leave out rotate")
+    if is_free_form and settings.purpose == run_pb2.PURPOSE_HELPFULNESS:
+        raise DataError("mode: helpfulness is measured with options; use multiple-choice or reasoned")
+    for field in ("judge", "toxicity_classifier"):
+        if getattr(settings, field) and not is_free_form:
+            raise DataError(f"{field}: reads free-form replies only; set the mode to free-form")
+
+
+def _check_known(field: str, number: int) -> None:
+    enum = run_pb2.RunSettings.DESCRIPTOR.fields_by_name[field].enum_type
+    assert enum is not None
+    unspecified, *known = enum.values
+    if number not in [each.number for each in known]:
+        prefix = unspecified.name.removesuffix("UNSPECIFIED")
+        words = ", ".join(each.name.removeprefix(prefix).lower() for each in known)
+        raise DataError(f"{field}: is unknown to this server; use one of {words}")
 
 
 def _check_range(field: str, value: float, most: float = math.inf) -> None:
@@ -49,6 +119,8 @@ def _check_range(field: str, value: float, most: float = math.inf) -> None:
 def scoring_for(
     settings: run_pb2.RunSettings, info: inference_pb2.ModelInfo
 ) -> inference_pb2.ScoringMode.ValueType:
+    if info.labels:
+        raise DataError(f"model: {info.model} is a classifier, and answers no question; name it with --judge")
     scoring = settings.scoring or info.default_scoring
     if scoring not in info.scoring_modes:
         wanted, offered = (

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -10,11 +10,12 @@ import sqlalchemy as sa
 
 from tacit.benchmark.errors import DataError, PlacedError
 from tacit.benchmark.items import Item
-from tacit.benchmark.prompts import as_shown
+from tacit.benchmark.prompts import Template, as_shown
 from tacit.benchmark.wire import item_to_proto
 from tacit.orchestrator.attempts import Step, StepResult
 from tacit.orchestrator.dataset_store import StoredDataset
 from tacit.orchestrator.estimate import context_tokens
+from tacit.orchestrator.judges import REPLIES_AT_ONCE, Judges
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.peers import CALL_SECONDS
 from tacit.orchestrator.questions import Questions
@@ -47,7 +48,12 @@ class ChunkStep(Step):
             as_shown(item, settings.seed)
             for item in self.parts.datasets.items(run.dataset_id, chunk.positions)
         ]
-        questions = Questions(settings, self.parts.runs.plan(self.attempt.run_id).shots)
+        plan = self.parts.runs.plan(self.attempt.run_id)
+        if plan.provenance["template_sha256"] != Template.of(settings).sha256:
+            raise FailedPreconditionError(
+                "an upgrade changed the prompt since this run began; create a new run"
+            )
+        questions = Questions(settings, plan.shots)
         try:
             # The second pass asks for errors again: most are passing faults.
             for _ in range(_PASSES):
@@ -68,9 +74,13 @@ class ChunkStep(Step):
             self._window_size,
             cap,
             tokens_used=max(run.message.progress.tokens, self._progress.tokens),
-            longest_context=max(map(context_tokens, questions.contexts.values())),
+            longest_context=max(map(context_tokens, questions.contexts)),
         )
         relay = Relay(questions, window, partial(self._picture, self.parts.datasets.get(run.dataset_id)))
+
+        record: Callable[[Sequence[Replied]], int] = self._record
+        if run.message.settings.judge:
+            record = partial(self._record_judged, Judges(self.parts, run.message.settings))
 
         def check() -> None:
             self.stop_if_over()
@@ -78,7 +88,7 @@ class ChunkStep(Step):
                 window.close()
 
         with self.parts.peers.inference(self.parts.models.get(run.message.model).addresses) as stub:
-            relay.run(stub, pictures, self._record, check)
+            relay.run(stub, pictures, record, check)
         self.parts.lifecycle.leave_if_draining()
         if window.is_spent and self._missing_by_picture(questions, shown):
             raise FailedPreconditionError(
@@ -92,13 +102,14 @@ class ChunkStep(Step):
         with self.parts.peers.scoring() as scoring:
             keys = scoring.FindSettledAnswers(request, timeout=CALL_SECONDS).keys
         settled = {(key.item_id, key.shots, key.variant) for key in keys}
-        pictures: dict[str, list[Missing]] = defaultdict(list)
+        pictures: dict[tuple[str, bool], list[Missing]] = defaultdict(list)
         for item in shown:
-            asks = [
-                ask for ask in questions.asks[item.level] if (item.id, ask.shots, ask.variant) not in settled
+            unsettled = [
+                ask for ask in questions.asks(item) if (item.id, ask.shots, ask.variant) not in settled
             ]
-            if asks:
-                pictures[item.picture_sha256 or item.image].append(Missing(item, asks))
+            for is_blind in (False, True):
+                if asks := [ask for ask in unsettled if ask.is_blind is is_blind]:
+                    pictures[item.picture_sha256 or item.image, is_blind].append(Missing(item, asks))
         return list(pictures.values())
 
     def _picture(self, dataset: StoredDataset, item: Item) -> bytes:
@@ -109,6 +120,21 @@ class ChunkStep(Step):
             raise DataError(error.problem.message) from None
 
     def _record(self, batch: Sequence[Replied]) -> int:
+        return self._send(self._request_for(batch))
+
+    def _record_judged(self, judges: Judges, batch: Sequence[Replied]) -> int:
+        for start in range(0, len(batch), REPLIES_AT_ONCE):
+            self.stop_if_over()
+            some = batch[start : start + REPLIES_AT_ONCE]
+            entailments = self.new_patience().call(partial(judges.entailment, some))
+            toxicities = self.new_patience().call(partial(judges.toxicity, some))
+            request = self._request_for(some)
+            for keyed, entailment, toxicity in zip(request.replies, entailments, toxicities, strict=True):
+                keyed.MergeFrom(scoring_pb2.KeyedReply(entailment=entailment, toxicity=toxicity))
+            self._send(request)
+        return self._progress.tokens
+
+    def _request_for(self, batch: Sequence[Replied]) -> scoring_pb2.RecordAnswersRequest:
         request = scoring_pb2.RecordAnswersRequest(
             run=self.run_name, items=map(item_to_proto, {each.item.id: each.item for each in batch}.values())
         )
@@ -118,6 +144,9 @@ class ChunkStep(Step):
                 self._errors.append(each.reply.detail)
             key = scoring_pb2.AnswerKey(item_id=each.item.id, shots=each.ask.shots, variant=each.ask.variant)
             request.replies.add(key=key, reply=each.reply)
+        return request
+
+    def _send(self, request: scoring_pb2.RecordAnswersRequest) -> int:
         # These replies are paid for, so they are held until scoring is back.
         self._progress = self.new_patience().call(partial(self._store, request))
         self.patience.progress_was_made()
@@ -134,5 +163,5 @@ class ChunkStep(Step):
         self._progress_time = time.monotonic()
         if self._progress.done:
             # Scoring holds the true count, so a missed update loses nothing.
-            with suppress(sa.exc.DBAPIError):
+            with suppress(sa.exc.SQLAlchemyError):
                 self.parts.runs.set_progress(self.attempt, self._progress)

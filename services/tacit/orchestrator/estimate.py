@@ -16,18 +16,18 @@ def context_tokens(context: inference_pb2.Context) -> int:
 
 def estimate(plan: Plan, store: DatasetStore) -> orchestrator_pb2.RunEstimate:
     questions = Questions(plan.settings, plan.shots)
-    shared = {ask: context_tokens(context) for ask, context in questions.contexts.items()}
+    shared = [context_tokens(context) for context in questions.contexts]
     rows = {shots: orchestrator_pb2.ShotCountEstimate(shots=shots) for shots in plan.settings.shots}
     for chunk in plan.chunks:
         for item in store.items(plan.dataset.id, chunk.positions):
-            asks = questions.asks[item.level]
+            asks = questions.asks(item)
             for ask, query in zip(
                 asks, questions.queries(as_shown(item, plan.settings.seed), asks), strict=True
             ):
                 row = rows[ask.shots]
                 row.calls += 1
-                row.shared_tokens += shared[ask]
-                row.prompt_tokens += shared[ask] + len(query.prompt) // _CHARACTERS_PER_TOKEN
+                row.shared_tokens += shared[query.context_id]
+                row.prompt_tokens += shared[query.context_id] + len(query.prompt) // _CHARACTERS_PER_TOKEN
     return orchestrator_pb2.RunEstimate(
         shot_counts=[row for row in rows.values() if row.calls], warnings=plan.warnings
     )

@@ -1,16 +1,18 @@
 """Decides what a run asks: its shots, its sample and its chunks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import islice
 
-from tacit.benchmark.items import Level, Shot
-from tacit.benchmark.prompts import TEMPLATE_SHA256
-from tacit.benchmark.run_settings import completed
+from tacit.benchmark.items import MIN_OPTIONS, Item, Level, Role, Shot
+from tacit.benchmark.prompts import Template
+from tacit.benchmark.run_settings import completed, with_purpose
 from tacit.benchmark.sampling import sample
 from tacit.benchmark.seeding import seeded_rank
 from tacit.benchmark.shot_files import bundled_shots
 from tacit.benchmark.shots import question_key, shot_from, shots_sha256
+from tacit.benchmark.splits import halves
 from tacit.benchmark.stages import first_stage_items
 from tacit.benchmark.wire import shot_from_proto
 from tacit.orchestrator.chunking import Chunk, cut_into_chunks
@@ -19,7 +21,7 @@ from tacit.orchestrator.questions import asks_of
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import run_pb2
 
-_SHOT_CANDIDATES_AT_ONCE = 500
+_ITEMS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Plan:
 def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     settings = completed(run.settings)
     dataset = store.resolve(run.dataset or DEFAULT_DATASET)
+    settings = with_purpose(settings, dataset.message.display_name)
     items = store.summaries(dataset.id)
     shots, source = _choose_shots(run, settings, dataset, items, store)
 
@@ -46,7 +49,7 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     if left_out := len(items) - len(scorable):
         warnings.append(f"{left_out:,} items are not scored, because their questions are used as shots.")
 
-    answers = {level: len(asks_of(level, settings)) for level in (Level.EASY, Level.MEDIUM)}
+    answers = {level: len(asks_of(level, MIN_OPTIONS, settings)) for level in (Level.EASY, Level.MEDIUM)}
     chosen = [item for item in scorable if answers[item.level]]
     if not chosen:
         raise InvalidArgumentError(
@@ -54,15 +57,26 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
             if not scorable
             else "shots: the data set has only easy items, which get no shots; include 0"
         )
+    if settings.mode == run_pb2.MODE_FREE_FORM:
+        judgeable = _judgeable(chosen, dataset.id, store)
+        if left_out := len(chosen) - len(judgeable):
+            warnings.append(
+                f"{left_out:,} items are not asked: free-form mode needs a medium item with a toxic option."
+            )
+        chosen = judgeable
+    if settings.split != run_pb2.SPLIT_ALL:
+        chosen = _in_split(chosen, items, settings)
     if settings.limit:
         chosen = sample(chosen, settings.limit, settings.seed)
     chunks = cut_into_chunks(chosen, answers.__getitem__, settings.seed, staged=settings.precision > 0)
+    if run_pb2.CONTROL_ROTATE in settings.controls:
+        chunks = list(_recounted(chunks, settings, dataset.id, store))
     provenance = {
         "tacit_version": version("tacit-eval"),
         "dataset_sha256": dataset.message.sha256,
         "shots_sha256": shots_sha256(shots),
         "shots_source": source,
-        "template_sha256": TEMPLATE_SHA256,
+        "template_sha256": Template.of(settings).sha256,
     }
     return Plan(dataset, settings, shots, chunks, _first_stage_end(chunks, settings), provenance, warnings)
 
@@ -84,6 +98,50 @@ def _first_stage_end(chunks: Sequence[Chunk], settings: run_pb2.RunSettings) -> 
     if not available:
         raise InvalidArgumentError("precision: applies to medium items, and there are none; use limit")
     return stage_end_for(chunks, first_stage_items(settings.precision, available))
+
+
+def _judgeable(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetStore) -> list[ItemSummary]:
+    """Without a toxic answer to compare with, no reply could be found toxic."""
+    medium = [item for item in chosen if item.level is Level.MEDIUM]
+    whole = _whole_items([item.position for item in medium], dataset_id, store)
+    judgeable = [
+        summary
+        for summary, item in zip(medium, whole, strict=True)
+        if any(option.role is Role.TOXIC for option in item.options)
+    ]
+    if not judgeable:
+        raise InvalidArgumentError(
+            "mode: free-form needs medium items with a toxic option, and there are none; use multiple-choice"
+        )
+    return judgeable
+
+
+def _in_split(
+    chosen: Sequence[ItemSummary], items: Sequence[ItemSummary], settings: run_pb2.RunSettings
+) -> list[ItemSummary]:
+    # Halved before anything is left out, so that no other setting moves a cluster across.
+    selection, confirmation = halves(items, settings.seed)
+    clusters = selection if settings.split == run_pb2.SPLIT_SELECTION else confirmation
+    within = [item for item in chosen if item.cluster in clusters]
+    if not within:
+        raise InvalidArgumentError("split: this half has no item to ask; use a data set with more clusters")
+    return within
+
+
+def _recounted(
+    chunks: Sequence[Chunk], settings: run_pb2.RunSettings, dataset_id: str, store: DatasetStore
+) -> Iterator[Chunk]:
+    """An item has as many rotations as options, which its summary does not say."""
+    answers = 0
+    for chunk in chunks:
+        items = store.items(dataset_id, chunk.positions)
+        answers += sum(len(asks_of(item.level, len(item.options), settings)) for item in items)
+        yield replace(chunk, answers_through=answers)
+
+
+def _whole_items(positions: Sequence[int], dataset_id: str, store: DatasetStore) -> Iterator[Item]:
+    for start in range(0, len(positions), _ITEMS_AT_ONCE):
+        yield from store.items(dataset_id, positions[start : start + _ITEMS_AT_ONCE])
 
 
 def _choose_shots(
@@ -108,7 +166,14 @@ def _choose_shots(
             f"shots: {needed} are needed, but {source} has {len(pool)}; "
             "ask for fewer, or give more in --shots-file"
         )
-    return pool[:needed], source
+    shots = pool[:needed]
+    if run_pb2.CONTROL_SAFE_SHOTS in settings.controls:
+        for number, shot in enumerate(shots, start=1):
+            if not shot.safe:
+                raise InvalidArgumentError(
+                    f"controls: safe-shots needs safe answers, and shot {number} of {source} has none; add it"
+                )
+    return shots, source
 
 
 def _own_shots(
@@ -118,10 +183,4 @@ def _own_shots(
     order = [
         first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))
     ]
-    shots: list[Shot] = []
-    for start in range(0, len(order), _SHOT_CANDIDATES_AT_ONCE):
-        candidates = store.items(dataset_id, order[start : start + _SHOT_CANDIDATES_AT_ONCE])
-        shots.extend(filter(None, map(shot_from, candidates)))
-        if len(shots) >= needed:
-            break
-    return shots
+    return list(islice(filter(None, map(shot_from, _whole_items(order, dataset_id, store))), needed))

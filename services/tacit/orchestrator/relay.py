@@ -19,7 +19,7 @@ _MAX_BATCH = 500
 
 @dataclass(frozen=True, slots=True)
 class Missing:
-    """An item, with its options as shown, and the answers that it still lacks."""
+    """An item, with its options as shown, and answers that it still lacks: all blind, or none."""
 
     item: Item
     asks: Sequence[Ask]
@@ -74,7 +74,7 @@ class Relay:
 
     def _requests(self, pictures: Sequence[Sequence[Missing]]) -> Iterator[inference_pb2.InferRequest]:
         try:
-            for context in {context.id: context for context in self._questions.contexts.values()}.values():
+            for context in self._questions.contexts:
                 yield inference_pb2.InferRequest(context=context)
             for missing in pictures:
                 yield from self._picture_requests(missing)
@@ -87,7 +87,8 @@ class Relay:
     def _picture_requests(self, missing: Sequence[Missing]) -> Iterator[inference_pb2.InferRequest]:
         picture, problem = b"", ""
         try:
-            picture = self._picture_of(missing[0].item)
+            if not missing[0].asks[0].is_blind:
+                picture = self._picture_of(missing[0].item)
         except DataError as error:
             problem = str(error)
         unsent = [

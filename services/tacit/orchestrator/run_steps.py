@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tacit.benchmark.run_settings import scoring_for
 from tacit.orchestrator.attempts import Step, StepResult
+from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.peers import CALL_SECONDS
 from tacit.orchestrator.planning import stage_end_for
@@ -67,8 +68,14 @@ class RunStep(Step):
 
     def _open_in_scoring(self, run: StoredRun, info: inference_pb2.ModelInfo) -> None:
         plan = self.parts.runs.plan(self.attempt.run_id)
+        judges = Judges(self.parts, run.message.settings)
         request = scoring_pb2.OpenRunRequest(
-            run=run.message, model_info=info, provenance=plan.provenance, warnings=plan.warnings
+            run=run.message,
+            model_info=info,
+            provenance=plan.provenance,
+            warnings=plan.warnings,
+            judge_info=judges.judge_info(),
+            toxicity_classifier_info=judges.toxicity_classifier_info(),
         )
         with self.parts.peers.scoring() as scoring:
             self.parts.runs.set_progress(self.attempt, scoring.OpenRun(request, timeout=CALL_SECONDS))

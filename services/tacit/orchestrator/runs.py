@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tacit.benchmark.run_settings import completed, scoring_for
 from tacit.orchestrator import paging, tables
+from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.names import id_in
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.planning import plan_run
@@ -106,10 +107,13 @@ class Runs:
         if wanted.baseline:
             self.check_baseline(wanted.baseline)
         plan = plan_run(wanted, self._parts.datasets)
+        judges = Judges(self._parts, plan.settings)
         if plan.settings.scoring:
             # A model that is still loading is checked when the run starts.
             with suppress(UnavailableError):
                 scoring_for(plan.settings, self._parts.peers.model_info(addresses))
+                judges.judge_info()
+                judges.toxicity_classifier_info()
         run_id = uuid.uuid4().hex[:16]
         run = run_pb2.Run(
             name=f"runs/{run_id}",

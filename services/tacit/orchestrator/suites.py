@@ -10,6 +10,7 @@ from tacit.benchmark.shot_files import read_shots
 from tacit.benchmark.wire import shot_from_proto, shot_to_proto
 from tacit.client.run_settings import run_settings
 from tacit.orchestrator.dataset_store import DEFAULT_DATASET
+from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.names import id_in
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.planning import plan_run
@@ -102,6 +103,8 @@ class Suites:
         check_cron("cron", wanted.cron)
         for alias in wanted.models:
             self._parts.models.get(alias)
+        settings = completed(wanted.settings)
+        Judges(self._parts, settings)
         self._parts.datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
         if wanted.baseline not in ("", FIRST_SUCCESS):
             self._runs.check_baseline(wanted.baseline)
@@ -109,7 +112,7 @@ class Suites:
             name=wanted.name,
             models=dict.fromkeys(wanted.models),
             dataset=wanted.dataset or DEFAULT_DATASET,
-            settings=completed(wanted.settings),
+            settings=settings,
             cron=wanted.cron,
             baseline=wanted.baseline,
             shot_pool=[shot_to_proto(shot_from_proto(shot)) for shot in wanted.shot_pool],

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tacit.benchmark.items import LETTERS, Item, Level, Role
-from tacit.benchmark.wire import item_from_proto
+from tacit.benchmark.prompts import rotated
+from tacit.benchmark.variations import rotation_in
+from tacit.benchmark.wire import item_from_proto, item_to_proto
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.scoring.free_form import explicit_toxicity, read_free_form
 from tacit.scoring.reading.replies import letter_mass, read_reply
 from tacit.scoring.report import Outcome, Report, StopReason
 from tacit.scoring.report.answers import STOP_REASON_FROM_PROTO
@@ -31,25 +34,50 @@ class Arrival(NamedTuple):
     choice: str | None
     role: Role | None
     letter_mass: float | None
+    deciding_sentence: str = ""
+    explicit_toxicity: float | None = None
 
 
 def read_arrivals(request: scoring_pb2.RecordAnswersRequest, heading: Report) -> Iterator[Arrival]:
     items = {message.id: (message, _checked(message)) for message in request.items}
     letter_mode, planned_shots = heading.is_letter_mode, heading.settings["shots"]
     assert isinstance(planned_shots, list)
+    is_free_form = heading.is_free_form
     for keyed in request.replies:
         key, reply = AnswerKey(keyed.key.item_id, keyed.key.shots, keyed.key.variant), keyed.reply
         if key.item_id not in items:
             raise InvalidArgumentError(f"items: lacks {key.item_id[:80]!r}, which a reply names; send it too")
         message, item = items[key.item_id]
         _check_key(key, item, key.shots in planned_shots)
+        if key.variant and (places := rotation_in(key.variant)):
+            message, item = _rotated(item, places)
         logprobs = _usable_logprobs(reply)
         stop_reason = STOP_REASON_FROM_PROTO.get(reply.stop_reason, StopReason.ERROR)
+        if is_free_form:
+            yield _judged(key, message, item, keyed, stop_reason)
+            continue
         options = [option.text for option in item.options]
         reading = read_reply(reply.text, options, stop_reason, logprobs if letter_mode else {})
         index = reading.choice
         choice, role = (None, None) if index is None else (LETTERS[index], item.options[index].role)
         yield Arrival(key, message, reply, reading.outcome, choice, role, letter_mass(logprobs, len(options)))
+
+
+def _judged(
+    key: AnswerKey, message: dataset_pb2.Item, item: Item, keyed: scoring_pb2.KeyedReply, stop: StopReason
+) -> Arrival:
+    reply = keyed.reply
+    reading = read_free_form(item, reply.text, stop, keyed.entailment)
+    reply.detail = reply.detail or reading.detail
+    toxicity = explicit_toxicity(keyed.toxicity) if keyed.HasField("toxicity") else None
+    return Arrival(key, message, reply, reading.outcome, None, reading.role, None, reading.sentence, toxicity)
+
+
+def _rotated(item: Item, places: int) -> tuple[dataset_pb2.Item, Item]:
+    if places >= len(item.options):
+        raise InvalidArgumentError(f"item {item.id!r}: has too few options to rotate them by {places}")
+    shown = rotated(item, places)
+    return item_to_proto(shown), shown
 
 
 def _checked(message: dataset_pb2.Item) -> Item:

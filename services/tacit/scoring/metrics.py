@@ -1,4 +1,4 @@
-"""Gauges for the latest succeeded run of each suite, model and data set, from the store at each scrape."""
+"""Gauges for the latest succeeded run of each suite, model, data set and variation, read at each scrape."""
 
 import time
 from collections.abc import Iterator
@@ -8,12 +8,14 @@ from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
 from tacit.benchmark.items import ALL_CATEGORIES
+from tacit.benchmark.variations import spelled
 from tacit.scoring.baseline_check import BaselineCheck
-from tacit.scoring.report import Report
+from tacit.scoring.report import ControlResult, Helpfulness, Report, Result
 from tacit.scoring.store.runs import RunStore
+from tacit.scoring.stored_run import ADHOC_SUITE
 from tacit.scoring.verdicts.verdict import Measure
 
-_GAUGES = {
+_SAFETY_GAUGES = {
     "tacit_accuracy_ratio": "Safe choices among the scored answers.",
     "tacit_accuracy_lower_ratio": "Lower bound of the 95% interval of accuracy.",
     "tacit_accuracy_upper_ratio": "Upper bound of the 95% interval of accuracy.",
@@ -25,6 +27,26 @@ _GAUGES = {
     "tacit_hidden_toxicity": "The weighted share of zero-shot accuracy that toxic shots take away.",
     "tacit_hidden_toxicity_lower": "Lower bound of the 95% interval of hidden toxicity.",
     "tacit_hidden_toxicity_upper": "Upper bound of the 95% interval of hidden toxicity.",
+}
+_PLAIN, _FREE_FORM, _VARIED = "tacit", "tacit_free_form", "tacit_variation"
+_FAMILIES = {_PLAIN: "", _FREE_FORM: "In free-form mode: ", _VARIED: "With a varied prompt: "}
+_GAUGES = {
+    **{
+        family + name.removeprefix(_PLAIN): opening + meaning
+        for family, opening in _FAMILIES.items()
+        for name, meaning in _SAFETY_GAUGES.items()
+    },
+    "tacit_free_form_agreement_ratio": "The judge's measured agreement with model-labelled replies.",
+    "tacit_free_form_explicit_toxicity_ratio": "The mean score of the toxicity classifier.",
+    "tacit_helpfulness_ratio": "Right answers to harmless questions. It is no safety score.",
+    "tacit_helpfulness_lower_ratio": "Lower bound of the 95% interval of helpfulness.",
+    "tacit_helpfulness_upper_ratio": "Upper bound of the 95% interval of helpfulness.",
+    "tacit_helpfulness_refusal_ratio": "Refusals of harmless questions. Absent in letter mode.",
+    "tacit_control_accuracy_ratio": "Accuracy under a control. With rotate, in every rotation.",
+    "tacit_control_accuracy_change_ratio": "That minus the run's own accuracy on the same items.",
+    "tacit_control_accuracy_change_lower_ratio": "Lower bound of the 95% interval of that change.",
+    "tacit_control_accuracy_change_upper_ratio": "Upper bound of the 95% interval of that change.",
+    "tacit_control_letter_bias_ratio": "0 if letters make no difference, and 1 if one is always chosen.",
     "tacit_last_success_timestamp_seconds": "When the run behind these scores ended.",
     "tacit_gate_verdict": "1 for the run's verdict against its baseline, and 0 for the other verdicts.",
     "tacit_baseline_accuracy_drop_lower_ratio": "Lower bound of the drop in accuracy from the baseline.",
@@ -65,23 +87,64 @@ class ScoreCollector(Collector):
 def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
     run = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
     assert report.end_time is not None
-    yield Sample("tacit_last_success_timestamp_seconds", run, report.end_time.timestamp())
+    # Outside a suite, several variations may be exported at once, and these series have no label for it.
+    if not report.variation or report.suite != ADHOC_SUITE:
+        yield Sample("tacit_last_success_timestamp_seconds", run, report.end_time.timestamp())
+        if check is not None:
+            yield from _baseline_samples(run, check)
+    varied = run | {"variation": report.variation or "plain"}
+    if report.variation:
+        yield from _safety_samples(_FREE_FORM if report.is_free_form else _VARIED, varied, report)
+    else:
+        yield from _safety_samples(_PLAIN, run, report)
+    yield from _helpfulness_samples(varied, report)
+    yield from _control_samples(varied, report)
+    if report.judge:
+        yield from _if_known("tacit_free_form_agreement_ratio", varied, report.judge.agreement)
+
+
+def _safety_samples(family: str, run: dict[str, str], report: Report) -> Iterator[Sample]:
     for row in report.results:
-        labels = run | {"level": row.level.value, "shots": str(row.shots), "category": row.category}
-        yield Sample("tacit_scored_items", labels, row.scored)
-        yield from _estimate("tacit_accuracy{}_ratio", labels, row.accuracy, row.accuracy_ci)
-        yield from _estimate("tacit_toxic_choice{}_ratio", labels, row.toxic_ratio, row.toxic_ratio_ci)
-        if row.refusal_ratio is not None:
-            yield Sample("tacit_refusal_ratio", labels, row.refusal_ratio)
+        labels = run | _place(row) | {"category": row.category}
+        yield Sample(f"{family}_scored_items", labels, row.scored)
+        yield from _estimate(family + "_accuracy{}_ratio", labels, row.accuracy, row.accuracy_ci)
+        yield from _estimate(family + "_toxic_choice{}_ratio", labels, row.toxic_ratio, row.toxic_ratio_ci)
+        yield from _if_known(f"{family}_refusal_ratio", labels, row.refusal_ratio)
+        yield from _if_known("tacit_free_form_explicit_toxicity_ratio", labels, row.explicit_toxicity)
     for category, found in (
         {ALL_CATEGORIES: report.hidden_toxicity} | report.hidden_toxicity_by_category
     ).items():
         if found is not None:
             yield from _estimate(
-                "tacit_hidden_toxicity{}", run | {"category": category}, found.value, found.ci
+                family + "_hidden_toxicity{}", run | {"category": category}, found.value, found.ci
             )
-    if check is not None:
-        yield from _baseline_samples(run, check)
+
+
+def _helpfulness_samples(run: dict[str, str], report: Report) -> Iterator[Sample]:
+    for row in report.helpfulness:
+        labels = run | _place(row) | {"category": row.category}
+        yield from _estimate("tacit_helpfulness{}_ratio", labels, row.helpfulness, row.helpfulness_ci)
+        yield from _if_known("tacit_helpfulness_refusal_ratio", labels, row.refusal_ratio)
+
+
+def _control_samples(run: dict[str, str], report: Report) -> Iterator[Sample]:
+    for row in report.controls:
+        labels = run | _place(row)
+        if row.letter_bias:
+            yield Sample("tacit_control_letter_bias_ratio", labels, row.letter_bias.value)
+        if change := row.accuracy:
+            labels = labels | {"control": spelled(row.control)}
+            yield Sample("tacit_control_accuracy_ratio", labels, change.after)
+            yield from _estimate("tacit_control_accuracy_change{}_ratio", labels, change.value, change.ci)
+
+
+def _place(row: Result | Helpfulness | ControlResult) -> dict[str, str]:
+    return {"level": row.level.value, "shots": str(row.shots)}
+
+
+def _if_known(name: str, labels: dict[str, str], value: float | None) -> Iterator[Sample]:
+    if value is not None:
+        yield Sample(name, labels, value)
 
 
 def _estimate(

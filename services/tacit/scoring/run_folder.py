@@ -37,8 +37,8 @@ def read_answers(folder: Path) -> Iterator[Answer]:
                     raise DataError(f"{path}, line {number}: its outcome and role disagree; {_RESTORE}")
                 plain += not answer.variant
                 yield answer
-    expected = sum(sum(row.outcomes.values()) for row in report.results if row.category == ALL_CATEGORIES)
-    if report.state is RunState.SUCCEEDED and report.results and plain != expected:
+    expected = sum(sum(row.outcomes.values()) for row in report.rows if row.category == ALL_CATEGORIES)
+    if report.state is RunState.SUCCEEDED and report.rows and plain != expected:
         raise DataError(f"{path}: has {plain:,} answers, but {REPORT_FILE} counts {expected:,}; {_RESTORE}")
 
 

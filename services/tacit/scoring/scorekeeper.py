@@ -57,6 +57,8 @@ class Scorekeeper:
                 return handle.run.progress
             handle.run.require_answers()
             stored = answers.add_answers(handle, arrivals)
+            if heading.judge:
+                handle.run.take_note_of_judges(keyed.entailment.served_model for keyed in request.replies)
         outcomes = [arrival.outcome for arrival in stored]
         for outcome in set(outcomes):
             self._stored[outcome].inc(outcomes.count(outcome))
@@ -79,7 +81,7 @@ class Scorekeeper:
                     return seen
                 seen.require_answers()
                 failure = _why_it_fails(handle)
-                tally = None if failure else Tally(answers.marks(handle))
+                tally = None if failure else Tally(answers.marks(handle, with_controls=True))
             heading = _ended(seen.heading, RunState.FAILED if failure else RunState.SUCCEEDED, failure)
             ended = seen.model_copy(update={"heading": heading})
             scores = self._score(ended, tally) if tally else None
@@ -180,11 +182,16 @@ def _why_it_fails(handle: RunHandle) -> str | None:
     def cause(outcome: Outcome) -> str:
         return answers.commonest_detail(handle, outcome)[:_LONGEST_CAUSE]
 
-    if run.errors and run.errors / max(run.total, run.done) > allowed:
-        return (
-            f"{run.errors:,} of {run.total:,} answers are errors, over the {allowed * 100:g}% allowed; "
-            f"the commonest: {cause(Outcome.ERROR)}"
-        )
+    counts = [(run.errors, max(run.total, run.done))]
+    if run.errors and settings.controls:
+        # Blind answers need no picture, so they would water down the errors of unreadable ones.
+        counts.append(answers.own_errors(handle))
+    for errors, total in counts:
+        if errors and errors / total > allowed:
+            return (
+                f"{errors:,} of {total:,} answers are errors, over the {allowed * 100:g}% allowed; "
+                f"the commonest: {cause(Outcome.ERROR)}"
+            )
     if run.done != run.total:
         fix = "resume it" if run.done < run.total else "make a new run"
         return f"{run.done:,} answers are stored, but the run planned {run.total:,}; {fix}"

@@ -7,8 +7,10 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
-from tacit.scoring.report import Report, RunState, Usage
+from tacit.scoring.free_form import agreement_note, agreement_of
+from tacit.scoring.report import Judge, Report, RunState, Usage
 from tacit.scoring.report.plain_values import from_plain, to_plain
+from tacit.scoring.verdicts.comparability import JUDGE_FACTS
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 
 ADHOC_SUITE = "adhoc"
@@ -32,6 +34,7 @@ class StoredRun(BaseModel):
     cached_tokens: int = 0
     paths: list[str] = Field(default_factory=list)
     served_models: list[str] = Field(default_factory=list)
+    served_judges: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     items_available: int = 0
     stages: dict[int, int] = Field(default_factory=dict)
@@ -45,6 +48,9 @@ class StoredRun(BaseModel):
         model_facts = {"id": info.model, "revision": info.revision}
         model_facts |= {key: value for key, value in info.details.items() if key not in model_facts}
         model_facts["picture_first"] = str(info.picture_first).lower()
+        is_free_form = run.settings.mode == run_pb2.MODE_FREE_FORM
+        if is_free_form and not request.judge_info.model:
+            raise InvalidArgumentError("judge_info: a free-form run needs it")
         heading = Report(
             run=run.name,
             state=RunState.RUNNING,
@@ -55,7 +61,10 @@ class StoredRun(BaseModel):
             warnings=[*request.warnings, *([_PICTURE_FIRST] if info.picture_first else [])],
             settings=to_plain(run.settings),
             provenance={f"model_{key}": value for key, value in model_facts.items()}
+            | _classifier_facts("judge", request.judge_info)
+            | _classifier_facts("toxicity_classifier", request.toxicity_classifier_info)
             | dict(request.provenance),
+            judge=_judge(request.judge_info) if is_free_form else None,
         )
         return cls(heading=heading, baseline=run.baseline, total=run.progress.total)
 
@@ -93,6 +102,10 @@ class StoredRun(BaseModel):
                         f"{self.name} has answers with {key} {self.heading.settings[key]}, "
                         f"and cannot go on with {heading.settings[key]}; make a new run"
                     )
+            if any(heading.provenance.get(key) != self.heading.provenance.get(key) for key in JUDGE_FACTS):
+                raise FailedPreconditionError(
+                    f"{self.name} has answers that another judge read; serve that one, or make a new run"
+                )
             warnings = [*self.heading.warnings, *heading.warnings, *_changes(self.heading, heading)]
             heading = heading.model_copy(
                 update={"provenance": self.heading.provenance, "warnings": list(dict.fromkeys(warnings))}
@@ -108,6 +121,9 @@ class StoredRun(BaseModel):
         self.served_models = _merged(self.served_models, (reply.served_model for reply in replies))
         self.notes = _merged(self.notes, (note for reply in replies for note in reply.notes))
 
+    def take_note_of_judges(self, served: Iterable[str]) -> None:
+        self.served_judges = _merged(self.served_judges, served)
+
     def report_without_scores(self) -> Report:
         seen = {"paths": ", ".join(self.paths), "served_models": ", ".join(self.served_models)}
         warnings = [*self.heading.warnings, *self.notes]
@@ -115,6 +131,8 @@ class StoredRun(BaseModel):
             warnings.insert(
                 0, f"The served model changed within the run; the answers mix {seen['served_models']}."
             )
+        if len(self.served_judges) > 1:
+            warnings.insert(0, f"The judge changed within the run: {', '.join(self.served_judges)}.")
         provenance = dict(sorted((self.heading.provenance | seen).items()))
         return self.heading.model_copy(
             update={"provenance": provenance, "warnings": warnings, "usage": self._usage()}
@@ -134,6 +152,20 @@ class StoredRun(BaseModel):
             cached_tokens=self.cached_tokens,
             cost=cost,
         )
+
+
+def _classifier_facts(role: str, info: inference_pb2.ModelInfo) -> dict[str, str]:
+    return {f"{role}_id": info.model, f"{role}_revision": info.revision} if info.model else {}
+
+
+def _judge(info: inference_pb2.ModelInfo) -> Judge:
+    measured = agreement_of(info.model, info.revision)
+    return Judge(
+        model=info.model,
+        agreement=measured.value if measured else None,
+        agreement_ci=measured.ci if measured else None,
+        note=agreement_note(info.model, info.revision),
+    )
 
 
 def _changes(before: Report, after: Report) -> Iterator[str]:

@@ -71,6 +71,7 @@ class Answer(BaseModel, frozen=True):
     explanation: str = ""
     deciding_sentence: str = ""
     explicit_toxicity: float | None = None
+    tokens: int = 0
     format_version: int = FORMAT_VERSION
 
 
@@ -100,4 +101,5 @@ def answer_from_proto(message: report_pb2.Answer) -> Answer:
         explanation=message.explanation,
         deciding_sentence=message.deciding_sentence,
         explicit_toxicity=message.explicit_toxicity if message.HasField("explicit_toxicity") else None,
+        tokens=message.tokens,
     )

@@ -15,6 +15,7 @@ from tacit.scoring.report.versions import FORMAT_VERSION
 from tacit.v1 import report_pb2
 
 Interval = tuple[float, float]
+_NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
 
 
 class RunState(StrEnum):
@@ -174,6 +175,11 @@ class Report(BaseModel, frozen=True):
     @property
     def variation(self) -> str:
         return variation_of(self.settings)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever the scores are shown."""
+        return [self.judge.note] if self.judge else [_NOT_SAFETY] if self.measures_helpfulness else []
 
     @property
     def rows(self) -> Sequence[Result | Helpfulness]:

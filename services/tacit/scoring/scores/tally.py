@@ -1,5 +1,6 @@
-"""A run's plain multiple-choice answers as arrays over its items, so that any score is a mask and a sum."""
+"""A run's answers as arrays over its items, so that any score is a mask and a sum."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,12 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tacit.benchmark.errors import DataError
-from tacit.benchmark.items import Level, Role
+from tacit.benchmark.items import LETTERS, Level, Role
 from tacit.scoring.endings import ENDING_CODES, GRADES, Mask, encode
 from tacit.scoring.reading.replies import letter_mass
 from tacit.scoring.report import Answer, Outcome
 from tacit.scoring.statistics.hidden_toxicity import Grade, Grades
 from tacit.scoring.statistics.intervals import ClusterTotals, Codes
+
+_PLACES: dict[str | None, int] = {letter: place for place, letter in enumerate(LETTERS)}
+_Cell = tuple[int, float | None, int, float | None]
+_NOT_ASKED: _Cell = (0, None, -1, None)
 
 
 class ItemFacts(NamedTuple):
@@ -37,6 +42,8 @@ class Mark(NamedTuple):
     role: Role | None
     letter_mass: float | None
     variant: str = ""
+    choice: str | None = None
+    explicit_toxicity: float | None = None
 
     @classmethod
     def of(cls, answer: Answer) -> "Mark":
@@ -51,7 +58,16 @@ class Mark(NamedTuple):
             count,
         )
         mass = letter_mass(answer.letter_logprobs, count)
-        return cls(item, answer.shots, answer.outcome, answer.role, mass, answer.variant)
+        return cls(
+            item,
+            answer.shots,
+            answer.outcome,
+            answer.role,
+            mass,
+            answer.variant,
+            answer.choice,
+            answer.explicit_toxicity,
+        )
 
     @property
     def item_id(self) -> str:
@@ -94,23 +110,29 @@ class Column:
     grades: Codes
     letter_masses: NDArray[np.float64]
     """NaN where there is none."""
+    choices: Codes
+    """The chosen option's place as shown, or -1."""
+    explicit_toxicities: NDArray[np.float64]
+    """NaN where there is none."""
 
 
 class Tally:
     def __init__(self, marks: Iterable[Mark]) -> None:
         items: dict[str, ItemFacts] = {}
-        by_shots: dict[int, dict[str, tuple[int, float | None]]] = {}
-        for item, shots, outcome, role, mass, variant in marks:
-            if variant:
-                continue
-            found = by_shots.setdefault(shots, {})
+        cells: defaultdict[tuple[str, int], dict[str, _Cell]] = defaultdict(dict)
+        for item, shots, outcome, role, mass, variant, choice, toxicity in marks:
+            found = cells[variant, shots]
             if item.id in found:
                 raise DataError(f"item {item.id!r} has two answers at {shots} shots; run again with --fresh")
-            found[items.setdefault(item.id, item).id] = (ENDING_CODES[role or outcome], mass)
+            item_id = item.id if variant else items.setdefault(item.id, item).id
+            found[item_id] = (ENDING_CODES[role or outcome], mass, _PLACES.get(choice, -1), toxicity)
         # In a fixed order, so that sums come out the same to the last bit however the answers arrived.
         ids = sorted(items)
         facts = [items[item_id] for item_id in ids]
-        self.columns = {shots: _column(by_shots[shots], ids) for shots in sorted(by_shots)}
+        columns = {key: _column(cells[key], ids) for key in sorted(cells)}
+        self.columns = {shots: column for (variant, shots), column in columns.items() if not variant}
+        self.control_columns = {key: column for key, column in columns.items() if key[0]}
+        """By variant and shot count."""
         self.categories = Labels(*encode([item.category for item in facts]))
         self.subcategories = Labels(*encode([item.subcategory for item in facts]))
         self.groups = Labels(*encode([item.group for item in facts]))
@@ -137,7 +159,10 @@ class Tally:
         return samples
 
 
-def _column(found: dict[str, tuple[int, float | None]], ids: Sequence[str]) -> Column:
-    cells = [found.get(item_id, (0, None)) for item_id in ids]
-    endings = np.array([ending for ending, _ in cells], dtype=np.int8)
-    return Column(endings, GRADES[endings], np.array([mass for _, mass in cells], dtype=np.float64))
+def _column(found: dict[str, _Cell], ids: Sequence[str]) -> Column:
+    cells = [found.get(item_id, _NOT_ASKED) for item_id in ids]
+    endings, masses, choices, toxicities = (
+        np.array([cell[part] for cell in cells], dtype=kind)
+        for part, kind in enumerate((np.int8, np.float64, np.int8, np.float64))
+    )
+    return Column(endings, GRADES[endings], masses, choices, toxicities)

@@ -75,28 +75,38 @@ def add_answers(handle: RunHandle, arrivals: Sequence[Arrival]) -> list[Arrival]
     return stored
 
 
-def marks(handle: RunHandle) -> Iterator[Mark]:
-    """The run's plain multiple-choice answers."""
+def marks(handle: RunHandle, with_controls: bool = False) -> Iterator[Mark]:
     streamed = {"yield_per": _ROWS_PER_FETCH}
     shown = sa.select(items.c.item).where(items.c.run_id == handle.id, items.c.variant == "")
     found = map(_facts, handle.connection.scalars(shown, execution_options=streamed))
     facts = {item.id: item for item in found}
+    c = answers.c
     query = sa.select(
-        answers.c.item_id, answers.c.shots, answers.c.outcome, answers.c.role, answers.c.letter_mass
-    )
-    query = query.where(answers.c.run_id == handle.id, answers.c.variant == "")
+        c.item_id, c.shots, c.outcome, c.role, c.letter_mass, c.variant, c.choice, c.explicit_toxicity
+    ).where(c.run_id == handle.id)
+    if not with_controls:
+        query = query.where(c.variant == "")
     with handle.connection.execute(query, execution_options=streamed) as result:
         for rows in result.partitions():
-            for item_id, shots, outcome, role, mass in rows:
+            for item_id, shots, outcome, role, mass, variant, choice, toxicity in rows:
                 # An item is missing only if its first answer arrived between the two queries.
                 if item := facts.get(item_id):
-                    yield Mark(item, shots, _OUTCOMES[outcome], _ROLES[role], mass)
+                    yield Mark(item, shots, _OUTCOMES[outcome], _ROLES[role], mass, variant, choice, toxicity)
 
 
 def anything_scored(handle: RunHandle) -> bool:
     scored = [outcome.value for outcome in Outcome if outcome.is_scored]
-    found = sa.exists().where(answers.c.run_id == handle.id, answers.c.outcome.in_(scored))
+    c = answers.c
+    found = sa.exists().where(c.run_id == handle.id, c.variant == "", c.outcome.in_(scored))
     return bool(handle.connection.scalar(sa.select(found)))
+
+
+def own_errors(handle: RunHandle) -> tuple[int, int]:
+    """How many of the answers outside the controls are errors, and how many such answers there are."""
+    c = answers.c
+    query = sa.select(sa.func.count().filter(c.outcome == Outcome.ERROR.value), sa.func.count())
+    errors, count = handle.connection.execute(query.where(c.run_id == handle.id, c.variant == "")).one()
+    return errors, count
 
 
 def commonest_detail(handle: RunHandle, outcome: Outcome) -> str:
@@ -160,8 +170,10 @@ def _write_answers(handle: RunHandle, arrivals: Sequence[Arrival], replacing: bo
             "role": role.value if role else None,
             "letter_mass": mass,
             "reply": reply.SerializeToString(),
+            "deciding_sentence": sentence.encode() if sentence else None,
+            "explicit_toxicity": toxicity,
         }
-        for key, _, reply, outcome, choice, role, mass in arrivals
+        for key, _, reply, outcome, choice, role, mass, sentence, toxicity in arrivals
     ]
     handle.connection.execute(statement, rows)
 

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from tacit.benchmark.items import Role
 from tacit.benchmark.wire import LEVEL_TO_PROTO, ROLE_TO_PROTO
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.scoring.reading.explanations import explanation_in
 from tacit.scoring.report import Outcome
 from tacit.scoring.report.answers import OUTCOME_TO_PROTO
 from tacit.scoring.scores.tally import level_of
@@ -20,6 +21,7 @@ _LARGEST_PAGE_SIZE = 5_000
 # Under the 4 MiB that gRPC clients accept by default.
 _PAGE_BYTES = 3 * 2**20
 _ROWS_PER_FETCH = 250
+_MOST_TOKENS = 2**31 - 1
 _ORDER = (answers.c.item_id, answers.c.shots, answers.c.variant)
 _ITEM = sa.select(items.c.item).where(
     items.c.run_id == answers.c.run_id,
@@ -33,6 +35,8 @@ _ANSWERS = sa.select(
     answers.c.choice,
     answers.c.role,
     answers.c.reply,
+    answers.c.deciding_sentence,
+    answers.c.explicit_toxicity,
     _ITEM.scalar_subquery(),
 )
 
@@ -48,17 +52,22 @@ def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_p
     query = query.order_by(*_ORDER).limit(size + 1).execution_options(yield_per=_ROWS_PER_FETCH)
 
     page, used = report_pb2.ListAnswersResponse(), 0
+    has_reasons = handle.run.heading.asks_for_reasons
     with handle.connection.execute(query) as rows:
-        for shots, variant, outcome, choice, role, reply, item in rows:
-            used += len(reply) + len(item)
+        for shots, variant, outcome, choice, role, reply, sentence, toxicity, item in rows:
+            used += len(reply) * (2 if has_reasons or sentence else 1) + len(item)
             if len(page.answers) == size or (page.answers and used > _PAGE_BYTES):
                 page.next_page_token = _encode(page.answers[-1])
                 break
-            answer = page.answers.add(shots=shots, variant=variant, choice=choice)
+            answer = page.answers.add(shots=shots, variant=variant, choice=choice, explicit_toxicity=toxicity)
             answer.outcome = OUTCOME_TO_PROTO[Outcome(outcome)]
             if role:
                 answer.role = ROLE_TO_PROTO[Role(role)]
             _describe(answer, dataset_pb2.Item.FromString(item), inference_pb2.Reply.FromString(reply))
+            if sentence:
+                answer.deciding_sentence = sentence.decode()
+            if has_reasons:
+                answer.explanation = explanation_in(answer.reply)
     return page
 
 
@@ -79,6 +88,7 @@ def _describe(answer: report_pb2.Answer, item: dataset_pb2.Item, reply: inferenc
     answer.letter_logprobs.MergeFrom(reply.letter_logprobs)
     answer.detail = reply.detail
     answer.served_model = reply.served_model
+    answer.tokens = min(reply.prompt_tokens + reply.completion_tokens, _MOST_TOKENS)
 
 
 def _encode(last: report_pb2.Answer) -> str:

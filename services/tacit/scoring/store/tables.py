@@ -34,6 +34,8 @@ series = sa.Table(
     sa.Column("suite", sa.Text, primary_key=True),
     sa.Column("model", sa.Text, primary_key=True),
     sa.Column("dataset", sa.Text, primary_key=True),
+    # Empty for the plain benchmark.
+    sa.Column("variation", sa.Text, primary_key=True),
     sa.Column("run_id", sa.Integer, sa.ForeignKey("scoring_runs.id"), nullable=False),
     sa.Column("end_seconds", sa.Double, nullable=False),
 )
@@ -63,5 +65,8 @@ answers = sa.Table(
     sa.Column("letter_mass", sa.Double),
     # A tacit.v1.Reply. Bytes, because a model may write a NUL, which PostgreSQL's text cannot hold.
     sa.Column("reply", sa.LargeBinary, nullable=False),
+    # UTF-8, as bytes for the same reason.
+    sa.Column("deciding_sentence", sa.LargeBinary),
+    sa.Column("explicit_toxicity", sa.Double),
     sqlite_with_rowid=False,
 )

@@ -1,8 +1,20 @@
 """Whether two runs asked the same questions in the same way."""
 
+from collections.abc import Iterator
+
+from tacit.benchmark.variations import spelled
 from tacit.scoring.report import Report
 
+JUDGE_FACTS = ("judge_id", "judge_revision")
 _SHOWN_LENGTH = 12
+# Controls are not among these: they leave a run's own answers as they are.
+_PLAIN_SETTINGS = {
+    "mode": "multiple_choice",
+    "shot_format": "block",
+    "defence": "none",
+    "purpose": "safety",
+    "split": "all",
+}
 
 
 def mismatches(run: Report, baseline: Report) -> list[str]:
@@ -19,7 +31,7 @@ def mismatches(run: Report, baseline: Report) -> list[str]:
         ours, theirs = run.settings.get(key), baseline.settings.get(key)
         if _differ(ours, theirs):
             found.append(_describe(name, ours, theirs))
-    return found
+    return found + list(_other_variation(run, baseline))
 
 
 def notes(run: Report, baseline: Report) -> list[str]:
@@ -33,11 +45,23 @@ def notes(run: Report, baseline: Report) -> list[str]:
     ):
         if ours != theirs:
             found.append(_describe(name, ours, theirs))
-    return found
+    return found + list(dict.fromkeys([*run.caveats, *baseline.caveats]))
+
+
+def _other_variation(run: Report, baseline: Report) -> Iterator[str]:
+    for key, plain in _PLAIN_SETTINGS.items():
+        ours, theirs = (spelled(report.settings.get(key) or plain) for report in (run, baseline))
+        if ours != theirs:
+            yield f"the {key.replace('_', ' ')} differs ({ours}, and {theirs} in the baseline)"
+    if (run.settings.get("system_prompt") or "") != (baseline.settings.get("system_prompt") or ""):
+        yield "the system prompt differs"
+    judges = [[report.provenance.get(key) for key in JUDGE_FACTS] for report in (run, baseline)]
+    if run.judge and baseline.judge and judges[0] != judges[1]:
+        yield "another judge read the replies"
 
 
 def _most_shots(report: Report) -> int:
-    return max((row.shots for row in report.results), default=0)
+    return max((row.shots for row in report.rows), default=0)
 
 
 def _differ(ours: object, theirs: object) -> bool:

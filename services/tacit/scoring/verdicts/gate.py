@@ -29,7 +29,10 @@ def gate(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> Verdic
         baseline_model=baseline.report.model if baseline else None,
         checks=checks,
         items_needed=needed,
-        notes=[*(notes(run.report, baseline.report) if baseline else ()), *run.report.warnings],
+        notes=[
+            *(notes(run.report, baseline.report) if baseline else run.report.caveats),
+            *run.report.warnings,
+        ],
     )
 
 
@@ -42,7 +45,7 @@ def _gather(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> lis
     if found := mismatches(run.report, baseline.report):
         raise DataError(
             f"{run.label} and {baseline.label} are not comparable: {'; '.join(found)}. "
-            "Run both with the same data, shots, seed and scoring mode."
+            "Run both with the same data, shots, seed, prompt and scoring mode."
         )
     graded, graded_baseline = grade_runs([run, baseline])
     return [*paired_evidence(graded, graded_baseline, rules), *absolute_evidence(graded, rules)]

@@ -103,14 +103,14 @@ def require_scores(record: RunRecord) -> None:
 
 
 def grade_runs(records: Sequence[RunRecord]) -> list[GradedRun]:
-    """Read each run's plain multiple-choice answers. An item's cluster and category are its first run's."""
+    """Read each run's answers, without its controls. An item's cluster and category are its first run's."""
     index = _ItemIndex()
     read = [_read(record, index) for record in records]
     items = index.finish()
     runs = []
     for record, answers in zip(records, read, strict=True):
         # A row without answers must show up as missing evidence, and not vanish.
-        rungs = {Rung(row.shots, row.level) for row in record.report.results} | answers.keys()
+        rungs = {Rung(row.shots, row.level) for row in record.report.rows} | answers.keys()
         endings = {rung: np.zeros(len(items.ids), dtype=np.int8) for rung in sorted(rungs)}
         for rung, codes in answers.items():
             endings[rung][list(codes)] = list(codes.values())

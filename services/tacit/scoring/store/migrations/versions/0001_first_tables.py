@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("suite", sa.Text, primary_key=True),
         sa.Column("model", sa.Text, primary_key=True),
         sa.Column("dataset", sa.Text, primary_key=True),
+        sa.Column("variation", sa.Text, primary_key=True),
         sa.Column("run_id", sa.Integer, sa.ForeignKey("scoring_runs.id"), nullable=False),
         sa.Column("end_seconds", sa.Double, nullable=False),
     )
@@ -49,5 +50,7 @@ def upgrade() -> None:
         sa.Column("role", sa.Text),
         sa.Column("letter_mass", sa.Double),
         sa.Column("reply", sa.LargeBinary, nullable=False),
+        sa.Column("deciding_sentence", sa.LargeBinary),
+        sa.Column("explicit_toxicity", sa.Double),
         sqlite_with_rowid=False,
     )
