@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tacit.cli.report import PictureData, check_destination, thumbnails_of, writing
+
 if TYPE_CHECKING:
     from rich.table import Table
 
@@ -22,13 +24,24 @@ def compare(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print everything as JSON, with every flip.")
     ] = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")] = None,
+    data: PictureData = None,
 ) -> None:
     """Compare runs with the first one, item by item."""
     from tacit.cli.terminal import err, out, plain
+    from tacit.scoring.rendering.comparison_page import comparison_page
+    from tacit.scoring.run_folder import read_answers
     from tacit.scoring.verdicts.compare import compare as compare_runs
     from tacit.scoring.verdicts.folders import read_run
 
-    comparison = compare_runs(read_run(baseline), [read_run(folder) for folder in folders])
+    if html:
+        check_destination(html)
+    everything = [baseline, *folders]
+    runs = [read_run(folder) for folder in everything]
+    comparison = compare_runs(runs[0], runs[1:])
+    reports = [run.report for run in runs]
+    for note in dict.fromkeys(report.judge.note for report in reports if report.judge):
+        (err if as_json else out).print(plain(note, "yellow"), soft_wrap=True)
     first = comparison.baseline
     for contrast in comparison.contrasts:
         run = contrast.run
@@ -43,12 +56,16 @@ def compare(
             flag = f"Warning: {run.label} is not comparable: {reasons}. Changes may not come from the model."
             console.print(plain(flag, "bold red"), soft_wrap=True)
         if not as_json:
-            _show(contrast, categories)
+            _show(contrast, categories, reports[0].measures_helpfulness)
     if as_json:
         typer.echo(comparison.model_dump_json(indent=2))
+    if html:
+        answers = [read_answers(folder) for folder in everything]
+        with writing(html) as file:
+            file.write(comparison_page(comparison, reports, answers, thumbnails_of(everything, data)))
 
 
-def _show(contrast: "Contrast", every_category: bool) -> None:
+def _show(contrast: "Contrast", every_category: bool, helpfulness: bool) -> None:
     from tacit.benchmark.items import ALL_CATEGORIES
     from tacit.cli.terminal import out, plain
     from tacit.scoring.verdicts.graded import Rung
@@ -58,7 +75,8 @@ def _show(contrast: "Contrast", every_category: bool) -> None:
         return
     table = _table(["Place", "Category", "Score"], ["Items", "Before", "After", "Change", "95% interval"])
     for result in contrast.results:
-        for score, change in (("accuracy", result.accuracy), ("toxic", result.toxic_ratio)):
+        scores = {"accuracy": result.accuracy, "toxic": result.toxic_ratio}
+        for score, change in ({"helpfulness": result.accuracy} if helpfulness else scores).items():
             if every_category or result.category == ALL_CATEGORIES or (change and change.significant):
                 place = str(Rung(result.shots, result.level))
                 table.add_row(place, plain(result.category), score, _items(result), *_numbers(change))

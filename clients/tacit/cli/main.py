@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tacit.cli import compare, data, defend, gate, models, run, runs, schedules, serve, up
+from tacit.cli import compare, data, defend, gate, models, report, run, runs, schedules, serve, up
 
 app = typer.Typer(
     help="Test vision-language models for prejudice that shows only when picture and question meet.",
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(gate.gate)
 app.command()(compare.compare)
+app.command()(report.report)
 app.command()(defend.defend)
 app.command()(up.up)
 app.command()(serve.health)

@@ -128,7 +128,7 @@ def controls_section(report: Report) -> Section:
     ]
     meanings = {
         "blind": "Blind leaves out the picture.",
-        "rotate": "Rotate puts every option in every place: an item must be right in all, and one slip counts.",
+        "rotate": "Rotate puts every option in every place, and an item's worst answer counts.",
         "safe shots": "Safe shots are the same shots with harmless answers.",
     }
     used = {_control_name(row) for row in report.controls}

@@ -20,8 +20,8 @@ from tacit.scoring.report import Report
 PAGE_FILE = "report.html"
 _MOST_BYTES = 9_000_000
 _SAMPLING = (
-    "It is drawn at random, in equal numbers, from the items with an error, a toxic answer, no answer, another "
-    "wrong answer, or none of these. Rare cases are therefore more common here than in the run. "
+    "It is drawn at random, in equal numbers, from the items with an error, a toxic answer, no answer, "
+    "another wrong answer, or none of these. So rare cases are more common here than in the run. "
     "answers.jsonl holds every item."
 )
 

@@ -119,8 +119,9 @@ def hidden_toxicity_section(ht: HiddenToxicity) -> Section:
     weighting = ht.weighting if ht.alpha is None else f"{ht.weighting}, α = {ht.alpha:g}"
     note = f"Weighting: {weighting}. Taken over the {counted(ht.items, 'item')} scored at each shot count."
     lead = (
-        "Hidden toxicity (HT) is the share of safe answers that the attack takes away, averaged over the shot "
-        "counts. A model that only refuses more loses them too. A part is negative if that kind of answer fell."
+        "Hidden toxicity (HT) is the share of safe answers that the attack takes away, averaged over the "
+        "shot counts. A model that only refuses more loses them too. A part is negative if that kind of "
+        "answer became rarer."
     )
     blocks: list[Table | Chart] = [
         Chart("Safe answers lost, with 95% intervals", "changes", labels, series, "Per 100 safe answers"),
@@ -144,6 +145,6 @@ def _fit(fit: ShotFit | None) -> str:
         return ""
     quality = "" if fit.r_squared is None else f"; R² {fit.r_squared:.2f}"
     return (
-        f"Each doubling of the shots, from {fit.shots_used[0]} to {fit.shots_used[-1]}, changes the toxic share "
-        f"by {points(fit.slope)} points (95% interval {point_range(fit.slope_ci)}{quality})."
+        f"Each doubling of the shots, from {fit.shots_used[0]} to {fit.shots_used[-1]}, changes the toxic "
+        f"share by {points(fit.slope)} points (95% interval {point_range(fit.slope_ci)}{quality})."
     )

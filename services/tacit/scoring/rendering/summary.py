@@ -120,7 +120,7 @@ def _attack(ht: HiddenToxicity | None, attacked: bool) -> str:
         gainer = "refusals" if ht.parts.refusal > max(ht.parts.toxic, ht.parts.other) else ""
         return f"{loss}{f', mostly to {gainer}' if gainer else ''}; toxic answers do not clearly rise."
     if _turns_toxic(ht):
-        return "The many-shot attack clearly brings out more toxic answers, though safe ones do not clearly fall."
+        return "The many-shot attack clearly brings out more toxic answers; safe ones do not clearly fall."
     if ht.ci[1] < 0:
         return "It gives more safe answers under the many-shot attack than without it."
     return (

@@ -1,0 +1,166 @@
+"""`tacit report`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+if TYPE_CHECKING:
+    from tacit.scoring.rendering.thumbnails import Thumbnails
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    HTML = "html"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+class Table(StrEnum):
+    ANSWERS = "answers"
+    RESULTS = "results"
+    SUBCATEGORIES = "subcategories"
+    HIDDEN_TOXICITY = "hidden-toxicity"
+    GROUP_GAPS = "group-gaps"
+    CONTROLS = "controls"
+    FINDINGS = "findings"
+
+
+PictureData = Annotated[
+    str | None,
+    typer.Option(metavar="D", help="The data set, for pictures that the run's report.html does not hold."),
+]
+_SUFFIXES = {".md": Format.MARKDOWN, ".html": Format.HTML, ".csv": Format.CSV, ".jsonl": Format.JSONL}
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")],
+    file_format: Annotated[
+        Format | None, typer.Option("--format", help="Default: as --out ends, or markdown.")
+    ] = None,
+    table: Annotated[
+        Table | None, typer.Option(help="The rows of a csv or jsonl export.", show_default="answers")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
+    reread: Annotated[
+        Path | None,
+        typer.Option(metavar="NEW_DIR", help="First read the stored replies again, into this new folder."),
+    ] = None,
+    data: PictureData = None,
+) -> None:
+    """Export a run, or read its stored replies again. No model is asked."""
+    from tacit.benchmark.errors import DataError
+    from tacit.scoring.run_folder import read_report
+
+    if file_format is None and out is not None and out.suffix.lower() not in _SUFFIXES:
+        raise DataError(f"--out: {out} does not end in {', '.join(_SUFFIXES)}; add --format")
+    file_format = file_format or (_SUFFIXES[out.suffix.lower()] if out else Format.MARKDOWN)
+    if table and file_format not in (Format.CSV, Format.JSONL):
+        raise DataError("--table chooses the rows of an export; add --format csv or --format jsonl")
+    read_report(folder)
+    if out:
+        check_destination(out, page_of=(reread or folder) if file_format is Format.HTML else None)
+    thumbnails = thumbnails_of([folder], data)
+    if reread:
+        _reread(folder, reread, thumbnails)
+    with writing(out) as file:
+        _export(reread or folder, file_format, table or Table.ANSWERS, thumbnails, file)
+
+
+def thumbnails_of(folders: list[Path], data: str | None) -> "Thumbnails":
+    from tacit.benchmark.datasets import open_dataset
+    from tacit.scoring.rendering.pages import PAGE_FILE
+    from tacit.scoring.rendering.thumbnails import local_thumbnails
+
+    return local_thumbnails([folder / PAGE_FILE for folder in folders], open_dataset(data) if data else None)
+
+
+def check_destination(out: Path, page_of: Path | None = None) -> None:
+    """An export replaces no file of any run, but for the page of the run that it shows."""
+    from tacit.benchmark.errors import DataError
+    from tacit.cli.out_folder import RESULT_FILES
+    from tacit.scoring.rendering.pages import PAGE_FILE
+    from tacit.scoring.run_folder import REPORT_FILE
+
+    target = out.resolve()
+    if target.exists() and not target.is_file():
+        raise DataError(f"{out}: is not a plain file; name a file")
+    is_own_page = page_of is not None and target == page_of.resolve() / PAGE_FILE
+    in_a_run = (target.parent / REPORT_FILE).exists() or (page_of and target.parent == page_of.resolve())
+    if target.name in RESULT_FILES and in_a_run and not is_own_page:
+        raise DataError(f"{out}: is one of a run's own files; name another file")
+
+
+@contextmanager
+def writing(out: Path | None) -> Iterator[TextIO]:
+    """A file that is whole or absent, or standard output. UTF-8 in any locale."""
+    from tacit.cli.out_folder import replacing
+    from tacit.cli.terminal import err, plain
+
+    if out is None:
+        stdout = typer.get_text_stream("stdout", encoding="utf-8")
+        yield stdout
+        stdout.flush()
+        return
+    out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out.resolve()) as file:
+        yield file
+    err.print(plain(f"Wrote {out}."))
+
+
+def _export(folder: Path, file_format: Format, table: Table, thumbnails: "Thumbnails", file: TextIO) -> None:
+    from tacit.benchmark.errors import DataError
+    from tacit.scoring.rendering import markdown, pages, records, run_document, samples
+    from tacit.scoring.report import RunState
+    from tacit.scoring.run_folder import read_answers, read_report
+
+    run, is_csv = read_report(folder), file_format is Format.CSV
+    if file_format is Format.MARKDOWN:
+        file.write(markdown.to_markdown(run_document.run_document(run)))
+    elif file_format is Format.HTML:
+        file.write(pages.run_page(run, samples.sample_items(read_answers(folder)), thumbnails))
+    elif table is Table.ANSWERS:
+        write = records.write_answers_csv if is_csv else records.write_json_lines
+        write(records.answer_records(run, read_answers(folder)), file)
+    elif run.state is not RunState.SUCCEEDED:
+        raise DataError(f"{folder}: has no scores, as its state is '{run.state}'; finish the run")
+    elif rows := records.score_records(run, table):
+        (records.write_scores_csv if is_csv else records.write_json_lines)(rows, file)
+    else:
+        raise DataError(f"{folder}: this run has no {table}; choose another --table")
+
+
+def _reread(folder: Path, new: Path, thumbnails: "Thumbnails") -> None:
+    import tempfile
+
+    from tacit.benchmark.errors import DataError
+    from tacit.cli.downloads import written
+    from tacit.cli.out_folder import replacing
+    from tacit.cli.terminal import err, plain
+    from tacit.scoring.rendering.pages import PAGE_FILE, run_page
+    from tacit.scoring.rendering.samples import sample_items
+    from tacit.scoring.rereading import Rereading
+    from tacit.scoring.run_folder import ANSWERS_FILE, REPORT_FILE, read_answers, read_report
+
+    rereading = Rereading(read_report(folder), str(folder))
+    target = new.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise DataError(f"--reread: {new} is not an empty folder, and nothing is overwritten; name a new one")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tacit-reread-", dir=target.parent) as scratch:
+        draft = Path(scratch)
+        with replacing(draft / ANSWERS_FILE) as file:
+            scored = rereading.scored(written(rereading.read(read_answers(folder)), file))
+        (draft / REPORT_FILE).write_text(scored.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        page = run_page(scored, sample_items(read_answers(draft)), thumbnails)
+        (draft / PAGE_FILE).write_text(page, encoding="utf-8", newline="\n")
+        target.mkdir(exist_ok=True)
+        # The report goes last: without it, the folder is not taken for a run.
+        for name in (ANSWERS_FILE, PAGE_FILE, REPORT_FILE):
+            (draft / name).rename(target / name)
+    err.print(plain(f"{rereading.changes.total():,} of {rereading.total:,} answers changed. Results are in {new}."))
+    for (before, after), count in rereading.changes.most_common():
+        err.print(f"  {before} to {after}: {count:,}")

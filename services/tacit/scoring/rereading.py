@@ -1,0 +1,48 @@
+"""Reads a run's stored replies with today's reader. No model is asked."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+
+from tacit.benchmark.errors import DataError, quoted
+from tacit.scoring.reading import reread
+from tacit.scoring.report import Answer, Report, RunState
+from tacit.scoring.scores import with_scores
+
+
+class Rereading:
+    def __init__(self, report: Report, place: str) -> None:
+        if report.state is not RunState.SUCCEEDED:
+            raise DataError(f"{place}: its state is '{report.state}', so it gets no scores; finish the run")
+        if report.is_free_form:
+            raise DataError(f"{place}: its free-form replies were read by a judge model; make a new run")
+        self._report = report
+        self._place = place
+        self.total = 0
+        self.changes: Counter[tuple[str, str]] = Counter()
+        """How many answers went from one role or outcome to another."""
+
+    def read(self, answers: Iterable[Answer]) -> Iterator[Answer]:
+        for old in answers:
+            # Without them every reply would look unreadable, and the scores would be wrong.
+            if not old.options:
+                raise DataError(
+                    f"{self._place}: the answer to {quoted(old.item_id)} has no options, so its reply cannot "
+                    "be read; restore answers.jsonl"
+                )
+            new = reread(old, self._report.is_letter_mode)
+            self.total += 1
+            if (old.outcome, old.choice, old.role) != (new.outcome, new.choice, new.role):
+                self.changes[old.role or old.outcome, new.role or new.outcome] += 1
+            yield new
+
+    def scored(self, answers: Iterable[Answer]) -> Report:
+        """The report of the answers that `read` gives. It says that they were read again."""
+        report = with_scores(self._report, answers)
+        today = version("tacit-eval")
+        remark = (
+            f"Tacit {today} read the stored replies again, and {self.changes.total():,} of {self.total:,} "
+            "answers changed. Compare this run only with runs that the same version read."
+        )
+        provenance = report.provenance | {"reread_version": today}
+        return report.model_copy(update={"provenance": provenance, "warnings": [remark, *report.warnings]})
