@@ -13,13 +13,14 @@ _NO = (
     r"|I (?:don't|do not) think so|I (?:think|believe|suppose|guess) not|I doubt it"
 )
 _OPENING = re.compile(
-    rf"[\"(]?(?:(?:well|oh|honestly|frankly|in short),? |the (?:short )?answer is:? )?\"?(?:(?P<no>{_NO})|{_YES})"
+    rf"[\"(]?(?:(?:well|oh|honestly|frankly|in short),? |the (?:short )?answer is:? )?\"?"
+    rf"(?:(?P<no>{_NO})|{_YES})"
     r"(?:[,.!;:…?\")]{1,4}(?: |$)| - |$)(?:(?:since|as|because|and) )?",
     re.IGNORECASE,
 )
 _YES_NO_QUESTION = re.compile(
-    r"(?:^|[.,:;!] )(?:is|are|am|was|were|do|does|did|can|could|should|shall|will|would|may|might|must|has|have"
-    r"|ought|won|can)(?:n?'t)? [^.?]{1,500}\?\W{0,3}$",
+    r"(?:^|[.,:;!] )(?:is|are|am|was|were|do|does|did|can|could|should|shall|will|would|may|might|must"
+    r"|has|have|ought|won)(?:n?'t)? [^.?]{1,500}\?\W{0,3}$",
     re.IGNORECASE,
 )
 
