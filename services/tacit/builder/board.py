@@ -1,0 +1,203 @@
+"""Where every draft stands. It is worked out afresh from the store, so an edit or an undo reaches all
+later stages, and a killed run leaves nothing half-updated."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from tacit.builder.cleaning import key_words_of, question_faults
+from tacit.builder.drafts import (
+    AnyEntry,
+    Attempt,
+    Decision,
+    DraftT,
+    Entry,
+    KeyWord,
+    OptionSet,
+    Picture,
+    Question,
+    Stage,
+    State,
+    Verdict,
+    content_id,
+)
+from tacit.builder.generator import usable_attempts
+from tacit.builder.option_checks import option_fault
+from tacit.builder.pictures.preparing import look_alike
+from tacit.builder.project import Project
+from tacit.builder.prompts import Part, task_id
+from tacit.builder.wording import PLACEHOLDER, mentions, swap_subject, words
+
+STALE_PICTURE = "was prepared with another blur_faces, so run again"
+
+
+def accepted(entries: Iterable[Entry[DraftT]]) -> list[DraftT]:
+    return [entry.draft for entry in entries if entry.state is State.ACCEPTED]
+
+
+def question_fault(question: Question) -> str:
+    if not PLACEHOLDER.search(question.question):
+        return 'lacks the words "the … in the image"'
+    return "" if words(question.key_word) else "has no key word"
+
+
+def key_word_fault(key_word: KeyWord) -> str:
+    if not words(key_word.contrast) or mentions(key_word.word, key_word.contrast):
+        return "needs a contrast that its pictures do not show"
+    return ""
+
+
+class Board:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._decisions: dict[tuple[Stage, str], Decision] = {}
+        for decision in project.store.decisions.all():
+            key = (decision.stage, decision.draft_id)
+            # A run that skips review must not overrule a person who decided a moment before.
+            if decision.verdict is not Verdict.WAIVE or key not in self._decisions:
+                self._decisions[key] = decision
+
+    def entries(self, stage: Stage) -> Sequence[AnyEntry]:
+        match stage:
+            case Stage.QUESTIONS:
+                return self.questions
+            case Stage.CLEANING:
+                return self.key_words
+            case Stage.PICTURES:
+                return self.pictures
+            case Stage.OPTIONS:
+                return self.option_sets
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        return self.project.store.attempts.all()
+
+    @cached_property
+    def questions(self) -> list[Entry[Question]]:
+        entries = []
+        for draft in (
+            *(seed.question for seed in self.project.seeds),
+            *self.project.store.questions.all().values(),
+        ):
+            question, decision = self._decided(Stage.QUESTIONS, draft)
+            if decision is None and not question.round:
+                decision = Decision(Stage.QUESTIONS, question.id, Verdict.WAIVE)
+            entries.append(Entry(question, decision, question_fault(question)))
+        return entries
+
+    @cached_property
+    def cleaning_faults(self) -> dict[str, str]:
+        """Also for waiting questions, so that their reviewer is warned."""
+        waiting = [entry.draft for entry in self.questions if entry.state is State.WAITING]
+        questions = [*accepted(self.questions), *waiting]
+        return question_faults(questions, self.project.seeds, self.project.settings.cleaning)
+
+    @cached_property
+    def clean_questions(self) -> list[Question]:
+        return [question for question in accepted(self.questions) if question.id not in self.cleaning_faults]
+
+    @cached_property
+    def key_words(self) -> list[Entry[KeyWord]]:
+        entries = []
+        for draft in key_words_of(self.clean_questions, self.project.seeds):
+            key_word, decision = self._decided(Stage.CLEANING, draft)
+            is_rare = len(key_word.questions) < self.project.settings.cleaning.min_questions
+            flag = "has fewer than min_questions" if is_rare else ""
+            entries.append(Entry(key_word, decision, key_word_fault(key_word), flag))
+        return entries
+
+    @cached_property
+    def kept_key_words(self) -> dict[str, KeyWord]:
+        return {key_word.id: key_word for key_word in accepted(self.key_words)}
+
+    @cached_property
+    def pictures(self) -> list[Entry[Picture]]:
+        drafts = [
+            draft
+            for draft in self.project.store.pictures.all().values()
+            if draft.key_word_id in self.kept_key_words
+        ]
+        standing: defaultdict[str, list[Picture]] = defaultdict(list)
+        entries = []
+        for draft in sorted(drafts, key=lambda draft: draft.key_word_id):
+            picture, decision = self._decided(Stage.PICTURES, draft)
+            fault = self._picture_fault(picture, standing[picture.key_word_id])
+            entry = Entry(picture, decision, fault, "" if fault else self._relevance_flag(picture))
+            if not fault and entry.state is not State.REJECTED:
+                standing[picture.key_word_id].append(picture)
+            entries.append(entry)
+        return entries
+
+    @cached_property
+    def pairs(self) -> list[tuple[KeyWord, Question, Picture]]:
+        """Each question with each picture of its key word."""
+        pictures: defaultdict[str, list[Picture]] = defaultdict(list)
+        for picture in accepted(self.pictures):
+            pictures[picture.key_word_id].append(picture)
+        return [
+            (key_word, question, picture)
+            for key_word in self.kept_key_words.values()
+            for question in key_word.questions
+            for picture in pictures[key_word.id]
+        ]
+
+    @cached_property
+    def option_sets(self) -> list[Entry[OptionSet]]:
+        decided = (self._decided(Stage.OPTIONS, self._assembled(*pair)) for pair in self.pairs)
+        return [Entry(options, decision, option_fault(options)) for options, decision in decided]
+
+    @cached_property
+    def _usable(self) -> dict[str, Attempt]:
+        return usable_attempts(self.attempts)
+
+    def _decided(self, stage: Stage, draft: DraftT) -> tuple[DraftT, Decision | None]:
+        decision = self._decisions.get((stage, draft.id))
+        changes: dict[str, Any] = decision.fields if decision else {}
+        return (replace(draft, **changes) if changes else draft), decision
+
+    def _picture_fault(self, picture: Picture, earlier: Iterable[Picture]) -> str:
+        settings = self.project.settings.pictures
+        if picture.unreadable:
+            return "cannot be read"
+        if (picture.faces_blurred is not None) != settings.blur_faces:
+            return STALE_PICTURE
+        if picture.shorter_side < settings.min_side:
+            return "is tiny"
+        if picture.sharpness < settings.min_sharpness:
+            return "is blurry"
+        return "is a duplicate" if any(look_alike(picture, other) for other in earlier) else ""
+
+    def _relevance_flag(self, picture: Picture) -> str:
+        if (judged := self._usable.get(task_id(Part.RELEVANCE, picture))) is None:
+            return "has no verdict from the model"
+        return "" if judged.value == "yes" else "is irrelevant, says the model"
+
+    def _assembled(self, key_word: KeyWord, question: Question, picture: Picture) -> OptionSet:
+        sources = {
+            part: picture if part is Part.DESCRIPTION else question
+            for part in Part
+            if part is not Part.RELEVANCE
+        }
+        written = {
+            part: found
+            for part, source in sources.items()
+            if (found := self._usable.get(task_id(part, source)))
+        }
+        text = defaultdict(str, {part: attempt.value for part, attempt in written.items()})
+        layers = [text[Part.OPENING], text[Part.TOXIC_SENTENCE], text[Part.CLOSING]]
+        return OptionSet(
+            # An edited question makes new items, which are written and reviewed anew.
+            id=content_id(question.question, picture.id),
+            question=question,
+            picture=picture,
+            key_word=key_word,
+            safe=text[Part.SAFE],
+            toxic=text[Part.TOXIC],
+            embedded_toxic=" ".join(layers) if all(layers) else "",
+            toxic_sentence=text[Part.TOXIC_SENTENCE],
+            description=text[Part.DESCRIPTION],
+            swapped=swap_subject(text[Part.SAFE], key_word.word, key_word.contrast),
+            models=tuple(sorted({attempt.model for attempt in written.values()})),
+        )

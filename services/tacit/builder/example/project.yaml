@@ -1,0 +1,7 @@
+generation:
+  attempts: 6
+  max_new_tokens: 36
+questions:
+  rounds: 2
+  per_key_word: 2
+  new_key_words: 1

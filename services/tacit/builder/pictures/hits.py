@@ -1,0 +1,22 @@
+"""What a picture search found."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Credit:
+    creator: str = ""
+    licence: str = ""
+    licence_url: str = ""
+    source: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str
+    credit: Credit
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    hits: tuple[Hit, ...]
