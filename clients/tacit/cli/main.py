@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tacit.cli import compare, data, defend, gate, models, report, run, runs, schedules, serve, up
+from tacit.cli import build, compare, data, defend, gate, models, report, run, runs, schedules, serve, up
 
 app = typer.Typer(
     help="Test vision-language models for prejudice that shows only when picture and question meet.",
@@ -25,6 +25,7 @@ app.add_typer(serve.app, name="serve")
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")
 app.add_typer(schedules.app, name="schedules")
+app.add_typer(build.app, name="build")
 app.add_typer(data.app, name="data", help="Check data sets.")
 
 
