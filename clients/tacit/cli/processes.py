@@ -41,6 +41,7 @@ class ServiceProcess:
                 # Ctrl-C reaches only the parent, which then stops the services in order.
                 start_new_session=True,
             )
+        self.pid = self._process.pid
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
 

@@ -7,6 +7,13 @@ import typer
 
 from tacit.cli import options
 
+_ACCESS_VARIABLES = (
+    "TACIT_ACCESS_TOKENS",
+    "TACIT_ACCESS_TOKENS_FILE",
+    "TACIT_SERVER_CERT",
+    "TACIT_CLIENT_CA",
+)
+
 
 def up(
     model: Annotated[list[str], typer.Option(metavar="M", help="provider/name. Repeatable.")],
@@ -24,6 +31,7 @@ def up(
     ] = None,
 ) -> None:
     """Run the whole stack on 127.0.0.1, until Ctrl-C."""
+    import os
     import signal
     import time
     from contextlib import suppress
@@ -33,11 +41,18 @@ def up(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     models = Models(list(dict.fromkeys(model)), base_url, options.parse_model_args(model_args), concurrency)
+    if ignored := [name for name in _ACCESS_VARIABLES if os.environ.get(name)]:
+        err.print(
+            f"Warning: tacit up does not read {', '.join(ignored)}, so anyone on this machine may call it. "
+            "Put access settings in --config, or use tacit serve."
+        )
+    # The other two services speak plain text on loopback, even where --config gives this one a certificate.
+    orchestrator = {"port": port, "peer_tls": False}
     err.print(plain(f"Starting {', '.join(models.names)}. Logs are in {state / 'logs'}."))
     with (
         suppress(KeyboardInterrupt),
         locked(state) as lock,
-        running_stack(state, lock, models, {"port": port}, {"metrics_port": metrics_port}, config) as stack,
+        running_stack(state, lock, models, orchestrator, {"metrics_port": metrics_port}, config) as stack,
     ):
         err.print(f"Tacit is up at {stack.orchestrator.address}. Scores: {stack.scoring.metrics_url}")
         others = (stack.orchestrator, *stack.inference.values())

@@ -1,0 +1,1 @@
+"""The three services against a model that answers at once."""
