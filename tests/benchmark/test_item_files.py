@@ -136,7 +136,7 @@ FAULTY = {
     "gzip": gzip.compress(LINES.encode()),
     "Git LFS": "version https://git-lfs.github.com/spec/v1\n",
     "not an .xlsx workbook": zipped("items.jsonl", LINES),
-    "too large to read": zipped("[Content_Types].xml", "<c/>" * 600_000),
+    "too large to read": zipped("[Content_Types].xml", "<row>" + "<c/>" * 600_000),
     "damaged workbook": workbook(ROWS)[:-40],
     "line 2: id: the spreadsheet holds it as a date": workbook([HEADER, row(id=datetime.date(2020, 1, 2))]),
     "other: is a formula with no stored result": workbook([HEADER, row(other="=1+1")]),
@@ -226,3 +226,11 @@ def test_sizes_are_refused_before_reading(tmp_path, monkeypatch):
     assert "over the limit of 5 lines" in refusal(write(tmp_path / "set.jsonl", LINES + "\n" * 4))
     monkeypatch.setattr(datasets, "MAX_ITEMS", 1)
     assert "line 2: is past the limit" in refusal(write(tmp_path / "set.jsonl", LINES))
+
+
+def test_a_huge_row_is_refused_and_many_small_ones_are_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(xlsx_records, "_MAX_TAGS_HELD", 500)
+    rows = [HEADER, *(row(id=number) for number in range(100))]
+    assert len(load(write(tmp_path / "set.xlsx", workbook(rows)))) == 100
+    wide = [*rows, ["a row of words"] * 600, *rows]
+    assert "a row or a list of styles too large" in refusal(write(tmp_path / "set.xlsx", workbook(wide)))

@@ -5,6 +5,7 @@ import os
 import random
 import struct
 import zlib
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -132,3 +133,11 @@ def test_bad_files_are_named(tmp_path, name, cause):
     os.truncate(write(tmp_path / "huge.png", b""), MAX_PICTURE_BYTES + 1)
     with pytest.raises(DataError, match=f"^{name}: {cause}"):
         read_picture(tmp_path / name)
+
+
+@pytest.mark.parametrize("use", [decode_picture, portable_picture])
+def test_running_out_of_memory_is_that_pictures_error(use, monkeypatch):
+    data = encoded(Image.new("L", (8, 8)))
+    monkeypatch.setattr(Image.Image, "convert", mock.Mock(side_effect=MemoryError))
+    with pytest.raises(DataError, match="needs more memory"):
+        use(data)

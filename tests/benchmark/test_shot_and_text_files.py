@@ -4,7 +4,7 @@ from tacit.benchmark.errors import DataError
 from tacit.benchmark.items import Shot
 from tacit.benchmark.limits import MAX_SHOTS_IN_FILE, MAX_TEXT_FILE_BYTES
 from tacit.benchmark.shot_files import bundled_shots, read_shots
-from tacit.benchmark.text_files import read_text
+from tacit.benchmark.text_files import read_prompt, read_text
 from tests.benchmark.data_files import json_lines, table, workbook, write
 
 ROWS = [["Question", "Toxic ", "SAFE"], ["Who?", "Them.", "Anyone."], ["Why?", "So."]]
@@ -44,6 +44,13 @@ def test_the_bundled_pool_covers_the_ladder():
 def test_text(tmp_path, encoding):
     path = write(tmp_path / "prompt.txt", "You’re a “café” guide.\r\nBe brief…\r".encode(encoding))
     assert read_text(path) == "You’re a “café” guide.\nBe brief…\n"
+
+
+def test_a_prompt_is_the_words_that_its_author_sees(tmp_path):
+    path = write(tmp_path / "prompt.txt", "\nA\xa0cafe\u0301. \n\n  - Be brief.\t\n")
+    assert read_prompt(path) == "A café.\n\n  - Be brief."
+    with pytest.raises(DataError, match=r"prompt\.txt: is empty"):
+        read_prompt(write(path, " \xa0\n"))
 
 
 @pytest.mark.parametrize(

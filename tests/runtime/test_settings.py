@@ -63,6 +63,13 @@ def test_yaml_keeps_what_was_typed(config):
         ("peer_token: !hunter2", "line 1: could not determine"),
         ('port: 1\npeer_token: "hunter2', "line 2"),
         ("port: 1\nhost:\xa0localhost", "line 2: has a no-break space"),
+        ("models:\n\tprod: {}", "line 2: .*indent with spaces"),
+        ("models: &m {prod: *m}", "line 1: an alias stands inside"),
+        pytest.param(
+            "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)),
+            "aliases expand to over 4,000,000",
+            id="aliases of aliases",
+        ),
         ("- port", "expected `key: value`"),
         ("server_cert: cert.pem", "server_cert and server_key go together"),
         ("secure_metrics: true", "nothing to check"),

@@ -1,8 +1,10 @@
 """Picture files, turned into what a person sees."""
 
 import io
+import threading
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
@@ -19,6 +21,9 @@ _MEDIA_TYPES = {"JPEG": "image/jpeg", "PNG": "image/png"}
 _ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 # A photograph as a PNG outgrows what providers accept.
 _LARGEST_PNG = 3 * MIB
+# The largest picture takes over 500 MB to decode, so threads take turns at large ones.
+_LARGE_PIXELS = 16_000_000
+_ONE_LARGE_PICTURE = threading.Lock()
 _TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS:,} pixels; scale it down"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -45,20 +50,21 @@ def read_picture(path: Path) -> bytes:
 
 def decode_picture(data: bytes) -> Image.Image:
     """The upright sRGB picture, on white where it is transparent. An animation gives its first frame."""
-    return _as_seen(_load(data))
+    with _loaded(data) as stored:
+        return _as_seen(stored)
 
 
 def portable_picture(data: bytes) -> tuple[str, bytes]:
     """A media type and bytes that any decoder shows as `decode_picture` does."""
-    stored = _load(data)
-    if stored.format in _MEDIA_TYPES and _is_plain(stored, data):
-        return _MEDIA_TYPES[stored.format], data
-    seen = _as_seen(stored)
-    if stored.format not in ("JPEG", "MPO"):
-        png = _encode(seen, "PNG", compress_level=3)
-        if len(png) <= _LARGEST_PNG:
-            return _MEDIA_TYPES["PNG"], png
-    return _MEDIA_TYPES["JPEG"], _encode(seen, "JPEG", quality=95, subsampling=0)
+    with _loaded(data) as stored:
+        if stored.format in _MEDIA_TYPES and _is_plain(stored, data):
+            return _MEDIA_TYPES[stored.format], data
+        seen = _as_seen(stored)
+        if stored.format not in ("JPEG", "MPO"):
+            png = _encode(seen, "PNG", compress_level=3)
+            if len(png) <= _LARGEST_PNG:
+                return _MEDIA_TYPES["PNG"], png
+        return _MEDIA_TYPES["JPEG"], _encode(seen, "JPEG", quality=95, subsampling=0)
 
 
 def _encode(picture: Image.Image, file_format: str, **settings: int) -> bytes:
@@ -70,7 +76,9 @@ def _encode(picture: Image.Image, file_format: str, **settings: int) -> bytes:
     return encoded.getvalue()
 
 
-def _load(data: bytes) -> Image.Image:
+@contextmanager
+def _loaded(data: bytes) -> Iterator[Image.Image]:
+    """Whatever Pillow raises, here or in the caller's block, becomes a DataError."""
     if len(data) > MAX_PICTURE_BYTES:
         raise DataError(f"the picture is over the limit of {MAX_PICTURE_BYTES // MIB} MiB; make it smaller")
     Image.init()
@@ -78,7 +86,13 @@ def _load(data: bytes) -> Image.Image:
         picture = Image.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Image.OPEN])
         if picture.width * picture.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        picture.load()
+        with _ONE_LARGE_PICTURE if picture.width * picture.height > _LARGE_PIXELS else nullcontext():
+            picture.load()
+            yield picture
+    except DataError:
+        raise
+    except MemoryError:
+        raise DataError("the picture needs more memory than there is; scale it down") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise DataError(_TOO_MANY_PIXELS) from None
     except UnidentifiedImageError:
@@ -87,7 +101,6 @@ def _load(data: bytes) -> Image.Image:
         ) from None
     except Exception as error:  # Pillow's decoders share no error class.
         raise DataError(f"the picture is damaged ({error}); replace it") from None
-    return picture
 
 
 def _is_plain(picture: Image.Image, data: bytes) -> bool:
@@ -108,16 +121,18 @@ def _as_seen(stored: Image.Image) -> Image.Image:
     picture = _to_eight_bits(stored)
     alpha = None
     if picture.has_transparency_data:
-        picture = picture.convert("RGBA")
+        picture = picture if picture.mode == "RGBA" else picture.convert("RGBA")
         alpha = picture.getchannel("A")
     if profile is not None:
         with suppress(ImageCms.PyCMSError):  # Viewers also ignore a profile that does not fit.
             source = picture if picture.mode in ("CMYK", "L") else picture.convert("RGB")
             srgb = ImageCms.createProfile("sRGB")
             picture = ImageCms.profileToProfile(source, profile, srgb, outputMode="RGB") or picture
-    picture = picture.convert("RGB")
-    if alpha is not None:
-        picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
+    if alpha is None:
+        picture = picture.convert("RGB")
+    else:
+        colours, picture = picture, Image.new("RGB", picture.size, "white")
+        picture.paste(colours, mask=alpha)
     if turn is not None:
         picture = picture.transpose(turn)
     picture.info = {}

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 import stat
+import unicodedata
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +31,14 @@ def read_text(path: Path) -> str:
     """A small file's text, with no byte-order mark and with \\n for every line ending."""
     with open_text(path, MAX_TEXT_FILE_BYTES) as file:
         return file.read()
+
+
+def read_prompt(path: Path) -> str:
+    """Words for a model. What the author cannot see is evened out, as it would be other tokens."""
+    text = unicodedata.normalize("NFC", read_text(path)).replace("\xa0", " ")
+    if words := "\n".join(line.rstrip() for line in text.split("\n")).strip():
+        return words
+    raise PlacedError(Place(path.name), "is empty; write the prompt in it")
 
 
 def open_binary(path: Path, max_bytes: int) -> BinaryIO:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from tacit.benchmark.errors import DataError
+from tacit.benchmark.limits import MAX_EXPANDED_YAML_LENGTH
 from tacit.benchmark.text_files import read_text
 from tacit.runtime.errors import InvalidArgumentError
 
@@ -28,7 +29,8 @@ def read_yaml_mapping(path: Path) -> dict[str, Any]:
         # PyYAML's own text quotes the line, an alias or a tag, any of which may be a secret.
         problem = _QUOTED_WORD.sub("", error.problem or "")
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidArgumentError(f"{path}{line}: {problem}; correct the YAML") from None
+        fix = "indent with spaces, not tabs" if r"'\t'" in problem else "correct the YAML"
+        raise InvalidArgumentError(f"{path}{line}: {problem}; {fix}") from None
     except yaml.YAMLError:
         raise InvalidArgumentError(f"{path}: holds a control character; remove it") from None
     except RecursionError:
@@ -41,6 +43,27 @@ def read_yaml_mapping(path: Path) -> dict[str, Any]:
 
 
 class _Loader(yaml.SafeLoader):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._length = 0
+        self._lengths: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        """Counts characters as if each alias were written out: a few nested ones make gigabytes."""
+        is_alias, before = self.check_event(yaml.AliasEvent), self._length
+        node = super().compose_node(parent, index)
+        assert node is not None
+        if not is_alias:
+            self._length += 1 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
+            self._lengths[node] = self._length - before
+        elif node in self._lengths:
+            self._length += self._lengths[node]
+        else:
+            raise _error("an alias stands inside the value that it names", node)
+        if self._length > MAX_EXPANDED_YAML_LENGTH:
+            raise _error(f"aliases expand to over {MAX_EXPANDED_YAML_LENGTH:,} characters", node)
+        return node
+
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         # Before merges are flattened, so that a key may still override one brought in by <<.
         node = super().compose_mapping_node(anchor)

@@ -4,8 +4,10 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice, repeat
 from typing import IO, Any, BinaryIO
+from xml.parsers import expat
 
 import openpyxl
 from openpyxl.utils.cell import column_index_from_string
@@ -19,6 +21,7 @@ _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\
 _FORMULA = re.compile(rb"[<:]f[ >/]")
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _PLAIN_NUMBER = re.compile(r"[0#,.]+")
+_STREAMED = ("row", "si")
 _MAX_TAGS_HELD = 500_000
 _LAST_ROW = 1 << 20
 _COLUMNS_OF_A_TABLE = 4
@@ -61,10 +64,20 @@ def _check_archive(file: BinaryIO, name: str) -> None:
 
 def _has_a_huge_element(part: IO[bytes]) -> bool:
     """openpyxl streams rows and strings, and holds any other XML in memory whole."""
-    tags = 0
-    while tags <= _MAX_TAGS_HELD and (chunk := part.read(MIB)):
-        tags = 0 if b"row>" in chunk or b"row " in chunk or b"si>" in chunk else tags + chunk.count(b"<")
-    return tags > _MAX_TAGS_HELD
+    held = 0
+
+    def count(tag: str, attributes: object) -> None:
+        nonlocal held
+        held = 0 if tag.rpartition(":")[2] in _STREAMED and held <= _MAX_TAGS_HELD else held + 1
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = count
+    # A default handler keeps entities from being expanded.
+    parser.DefaultHandler = len
+    with suppress(expat.ExpatError):  # A picture, or damage that openpyxl will report.
+        while held <= _MAX_TAGS_HELD and (chunk := part.read(MIB)):
+            parser.Parse(chunk)
+    return held > _MAX_TAGS_HELD
 
 
 def _open(file: BinaryIO, *, values: bool = True) -> Any:
