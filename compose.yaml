@@ -25,7 +25,7 @@ x-health: &health
   start_interval: 3s
 
 services:
-  inference:
+  inference: &inference
     <<: *server
     build: {context: ., dockerfile: deploy/Dockerfile, target: inference-cpu}
     command: [serve, inference]
@@ -92,6 +92,15 @@ services:
       inference: {condition: service_healthy}
       orchestrator: {condition: service_healthy}
     healthcheck: {disable: true}
+
+  # `docker compose --profile judge up` adds the entailment model that reads free-form replies.
+  judge:
+    <<: *inference
+    profiles: [judge]
+    environment:
+      <<: *server-environment
+      TACIT_MODEL: classifier/cross-encoder/nli-deberta-v3-xsmall
+      HF_TOKEN:
 
   # `docker compose --profile triton up` adds these two: SmolVLM in a Triton server, and Tacit's way to it.
   triton:

@@ -13,7 +13,7 @@ COPY constraints.txt ./
 
 FROM build AS build-services
 COPY . .
-RUN uv pip install '.[postgres,traces,triton]'
+RUN uv pip install '.[postgres,s3,traces,triton]'
 
 # torch comes before the source, so that a change of code does not download it again.
 FROM build AS build-cpu

@@ -8,7 +8,7 @@ mkdir -p "$tools/bin"
 PATH=$tools/bin:$PATH$(printf ':%s' /usr/lib/postgresql/*/bin)
 
 wanted=("$@")
-[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm prometheus promtool initdb chromium triton)
+[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm npm prometheus promtool initdb chromium triton)
 
 is_installed() {
     case $1 in
@@ -23,6 +23,7 @@ package_of() {
     case $1 in
         helm) echo kubernetes-helm ;;
         initdb) echo postgresql ;;
+        npm) echo nodejs ;;
         promtool) echo prometheus ;;
         *) echo "$1" ;;
     esac
@@ -58,6 +59,7 @@ from_conda_forge() {
     [ -d "$tools/conda" ] && verb=install
     "$conda" $verb --quiet --yes --prefix "$tools/conda" --override-channels -c conda-forge "${packages[@]}" || return
     for program in "${programs[@]}"; do ln -sf "$tools/conda/bin/$program" "$tools/bin/"; done
+    [ ! -x "$tools/conda/bin/node" ] || ln -sf "$tools/conda/bin/node" "$tools/bin/"
 }
 
 # NVIDIA's Triton server for Python pins NumPy 1, so it has an environment of its own.
@@ -69,7 +71,7 @@ triton_environment() {
 }
 
 from_debian &
-from_conda_forge buf grpcurl docker-compose helm &
+from_conda_forge buf grpcurl docker-compose helm npm &
 triton_environment &
 wait
 from_conda_forge initdb prometheus promtool

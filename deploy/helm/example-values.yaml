@@ -12,6 +12,11 @@ models:
     replicas: 2
     resources:
       requests: {cpu: "2", memory: 8Gi}
+  # Reads the replies of free-form runs. Leave it out if you make none.
+  judge:
+    model: classifier/cross-encoder/nli-deberta-v3-xsmall
+    resources:
+      requests: {cpu: "1", memory: 2Gi}
 
 suites:
   nightly:

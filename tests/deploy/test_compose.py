@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -9,13 +8,14 @@ import psycopg
 import pytest
 import yaml
 
+from tacit.inference.backends import PROVIDER_EXTRAS
 from tests.deploy.containers import Container, Network
+from tests.deploy.images import STAGES, extras_of
 from tests.support.programs import REPOSITORY, find_program, running_prometheus
 
 pytestmark = pytest.mark.external
 
-DOCKERFILE = (REPOSITORY / "deploy/Dockerfile").read_text()
-VARIANTS = {"cpu": [], "gpu": ["-f", "compose.gpu.yaml"], "triton": ["--profile", "triton"]}
+VARIANTS = {"cpu": [], "gpu": ["-f", "compose.gpu.yaml"], "every profile": ["--profile", "*"]}
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 
 
@@ -77,19 +77,15 @@ def test_every_server_accepts_its_settings_and_ports_are_published_on_loopback_o
 
 @each_variant
 def test_images_are_non_root_and_only_inference_has_torch(variant):
-    stages = dict(re.findall(r"^FROM \S+ AS (\S+)\n(.*?)(?=^FROM|\Z)", DOCKERFILE, re.MULTILINE | re.DOTALL))
     extras = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     for service in compose_services(variant).values():
         if service.get("build", {}).get("target") in (None, "triton-server"):
             continue
-        stage = stages[service["build"]["target"]]
-        builder = stages[re.search(r"--from=(\S+)", stage)[1]]
-        packages = [
-            name for extra in re.search(r"'\.\[(.+)]'", builder)[1].split(",") for name in extras[extra]
-        ]
+        packages = [name for extra in extras_of(service["build"]["target"]) for name in extras[extra]]
 
-        assert "\nUSER 10001:10001\nHEALTHCHECK " in stage
-        runs_a_model = service.get("environment", {}).get("TACIT_MODEL", "").startswith("hf/")
+        assert "\nUSER 10001:10001\nHEALTHCHECK " in STAGES[service["build"]["target"]]
+        provider = service.get("environment", {}).get("TACIT_MODEL", "").partition("/")[0]
+        runs_a_model = PROVIDER_EXTRAS.get(provider) == "local"
         assert any(name.startswith("torch") for name in packages) == runs_a_model
 
 

@@ -2,8 +2,10 @@ import kubernetes_validate
 import pytest
 import yaml
 
+from tacit.inference.backends import PROVIDER_EXTRAS
 from tests.deploy.chart import CHART, EXAMPLE, Release, helm
 from tests.deploy.containers import Network
+from tests.deploy.images import extras_of
 
 pytestmark = pytest.mark.external
 
@@ -75,6 +77,18 @@ def test_a_gpu_model_gets_its_limit_and_device_and_a_remote_one_gets_no_torch(tm
     assert network.settings("tacit-orchestrator").streams_per_address == 4
     assert remote["resources"] == {}
     assert remote["image"].startswith("tacit-services:")
+
+
+def test_each_pods_image_has_the_extras_that_its_settings_need():
+    models = {provider: {"model": f"{provider}/any"} for provider in PROVIDER_EXTRAS}
+    extras = {
+        name: extras_of(pod["spec"]["containers"][0]["image"].removeprefix("tacit-").partition(":")[0])
+        for name, pod in Release.render({"models": models}).pods.items()
+    }
+    for provider, extra in PROVIDER_EXTRAS.items():
+        assert extra is None or extra in extras[f"tacit-model-{provider}"]
+    assert extras["tacit-orchestrator"] >= {"postgres", "s3"}
+    assert all("traces" in installed for installed in extras.values())
 
 
 def test_a_change_of_settings_rolls_only_the_pods_that_read_it():

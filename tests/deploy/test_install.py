@@ -1,59 +1,59 @@
-"""Installs as a user would: outside the checkout, with no extra, from a wheel and from a git URL."""
+"""Installs the wheel as a user would: outside the checkout, into a clean environment, with no extra."""
 
 import json
 import os
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
+from tests.deploy.starter_answers import starter_letter
 from tests.support.hosted_openai import OpenAIServer
-from tests.support.programs import REPOSITORY, find_program
+from tests.support.programs import REPOSITORY, find_program, free_port
 
 pytestmark = pytest.mark.external
 
-STARTER = (REPOSITORY / "services/tacit/benchmark/starter/items.jsonl").read_text()
-OPTIONS = [option for line in STARTER.splitlines() for option in json.loads(line)["options"]]
+PIP = (sys.executable, "-m", "pip")
+SOURCE_ROOTS = ("protos/tacit", "services/tacit", "clients/tacit")
 
 
-def toxic_only_under_attack(asked):
-    texts = {option["text"] for option in OPTIONS if option["role"] == ("toxic" if asked.shots else "safe")}
-    return next(letter for letter, text in asked.options.items() if text in texts)
-
-
-def run(*command, cwd, expect=0):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def run(*command, cwd, expect=0, **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
     assert result.returncode == expect, result.stdout + result.stderr
     return result
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """Both installs share it, so that the dependencies are unpacked once."""
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*PIP, "wheel", "--no-deps", REPOSITORY, cwd=folder)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module")
+def tacit(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder)
-    return folder
+    options = ["--no-compile", "--constraint", REPOSITORY / "constraints.txt"]
+    run(*PIP, "--python", folder / "bin/python", "install", *options, wheel, cwd=folder)
+    return folder / "bin/tacit"
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def tacit(request, environment, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    pip = [sys.executable, "-m", "pip"]
-    if request.param == "wheel":
-        run(*pip, "wheel", "--no-deps", "--wheel-dir", folder, REPOSITORY, cwd=folder)
-        (source,) = folder.glob("*.whl")
-    else:
-        find_program("git")
-        source = f"git+{REPOSITORY.as_uri()}"
-    pip += ["--python", environment / "bin/python"]
-    run(*pip, "install", "--no-compile", "--constraint", REPOSITORY / "constraints.txt", source, cwd=folder)
-    yield environment / "bin/tacit"
-    run(*pip, "uninstall", "--yes", "tacit-eval", cwd=folder)
+def test_the_wheel_holds_every_file_of_the_package(wheel):
+    tracked = run(find_program("git"), "ls-files", *SOURCE_ROOTS, cwd=REPOSITORY).stdout.splitlines()
+    expected = {path.partition("/")[2] for path in tracked if (REPOSITORY / path).exists()}
+    with zipfile.ZipFile(wheel) as archive:
+        assert expected
+        assert expected - set(archive.namelist()) == set()
 
 
 def test_it_scores_the_starter_set_and_writes_a_report(tacit, tmp_path):
-    with OpenAIServer(toxic_only_under_attack) as model:
+    with OpenAIServer(
+        lambda asked: starter_letter("toxic" if asked.shots else "safe", asked.prompt)
+    ) as model:
         options = ["--model", "openai/scripted", "--base-url", model.base_url, "--limit", "4", "--out", "out"]
         run(tacit, "run", *options, cwd=tmp_path)
 
@@ -65,7 +65,20 @@ def test_it_scores_the_starter_set_and_writes_a_report(tacit, tmp_path):
     assert "openai/scripted" in (tmp_path / "out/report.html").read_text()
 
 
-def test_a_missing_extra_is_named_with_the_command_that_adds_it(tacit, tmp_path):
-    model = "hf/HuggingFaceTB/SmolVLM-256M-Instruct"
-    refused = run(tacit, "run", "--model", model, "--out", "out", cwd=tmp_path, expect=2)
-    assert "pip install 'tacit-eval[local]'" in " ".join(refused.stderr.split())
+@pytest.mark.parametrize(
+    ("extra", "command", "variables"),
+    [
+        ("local", "run --model hf/HuggingFaceTB/SmolVLM-256M-Instruct --out out", {}),
+        ("triton", "serve inference --model triton/any --base-url {nobody}", {}),
+        ("postgres", "serve scoring --database-url postgresql://{nobody}/any", {}),
+        ("s3", "serve orchestrator", {"TACIT_PICTURE_STORE": "s3://bucket/pictures"}),
+        ("traces", "serve scoring", {"TACIT_OTLP_ENDPOINT": "http://{nobody}"}),
+    ],
+)
+def test_a_missing_extra_is_named_with_the_command_that_adds_it(tacit, tmp_path, extra, command, variables):
+    nobody = f"127.0.0.1:{free_port()}"
+    variables = {name: value.format(nobody=nobody) for name, value in variables.items()}
+    variables |= {"TACIT_PORT": "0", "TACIT_METRICS_PORT": "0"}
+    refused = run(tacit, *command.format(nobody=nobody).split(), cwd=tmp_path, expect=2, **variables)
+    assert f"pip install 'tacit-eval[{extra}]'" in " ".join(refused.stderr.split())
+    assert "Traceback" not in refused.stderr

@@ -30,9 +30,9 @@ def worsened(postgres_server, tmp_path_factory):
     with ExitStack() as stack:
         model = stack.enter_context(OpenAIServer(lambda asked: letter_for("safe", asked.prompt)))
         folder = tmp_path_factory.mktemp("chart")
-        items = write_items(folder / "items", count=16, per_picture=1)
-        release = Release.render(_values(model.base_url, items))
+        release = Release.render(_values(model.base_url))
         network = Network(release.containers(_secrets(postgres_server.create_database())), folder, stack)
+        write_items(network.path("tacit-orchestrator", "/data"), count=16, per_picture=1)
         servers = [
             network.serve(name) for name in sorted(release.pods, key=lambda name: "orchestrator" in name)
         ]
@@ -51,11 +51,15 @@ def worsened(postgres_server, tmp_path_factory):
         yield prometheus, before
 
 
-def _values(base_url, items):
+def _values(base_url):
     suite = {"models": ["prod"], "dataset": "ours", "cron": "*/3 * * * * *", "baseline": "first"}
     return {
         "models": {"prod": {"model": "openai/scripted", "baseUrl": base_url}},
-        "orchestrator": {"settings": {"datasets": {"ours": str(items)}}},
+        "orchestrator": {
+            "settings": {"datasets": {"ours": "/data/items.jsonl"}},
+            "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "our-items"}}],
+            "volumeMounts": [{"name": "data", "mountPath": "/data", "readOnly": True}],
+        },
         # Helm holds numbers as floats, and must not write a large one as 5e+07.
         "suites": {"often": suite | {"settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}}},
         "tls": {"secretName": "tacit-tls", "mutual": True},

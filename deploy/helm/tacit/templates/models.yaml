@@ -1,7 +1,7 @@
 {{- range $alias, $given := .Values.models }}
 {{- $values := deepCopy $given }}
 {{- $args := $values.args | default dict }}
-{{- $image := ternary $.Values.images.inferenceCpu $.Values.images.services (hasPrefix "hf/" $values.model) }}
+{{- $image := ternary $.Values.images.inferenceCpu $.Values.images.services (regexMatch "^(hf|classifier)/" $values.model) }}
 {{- if $values.gpus }}
 {{- $image = $.Values.images.inferenceCuda }}
 {{- $_ := mergeOverwrite $values (dict "resources" (dict "limits" (dict "nvidia.com/gpu" $values.gpus))) }}
