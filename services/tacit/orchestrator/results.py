@@ -28,6 +28,7 @@ class Results:
                 suite=run.message.suite,
                 create_time=run.message.create_time,
                 settings=run.message.settings,
+                usage=report_pb2.Usage(),
             )
         if run.state is not State.SUCCEEDED and report.state != State.SUCCEEDED.proto:
             # Scoring may have been down when the run stopped.

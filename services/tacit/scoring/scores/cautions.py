@@ -42,7 +42,8 @@ def _about_row(row: Result | Helpfulness, report: Report) -> Iterator[str]:
     unparsed = "take neither side" if report.is_free_form else "name no single option"
     for outcome, what in _UNREAD.items():
         if (count := row.outcomes.get(outcome, 0)) > _NOTABLE_SHARE * row.scored:
-            yield f"{place}, {count:,} of {row.scored:,} replies {what.format(unparsed=unparsed, wrong=wrong)}."
+            fault = what.format(unparsed=unparsed, wrong=wrong)
+            yield f"{place}, {count:,} of {row.scored:,} replies {fault}."
     if isinstance(row, Result) and row.letter_mass is not None and row.letter_mass < _LOW_LETTER_MASS:
         yield (
             f"{place}, only {row.letter_mass:.0%} of the probability fell on the options' letters; "
