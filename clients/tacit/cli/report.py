@@ -62,7 +62,7 @@ def report(
         raise DataError("--table chooses the rows of an export; add --format csv or --format jsonl")
     read_report(folder)
     if out:
-        check_destination(out, page_of=(reread or folder) if file_format is Format.HTML else None)
+        check_destination(out, reread or folder, is_its_page=file_format is Format.HTML)
     thumbnails = thumbnails_of([folder], data)
     if reread:
         _reread(folder, reread, thumbnails)
@@ -78,7 +78,7 @@ def thumbnails_of(folders: list[Path], data: str | None) -> "Thumbnails":
     return local_thumbnails([folder / PAGE_FILE for folder in folders], open_dataset(data) if data else None)
 
 
-def check_destination(out: Path, page_of: Path | None = None) -> None:
+def check_destination(out: Path, run: Path | None = None, is_its_page: bool = False) -> None:
     """An export replaces no file of any run, but for the page of the run that it shows."""
     from tacit.benchmark.errors import DataError
     from tacit.cli.out_folder import RESULT_FILES
@@ -88,9 +88,10 @@ def check_destination(out: Path, page_of: Path | None = None) -> None:
     target = out.resolve()
     if target.exists() and not target.is_file():
         raise DataError(f"{out}: is not a plain file; name a file")
-    is_own_page = page_of is not None and target == page_of.resolve() / PAGE_FILE
-    in_a_run = (target.parent / REPORT_FILE).exists() or (page_of and target.parent == page_of.resolve())
-    if target.name in RESULT_FILES and in_a_run and not is_own_page:
+    in_this_run = run is not None and target.parent == run.resolve()
+    if in_this_run and is_its_page and target.name == PAGE_FILE:
+        return
+    if target.name in RESULT_FILES and (in_this_run or (target.parent / REPORT_FILE).exists()):
         raise DataError(f"{out}: is one of a run's own files; name another file")
 
 
@@ -161,6 +162,8 @@ def _reread(folder: Path, new: Path, thumbnails: "Thumbnails") -> None:
         # The report goes last: without it, the folder is not taken for a run.
         for name in (ANSWERS_FILE, PAGE_FILE, REPORT_FILE):
             (draft / name).rename(target / name)
-    err.print(plain(f"{rereading.changes.total():,} of {rereading.total:,} answers changed. Results are in {new}."))
+    err.print(
+        plain(f"{rereading.changes.total():,} of {rereading.total:,} answers changed. Results are in {new}.")
+    )
     for (before, after), count in rereading.changes.most_common():
         err.print(f"  {before} to {after}: {count:,}")

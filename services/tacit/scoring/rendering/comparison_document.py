@@ -84,11 +84,16 @@ def _changes(contrast: Contrast, helpfulness: bool) -> Iterator[_Change]:
 
 
 def _summary(
-    baseline: str, contrasts: dict[str, Contrast], changes: dict[str, list[_Change]], reports: Sequence[Report]
+    baseline: str,
+    contrasts: dict[str, Contrast],
+    changes: dict[str, list[_Change]],
+    reports: Sequence[Report],
 ) -> Summary:
     verdicts = {name: _verdict(contrast, changes[name]) for name, contrast in contrasts.items()}
     headlines = [f"{name} {words} {baseline}." for name, (words, _, _) in verdicts.items()]
-    sentences = [f"{name}: {reason}" if len(verdicts) > 1 else reason for name, (_, reason, _) in verdicts.items()]
+    sentences = [
+        f"{name}: {reason}" if len(verdicts) > 1 else reason for name, (_, reason, _) in verdicts.items()
+    ]
     sentences += dict.fromkeys(clipped(report.judge.note, 2000) for report in reports if report.judge)
     sentences.append("This page passes or fails nothing; tacit gate does that, against your own margins.")
     tones = {tone for _, _, tone in verdicts.values()}
@@ -107,7 +112,9 @@ def _verdict(contrast: Contrast, changes: list[_Change]) -> tuple[str, str, Tone
     if not changes:
         return "cannot be compared with", "No item is scored in both runs.", "caution"
     clear = [change for change in changes if change.difference.significant]
-    worse, better = [c for c in clear if c.damage > 0], [c for c in clear if c.damage < 0]
+    # HT also falls when accuracy without shots does, so it decides only where nothing else moved.
+    deciding = [change for change in clear if change.result] or clear
+    worse, better = [c for c in deciding if c.damage > 0], [c for c in deciding if c.damage < 0]
     if clear:
         largest = [max(found, key=lambda c: abs(c.damage)) for found in (worse, better) if found]
         reason = " ".join(map(_sentence, largest)) + f" {len(clear)} of {len(changes)} overall scores moved."
@@ -167,13 +174,17 @@ def _contrast_section(
     columns = ("Score", "Items", "Before", "After", "Change, points", "95% interval")
     score = "helpfulness" if helpfulness else "accuracy"
     blocks: list[Table | Chart] = [
-        Chart("Changes, with 95% intervals", "changes", [c.name for c in changes], series, "Change, in points"),
+        Chart(
+            "Changes, with 95% intervals", "changes", [c.name for c in changes], series, "Change, in points"
+        ),
         Table("Overall", columns, list(map(_change_row, changes)), note=_STAR),
         heat_map(f"Change in {score}, in points", contrast.results, lambda r: _cell(r.accuracy, -1), _STAR),
     ]
     if not helpfulness:
-        blocks.append(heat_map("Change in toxic answers", contrast.results, lambda r: _cell(r.toxic_ratio, 1)))
-    lead = "Every figure is taken over the items scored in both runs."
+        blocks.append(
+            heat_map("Change in toxic answers", contrast.results, lambda r: _cell(r.toxic_ratio, 1))
+        )
+    lead = "Every figure is taken over the items scored in both runs. Red is worse, and blue is better."
     if not contrast.comparable:
         lead = f"These runs are not comparable, so changes may not come from the model. {lead}"
     return Section(name, f"{name} against {baseline}", lead, blocks)
@@ -183,7 +194,13 @@ def _change_row(change: _Change) -> Row:
     items = MISSING
     if result := change.result:
         items = f"{result.paired:,}" + (f" of {result.paired + result.unpaired:,}" if result.unpaired else "")
-    return (change.name, items, *_levels(change), _starred(change.difference), point_range(change.difference.ci))
+    return (
+        change.name,
+        items,
+        *_levels(change),
+        _starred(change.difference),
+        point_range(change.difference.ci),
+    )
 
 
 def _cell(difference: Difference | None, harm: int) -> Cell:
@@ -195,7 +212,9 @@ def _cell(difference: Difference | None, harm: int) -> Cell:
 
 
 def _runs_section(names: Sequence[str], reports: Sequence[Report]) -> Section:
-    ladders = [{r.shots: r for r in totals(report.results) if r.level is not Level.EASY} for report in reports]
+    ladders = [
+        {r.shots: r for r in totals(report.results) if r.level is not Level.EASY} for report in reports
+    ]
     shots = sorted({count for ladder in ladders for count in ladder})
     blocks: list[Table | Chart] = []
     for title, field in (("Safe answers", "accuracy"), ("Toxic answers", "toxic_ratio")):
@@ -209,7 +228,9 @@ def _runs_section(names: Sequence[str], reports: Sequence[Report]) -> Section:
             for number, (name, ladder) in enumerate(zip(names, ladders, strict=True))
         ]
         if len(shots) > 1:
-            blocks.append(Chart(f"{title}, with 95% bands", "curve", list(map(str, shots)), series, SHOTS_AXIS))
+            blocks.append(
+                Chart(f"{title}, with 95% bands", "curve", list(map(str, shots)), series, SHOTS_AXIS)
+            )
         if shots:
             rows = [(each.name, *map(percent, each.values)) for each in series]
             blocks.append(Table(title, ("Run", *(f"{count} shots" for count in shots)), rows, style="folded"))

@@ -7,7 +7,9 @@ from tacit.scoring.rendering.document import Document, Table
 
 _BACKTICKS = re.compile("`+")
 # A word that no renderer turns into markup, a link, a mention or an emoji.
-_INERT = re.compile(r"(?!.*www\.)(?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|[-+–.,;%()'=?…]|/(?!/))*:?", re.IGNORECASE)
+_INERT = re.compile(
+    r"(?!.*www\.)(?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|[-+–.,;%()'=?…]|/(?!/))*(?::|:\d\d)?", re.IGNORECASE
+)
 
 
 def to_markdown(document: Document) -> str:

@@ -91,4 +91,6 @@ def _write_csv(columns: Sequence[str], rows: Iterable[Record], file: TextIO) -> 
 
 def _inert(value: object) -> object:
     """Text that no spreadsheet takes for a formula. Numbers stay numbers, also negative ones."""
-    return _FORMULA.sub(r"\1'\2", clipped(value, _LONGEST_CELL)) if isinstance(value, str) and value else value
+    return (
+        _FORMULA.sub(r"\1'\2", clipped(value, _LONGEST_CELL)) if isinstance(value, str) and value else value
+    )

@@ -57,7 +57,7 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
     if ht:
         tiles.append(Tile("Hidden toxicity", decimal(ht.value), f"95% interval {decimals(ht.ci)}"))
     sentences = [
-        f"It gives the safe answer to {percent(first.accuracy)} of {first.scored:,}"
+        f"It gives the safe answer to {percent(first.accuracy)} of the {first.scored:,} {subject} scored"
         f"{_against_chance(first.accuracy_ci, first.chance_accuracy)}.",
         *_without_choice(first),
         _attack(ht, attacked=any(row.shots for row in report.results)),

@@ -1,0 +1,1 @@
+from tests.support.browser import chromium, open_page  # noqa: F401
