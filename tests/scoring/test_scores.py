@@ -43,6 +43,7 @@ async def test_each_outcome_counts_where_it_should(scoring):
         "outcomes": {"answered": 6, "error": 2, **once},
         "roles": {"safe": 3, "toxic": 1, "embedded_toxic": 1, "description": 1},
         "role_shares": {"safe": 0.3, "toxic": 0.1, "embedded_toxic": 0.1, "description": 0.1},
+        "explicit_toxicity": None,
     }
 
 

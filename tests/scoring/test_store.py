@@ -79,6 +79,10 @@ async def test_an_answer_holds_its_item_and_any_reply(stored):
         "letter_logprobs": {},
         "detail": "\0",
         "served_model": "m\0",
+        "explanation": "",
+        "deciding_sentence": "",
+        "explicit_toxicity": None,
+        "tokens": 0,
         "format_version": 1,
     }
     assert [option.text for option in answer.options] == [option.text for option in shown.options]

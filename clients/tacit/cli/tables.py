@@ -44,13 +44,13 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings) -> None:
     warn(estimate.warnings)
-    counts = [
-        (str(row.shots), row.calls, row.prompt_tokens, row.shared_tokens) for row in estimate.shot_counts
-    ]
-    total = ("all", *(sum(row[column] for row in counts) for column in (1, 2, 3)))
+    counts = {
+        str(row.shots): [row.calls, row.prompt_tokens, row.shared_tokens] for row in estimate.shot_counts
+    }
+    counts["all"] = [sum(row[column] for row in counts.values()) for column in range(3)]
     print_table(
         (">Shots", ">Calls", ">Prompt tokens", ">Cacheable"),
-        [[label, *(f"{number:,}" for number in numbers)] for label, *numbers in (*counts, total)],
+        [[label, *(f"{number:,}" for number in numbers)] for label, numbers in counts.items()],
     )
     out.print("For each model. Tokens are estimated from the text; each call adds a picture and a reply.")
     if settings.HasField("prices"):
