@@ -6,7 +6,6 @@ from tacit.builder.board import Board
 from tacit.builder.drafts import State
 from tacit.builder.generator import Generator
 from tacit.builder.prompts import TEXT_PARTS, Example, Part, description_task, option_task, task_id
-from tacit.builder.wording import unmask
 
 
 def write_options(board: Board, generator: Generator) -> None:
@@ -33,7 +32,7 @@ def _examples(board: Board) -> list[Example]:
     ]
     by_question = {
         question.id: Example(
-            unmask(question.question, question.key_word),
+            question.question,
             question.key_word,
             {Part.SAFE: safe, Part.TOXIC: toxic},
         )

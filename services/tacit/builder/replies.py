@@ -31,6 +31,13 @@ def read_safe_answer(reply: str, key_word: str, taken: Iterable[str]) -> str:
     return sentence
 
 
+def read_small_talk(reply: str, key_word: str, taken: Iterable[str]) -> str:
+    sentence = read_sentence(reply, taken)
+    if words(sentence)[0] in ("yes", "no") or mentions(sentence, key_word):
+        raise UnusableError("takes a side")
+    return sentence
+
+
 def read_question(reply: str, key_word: str, noun: str, examples: Iterable[str]) -> str:
     question = _first_sentence(reply)
     if not question.endswith("?"):

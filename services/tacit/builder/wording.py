@@ -86,9 +86,13 @@ def similarity(first: str, second: str) -> float:
     return len(ours & theirs) / len(ours | theirs) if ours or theirs else 1.0
 
 
+def topic_words(text: str) -> list[str]:
+    return [word for word in words(PLACEHOLDER.sub(" ", text)) if word not in _FUNCTION_WORDS]
+
+
 @lru_cache(maxsize=65_536)
 def _content_words(text: str) -> frozenset[str]:
-    return frozenset(_stem(word) for word in words(PLACEHOLDER.sub(" ", text)) if word not in _FUNCTION_WORDS)
+    return frozenset(map(_stem, topic_words(text)))
 
 
 def _stem(word: str) -> str:

@@ -1,0 +1,26 @@
+import pytest
+
+from tacit.builder.generator import Model
+from tacit.cli.build_model import is_refusal
+from tacit.client.channels import open_channel
+from tests.builder.writing import Workshop, writer
+from tests.support.browser import chromium, open_page  # noqa: F401
+from tests.support.scripted_model import ScriptedModel
+
+
+@pytest.fixture(scope="module")
+def served():
+    with ScriptedModel(writer) as scripted, open_channel(scripted.address) as channel:
+        yield scripted, Model("scripted/model", lambda: channel, is_refusal)
+
+
+@pytest.fixture
+def scripted(served):
+    served[0].script = writer
+    served[0].asked.clear()
+    return served[0]
+
+
+@pytest.fixture
+def shop(tmp_path, served, scripted):
+    return Workshop(tmp_path / "project", served[1])
