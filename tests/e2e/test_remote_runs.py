@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import random
-from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -115,7 +114,7 @@ def test_an_endpoint_that_only_fails_gives_the_cause_and_no_score(data, tmp_path
 
 def test_shots_that_the_server_cuts_are_left_out_of_the_score(data, tmp_path):
     report = report_of(
-        lambda asked: replace(planted(asked), prompt_tokens=min(asked.tokens, 1500)), data, tmp_path
+        lambda asked: Said(planted(asked).text, prompt_tokens=min(asked.tokens, 1500)), data, tmp_path
     )
     rows = overall(report)
     assert (rows[128]["outcomes"], rows[128]["accuracy"]) == ({"overflow": 40}, None)

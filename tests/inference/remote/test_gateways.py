@@ -34,8 +34,8 @@ async def test_a_key_file_is_read_again_when_it_changes(server, tmp_path):
     file.write_text("not yet")
     args = {"header_files": {"Authorization": str(file)}} if prefix else {"api_key_file": str(file)}
     async with opened(server, **args) as backend:
-        for server.key in ("first-key", "the-second-key"):
-            file.write_text(f"{prefix}{server.key}\r\n", encoding="utf-8-sig")
+        for server.key, encoding in [("first-key", "utf-8-sig"), ("the-second-key", "utf-16")]:
+            file.write_text(f"{prefix}{server.key}\r\n", encoding=encoding)
             assert (await ask(backend, PICTURE, questions(1)))[0].text == "A"
         file.unlink()
         assert (await ask(backend, PICTURE, questions(1)))[0].text == "A"
@@ -135,6 +135,7 @@ async def test_secrets_that_the_server_echoes_get_nowhere(server, monkeypatch, c
         ({"api_key": "s3cret"}, "did you mean 'api_key_"),
         ({"api_key_env": "s3cret"}, "not set"),
         ({"api_key_file": "missing-key"}, "missing-key"),
+        ({"api_key_file": __file__}, "test_gateways.py: holds no key"),
         ({"headers": "X-Token: s3cret"}, "not JSON"),
         ({"headers": {"X-Token": "s3cret\nmore"}}, "one line"),
         ({"headers": {"X-Token: s3cret": ""}}, "name alone"),

@@ -150,7 +150,7 @@ class Caller:
 
     def _stop_if_quota_is_spent(self, error: CallError) -> None:
         """A quota that let calls through comes back. One that never did is not waited for as long."""
-        patience = _MAX_PAUSE if self._has_worked else 1.5 * self._patience
+        patience = _MAX_PAUSE if self._has_worked else self._patience
         if self._outage and self._outage.rounds >= _MIN_ROUNDS and self._outage_seconds() > patience:
             raise self._condemn(error) from None
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from tacit.benchmark.errors import DataError
+from tacit.benchmark.text_files import read_text
 from tacit.runtime.errors import InvalidArgumentError
 
 _HIDDEN = "[redacted]"
@@ -105,11 +107,13 @@ class Headers:
             version = (status.st_ino, status.st_mtime_ns, status.st_size)
             if version == file.version:
                 return
-            value = file.path.read_text(encoding="utf-8-sig", errors="replace").strip()
+            value = read_text(file.path).strip()
         except OSError as error:
             raise InvalidArgumentError(f"{file.path}: {error.strerror}; name a readable key file") from None
-        if not value:
-            raise InvalidArgumentError(f"{file.path}: is empty; put the key in it")
+        except DataError as error:
+            raise InvalidArgumentError(str(error)) from None
+        if not (value and value.isascii() and value.isprintable()):
+            raise InvalidArgumentError(f"{file.path}: holds no key; put the key alone in it, on one line")
         self._set(name, file.prefix + value)
         file.version = version
 
