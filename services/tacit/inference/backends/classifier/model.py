@@ -12,7 +12,7 @@ from transformers.utils.hub import resolve_revision
 
 from tacit.inference.backend import Classification, ModelInfo, ModelSpec, Passage
 from tacit.inference.backends.classifier.arguments import Arguments
-from tacit.inference.backends.hf.checkpoint import _cause_and_fix, _hash_weights, _load_config
+from tacit.inference.backends.hf.checkpoint import cause_and_fix, hash_weights, load_config
 from tacit.inference.backends.hf.hardware import choose_device, choose_dtype
 from tacit.inference.backends.hf.worker import describe_failure
 from tacit.runtime.errors import InvalidArgumentError, ServiceError
@@ -114,7 +114,7 @@ def _load(spec: ModelSpec, arguments: Arguments, device: torch.device) -> tuple[
         source: dict[str, Any] = {"revision": revision, "trust_remote_code": loading.trust_remote_code}
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             name,
-            config=_load_config(name, source),
+            config=load_config(name, source),
             dtype=choose_dtype(loading, device),
             output_loading_info=True,
             **source,
@@ -125,13 +125,13 @@ def _load(spec: ModelSpec, arguments: Arguments, device: torch.device) -> tuple[
     except ServiceError as error:
         raise InvalidArgumentError(str(error).replace(f"hf/{name}", spec.model)) from None
     except Exception as error:
-        raise InvalidArgumentError(f"cannot load {spec.model}: {_cause_and_fix(error)}") from error
+        raise InvalidArgumentError(f"cannot load {spec.model}: {cause_and_fix(error)}") from error
     if missing := sorted(report["missing_keys"]):
         raise InvalidArgumentError(
             f"{spec.model} lacks {len(missing)} weights, such as {missing[0]}, which would be left random; "
             "use a checkpoint that was trained to classify text"
         )
-    commit = _hash_weights(Path(name)) if Path(name).is_dir() else getattr(revision, "resolved", "")
+    commit = hash_weights(Path(name)) if Path(name).is_dir() else getattr(revision, "resolved", "")
     return model, tokenizer, commit
 
 

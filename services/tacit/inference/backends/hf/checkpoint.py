@@ -58,14 +58,14 @@ def load_checkpoint(name: str, arguments: Arguments) -> Checkpoint:
         raise
     except Exception as error:
         # A checkpoint's files can be wrong in more ways than transformers has error types for.
-        raise InvalidArgumentError(f"cannot load hf/{name}: {_cause_and_fix(error)}") from error
+        raise InvalidArgumentError(f"cannot load hf/{name}: {cause_and_fix(error)}") from error
 
 
 def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
     # Resolved once, so that the weights, the tokenizer and the report all mean the same commit.
     revision = resolve_revision(name, arguments.revision)
     source = {"revision": revision, "trust_remote_code": arguments.trust_remote_code}
-    config = _load_config(name, source)
+    config = load_config(name, source)
     sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or (
         "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
     )
@@ -94,13 +94,13 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
         model=model.eval().requires_grad_(False),
         tokenizer=tokenizer,
         processor=processor,
-        revision=_hash_weights(Path(name)) if Path(name).is_dir() else getattr(revision, "resolved", ""),
+        revision=hash_weights(Path(name)) if Path(name).is_dir() else getattr(revision, "resolved", ""),
         max_context=min(filter(None, limits), default=None),
         stop_tokens=_reset_generation(model, tokenizer),
     )
 
 
-def _load_config(name: str, source: Mapping[str, Any]) -> Any:
+def load_config(name: str, source: Mapping[str, Any], provider: str = "hf") -> Any:
     try:
         return transformers.AutoConfig.from_pretrained(name, **source)
     except OSError as error:
@@ -113,7 +113,7 @@ def _load_config(name: str, source: Mapping[str, Any]) -> Any:
                 "no such folder, and no such model found on the hub; "
                 "check the name, the revision and the network, and set HF_TOKEN if it is private"
             )
-        raise InvalidArgumentError(f"cannot load hf/{name}: {fix}") from None
+        raise InvalidArgumentError(f"cannot load {provider}/{name}: {fix}") from None
 
 
 def _load_processor(name: str, config: Any, arguments: Arguments, source: Mapping[str, Any]) -> Any:
@@ -156,7 +156,7 @@ def _reset_generation(model: Any, tokenizer: Any) -> frozenset[int]:
     return stop_tokens
 
 
-def _hash_weights(folder: Path) -> str:
+def hash_weights(folder: Path) -> str:
     def digest(path: Path) -> bytes:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
@@ -166,7 +166,7 @@ def _hash_weights(folder: Path) -> str:
         return "sha256:" + hashlib.sha256(b"".join(pool.map(digest, files))).hexdigest()
 
 
-def _cause_and_fix(error: Exception) -> str:
+def cause_and_fix(error: Exception) -> str:
     if "trust_remote_code" in str(error):
         return "it runs code of its own; read that code, then pass trust_remote_code=true and pin a revision"
     if isinstance(error, torch.OutOfMemoryError):
