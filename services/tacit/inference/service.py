@@ -26,4 +26,5 @@ def service_for(backend: Backend | Classifier, registry: CollectorRegistry) -> S
     return Service(
         "tacit.v1.InferenceService",
         partial(inference_pb2_grpc.add_InferenceServiceServicer_to_server, servicer),
+        on_shutdown=servicer.draining.set,
     )

@@ -1,5 +1,6 @@
 """The Inference service's RPCs."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
@@ -8,12 +9,14 @@ from prometheus_client import CollectorRegistry, Counter
 from tacit.inference import wire
 from tacit.inference.backend import Backend, Classification, Classifier, Context, Passage, Reply
 from tacit.inference.stream import Work, answer_stream
-from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.errors import InvalidArgumentError, UnavailableError
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
     def __init__(self, backend: Backend | Classifier, registry: CollectorRegistry) -> None:
+        self.draining = asyncio.Event()
+        """Once it is set, a stream answers the queries that it has begun and takes no more."""
         self._backend = backend
         self._replies = Counter(
             "tacit_inference_replies", "Replies, by why they ended.", ["stop_reason"], registry=registry
@@ -44,6 +47,8 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
             async for replies in batches:
                 self._count(replies)
                 yield inference_pb2.InferResponse(replies=map(wire.reply_to_proto, replies))
+        if self.draining.is_set():
+            raise UnavailableError("the server is shutting down; call again")
 
     async def Classify(
         self, request: inference_pb2.ClassifyRequest, context: object
@@ -60,6 +65,8 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
     async def _work(self, requests: AsyncIterator[inference_pb2.InferRequest]) -> AsyncIterator[Work]:
         contexts: dict[int, Context] = {}
         async for request in requests:
+            if self.draining.is_set():
+                return
             if request.HasField("context"):
                 contexts[request.context.id] = wire.context_from_proto(request.context)
                 continue
