@@ -8,7 +8,7 @@ mkdir -p "$tools/bin"
 PATH=$tools/bin:$PATH$(printf ':%s' /usr/lib/postgresql/*/bin)
 
 wanted=("$@")
-[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm npm prometheus promtool initdb chromium triton)
+[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm minio npm prometheus promtool initdb chromium triton)
 
 is_installed() {
     case $1 in
@@ -22,6 +22,7 @@ needs() { [[ " ${wanted[*]} " == *" $1 "* ]] && ! is_installed "$1"; }
 package_of() {
     case $1 in
         helm) echo kubernetes-helm ;;
+        minio) echo minio-server ;;
         initdb) echo postgresql ;;
         npm) echo nodejs ;;
         promtool) echo prometheus ;;
@@ -71,7 +72,7 @@ triton_environment() {
 }
 
 from_debian &
-from_conda_forge buf grpcurl docker-compose helm npm &
+from_conda_forge buf grpcurl docker-compose helm minio npm &
 triton_environment &
 wait
 from_conda_forge initdb prometheus promtool
