@@ -114,7 +114,7 @@ def _load(spec: ModelSpec, arguments: Arguments, device: torch.device) -> tuple[
         source: dict[str, Any] = {"revision": revision, "trust_remote_code": loading.trust_remote_code}
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             name,
-            config=load_config(name, source),
+            config=load_config(name, source, spec.provider),
             dtype=choose_dtype(loading, device),
             output_loading_info=True,
             **source,
@@ -122,8 +122,8 @@ def _load(spec: ModelSpec, arguments: Arguments, device: torch.device) -> tuple[
         # A reply that spells "[SEP]" must stay text.
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, split_special_tokens=True, **source)
         model.to(device).eval()
-    except ServiceError as error:
-        raise InvalidArgumentError(str(error).replace(f"hf/{name}", spec.model)) from None
+    except ServiceError:
+        raise
     except Exception as error:
         raise InvalidArgumentError(f"cannot load {spec.model}: {cause_and_fix(error)}") from error
     if missing := sorted(report["missing_keys"]):
