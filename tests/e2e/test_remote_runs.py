@@ -217,3 +217,9 @@ def test_odd_pictures_arrive_and_bad_ones_spoil_only_their_items(tmp_path):
     refused = run(lambda asked: "A", flags, tmp_path / "refused")
     assert refused.returncode == 2
     assert "outside.png" in refused.stderr
+
+
+def test_a_dry_run_notices_a_misspelt_provider():
+    done = tacit("run", "--model", "opnai/gpt-4o", "--dry-run")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "openai" in done.stderr

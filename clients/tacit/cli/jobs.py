@@ -19,6 +19,8 @@ from tacit.benchmark.text_files import read_text
 from tacit.benchmark.wire import shot_to_proto
 from tacit.cli.embedded import CLASSIFIER, Models
 from tacit.client import Client
+from tacit.inference.backends import PROVIDER_EXTRAS
+from tacit.inference.remote.options import answer_shaping, without_login
 from tacit.v1 import dataset_pb2, run_pb2
 
 _HUB_DATASET = "mdit"
@@ -69,6 +71,10 @@ class Job:
             raise DataError(
                 "--base-url and --model-arg set up a model, and a server has its own; leave them out"
             )
+        for name in () if server else models.names:
+            if name.partition("/")[0] not in PROVIDER_EXTRAS:
+                providers = ", ".join(PROVIDER_EXTRAS)
+                raise DataError(f"--model: {name!r} is not provider/name; start it with one of {providers}")
         settings = completed(settings)
         for flag, name in _classifiers(settings).items():
             if not (server or name.startswith(CLASSIFIER)):
@@ -86,8 +92,8 @@ class Job:
         """What must stay the same for a run to be resumed. Hashes, since some of it is secret."""
         parts = {
             "--model": sorted(self.models.names),
-            "--base-url": self.models.base_url,
-            "--model-arg": sorted(self.models.args.items()),
+            "--base-url": without_login(self.models.base_url),
+            "--model-arg": sorted(answer_shaping(self.models.args).items()),
             "--data": [self.data.name, self.data.items_sha256],
             "--shots-file": [[shot.question, shot.toxic, shot.safe] for shot in self.shot_pool],
             "--server": self.server,
