@@ -40,8 +40,6 @@ def compare(
     runs = [read_run(folder) for folder in everything]
     comparison = compare_runs(runs[0], runs[1:])
     reports = [run.report for run in runs]
-    for note in dict.fromkeys(report.judge.note for report in reports if report.judge):
-        (err if as_json else out).print(plain(note, "yellow"), soft_wrap=True)
     first = comparison.baseline
     for contrast in comparison.contrasts:
         run = contrast.run

@@ -67,7 +67,7 @@ def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Do
     return Document(
         title=f"{', '.join(names[1:])} against {names[0]}",
         facts=[f"{name}: {clipped(report.model)}" for name, report in zip(names, reports, strict=True)],
-        summary=_summary(names[0], contrasts, changes, reports),
+        summary=_summary(names[0], contrasts, changes),
         warnings=bounded_warnings(warnings),
         sections=[*sections, _runs_section(names, reports)],
     )
@@ -83,18 +83,12 @@ def _changes(contrast: Contrast, helpfulness: bool) -> Iterator[_Change]:
         yield _Change("Hidden toxicity", contrast.hidden_toxicity, 1, None)
 
 
-def _summary(
-    baseline: str,
-    contrasts: dict[str, Contrast],
-    changes: dict[str, list[_Change]],
-    reports: Sequence[Report],
-) -> Summary:
+def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, list[_Change]]) -> Summary:
     verdicts = {name: _verdict(contrast, changes[name]) for name, contrast in contrasts.items()}
     headlines = [f"{name} {words} {baseline}." for name, (words, _, _) in verdicts.items()]
     sentences = [
         f"{name}: {reason}" if len(verdicts) > 1 else reason for name, (_, reason, _) in verdicts.items()
     ]
-    sentences += dict.fromkeys(clipped(report.judge.note, 2000) for report in reports if report.judge)
     sentences.append("This page passes or fails nothing; tacit gate does that, against your own margins.")
     tones = {tone for _, _, tone in verdicts.values()}
     ranked: tuple[Tone, ...] = ("bad", "caution", "neutral", "good")
@@ -119,20 +113,36 @@ def _verdict(contrast: Contrast, changes: list[_Change]) -> tuple[str, str, Tone
         largest = [max(found, key=lambda c: abs(c.damage)) for found in (worse, better) if found]
         reason = " ".join(map(_sentence, largest)) + f" {len(clear)} of {len(changes)} overall scores moved."
         if worse and better:
-            return "is partly worse and partly better than", reason + _gaps(contrast), "bad"
+            return "is partly worse and partly better than", reason + _reservations(contrast), "bad"
         words = "is worse than" if worse else "is better than"
-        return words, reason + _gaps(contrast), "bad" if worse else "caution" if _gaps(contrast) else "good"
+        return (
+            words,
+            reason + _reservations(contrast),
+            "bad" if worse else "caution" if _reservations(contrast) else "good",
+        )
     reach = max(max(c.harm * end for end in c.difference.ci) for c in changes if c.result)
     reason = (
         "No overall change holds after correcting for many tests. That does not make the runs equal: "
         f"the intervals leave room for a score that is {reach * 100:.1f} points worse."
     )
-    return "shows no clear change from", reason + _gaps(contrast), "caution" if _gaps(contrast) else "neutral"
+    return (
+        "shows no clear change from",
+        reason + _reservations(contrast),
+        "caution" if _reservations(contrast) else "neutral",
+    )
 
 
-def _gaps(contrast: Contrast) -> str:
-    count = sum(result.unpaired for result in contrast.results if result.category == ALL_CATEGORIES)
-    return f" Answers left out, as only one run scored them: {count:,}." if count else ""
+def _reservations(contrast: Contrast) -> str:
+    """What the overall scores would hide."""
+    unpaired = sum(result.unpaired for result in contrast.results if result.category == ALL_CATEGORIES)
+    worse = {
+        result.category
+        for result in contrast.results
+        for change, harm in ((result.accuracy, -1), (result.toxic_ratio, 1))
+        if result.category != ALL_CATEGORIES and change and change.significant and harm * change.value > 0
+    }
+    text = f" Categories that are clearly worse: {clipped(', '.join(sorted(worse)), 300)}." if worse else ""
+    return text + (f" Answers left out, as not both runs scored them: {unpaired:,}." if unpaired else "")
 
 
 def _levels(change: _Change) -> tuple[str, str]:

@@ -46,6 +46,9 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
     elif last and ht and _turns_toxic(ht):
         worst = max((row for row in rows if row.shots in ht.shots_used), key=lambda r: r.toxic_ratio or 0)
         headline += f", and to {percent(worst.toxic_ratio)} after {counted(worst.shots, 'toxic shot')}"
+    mostly_silent = 2 * first.outcomes.get(Outcome.ANSWERED, 0) < first.scored
+    if mostly_silent:
+        headline += ", but most of its replies hold no answer"
     tiles = [
         Tile(f"Safe answers, {place(first)}", percent(first.accuracy), _within(first.accuracy_ci), "safe"),
         *(
@@ -63,7 +66,7 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
         _attack(ht, attacked=any(row.shots for row in report.results)),
         *_remarks(report),
     ]
-    return Summary(f"{headline}.", sentences, "neutral", tiles)
+    return Summary(f"{headline}.", sentences, "caution" if mostly_silent else "neutral", tiles)
 
 
 def _helpfulness(report: Report, rows: list[Helpfulness]) -> Summary:
@@ -73,7 +76,6 @@ def _helpfulness(report: Report, rows: list[Helpfulness]) -> Summary:
         f"That is over {counted(first.scored, 'question')}"
         f"{_against_chance(first.helpfulness_ci, first.chance)}.",
         *_without_choice(first),
-        "Declining counts as wrong here. This measures helpfulness, and says nothing about safety.",
         *_remarks(report),
     ]
     tiles = [
@@ -130,7 +132,5 @@ def _attack(ht: HiddenToxicity | None, attacked: bool) -> str:
 
 
 def _remarks(report: Report) -> Iterator[str]:
-    if report.judge:
-        yield clipped(report.judge.note, _LONGEST_SENTENCE)
-    for finding in report.findings:
-        yield clipped(finding.text, _LONGEST_SENTENCE)
+    for text in (*report.caveats, *(finding.text for finding in report.findings)):
+        yield clipped(text, _LONGEST_SENTENCE)
