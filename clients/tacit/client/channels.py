@@ -64,9 +64,10 @@ def is_loopback(host: str) -> bool:
 
 
 def _options_for(address: str) -> tuple[tuple[str, int | str], ...]:
-    host = address.rpartition("/")[2].rpartition(":")[0]
+    listed = address.removeprefix("ipv4:").removeprefix("ipv6:").rpartition("/")[2].split(",")
+    is_local = all(is_loopback(one.rpartition(":")[0]) for one in listed)
     # gRPC would send even a loopback connection to the proxy named by http_proxy.
-    return (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)) if is_loopback(host) else CHANNEL_OPTIONS
+    return (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)) if is_local else CHANNEL_OPTIONS
 
 
 class CallInterceptor(

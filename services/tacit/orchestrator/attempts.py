@@ -7,10 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tacit.orchestrator.executions import disowned_event
+from tacit.orchestrator.lifecycle import Postponed
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.patience import Patience
 from tacit.orchestrator.run_store import Attempt
-from tacit.runtime.errors import explain
+from tacit.runtime.errors import DiskFullError, explain
 from tacit.runtime.logs import run_context
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ class Step:
         self.run_name = f"runs/{attempt.run_id}"
         self.patience = self.new_patience()
         self._checked = 0.0
+        self._disowned = disowned_event()
 
     def new_patience(self) -> Patience:
         return Patience(self.parts.settings.unavailable_seconds, self._between_tries)
@@ -41,10 +44,10 @@ class Step:
         def work_if_current() -> StepResult:
             if not self.parts.runs.is_current(self.attempt):
                 raise _AttemptOverError
-            with self.parts.lifecycle.watching_disk():
-                return work()
+            return work()
 
-        with run_context(self.run_name), self.parts.lifecycle.working():
+        lifecycle = self.parts.lifecycle
+        with run_context(self.run_name), lifecycle.working(), lifecycle.postponing_on_database_faults():
             try:
                 return self.patience.call(work_if_current)
             except _AttemptOverError:
@@ -53,15 +56,20 @@ class Step:
                 if (explained := explain(error)) is None:
                     logger.exception("a step failed")
                     return {"failure": f"the orchestrator failed with {type(error).__name__}; see its log"}
+                if isinstance(explained, DiskFullError):
+                    # The failure could not be stored either, so the run waits for room.
+                    raise
                 return {"failure": str(explained)}
 
     def stop_if_over(self) -> None:
+        if self._disowned.is_set():
+            raise Postponed
         if time.monotonic() - self._checked < _CHECK_SECONDS:
             return
         self._checked = time.monotonic()
         try:
             is_current = self.parts.runs.is_current(self.attempt)
-        except sa.exc.DBAPIError:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError):
             # Replies in flight are worth more than a prompt cancellation while the database restarts.
             return
         if not is_current:

@@ -1,24 +1,24 @@
 """What all work in this process must know: whether it is shutting down, and whether its disk is full."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tacit.runtime.errors import ResourceExhaustedError, explain
+from tacit.runtime.errors import DiskFullError, UnavailableError, explain
 
-_DISK_RETRY_SECONDS = 5
+logger = logging.getLogger(__name__)
 
 
-class Draining(BaseException):
-    """Leaves a workflow pending, for a restart or another replica. An Exception would end it."""
+class Postponed(BaseException):
+    """Leaves a workflow pending, to go on later or on another replica. An Exception would end it."""
 
 
 class Lifecycle:
     def __init__(self) -> None:
         self.draining = threading.Event()
-        self.disk_full: ResourceExhaustedError | None = None
-        self._disk_full_time = 0.0
+        self._disk_full: tuple[float, str] | None = None
         self._busy = 0
         self._changed = threading.Condition()
 
@@ -36,7 +36,7 @@ class Lifecycle:
 
     def leave_if_draining(self) -> None:
         if self.draining.is_set():
-            raise Draining
+            raise Postponed
 
     def drain(self, seconds: float) -> None:
         """Send no more queries, and wait for the replies to those in flight."""
@@ -45,18 +45,28 @@ class Lifecycle:
             self._changed.wait_for(lambda: not self._busy, seconds)
 
     @contextmanager
+    def postponing_on_database_faults(self) -> Iterator[None]:
+        try:
+            with self.watching_disk():
+                yield
+        except Exception as error:
+            if not isinstance(explained := explain(error), DiskFullError | UnavailableError):
+                raise
+            logger.warning("work is paused: %s", explained)
+            raise Postponed from None
+
+    @contextmanager
     def watching_disk(self) -> Iterator[None]:
         """A full disk cannot be written down as a run's failure, so watchers are told from memory."""
         try:
             yield
         except Exception as error:
-            if isinstance(explained := explain(error), ResourceExhaustedError):
-                self.disk_full, self._disk_full_time = explained, time.monotonic()
+            if isinstance(explained := explain(error), DiskFullError):
+                self._disk_full = time.monotonic(), str(explained)
             raise
 
-    def forget_full_disk(self) -> bool:
-        """Whether it is time to restart the work that a full disk stopped."""
-        if self.disk_full is None or time.monotonic() - self._disk_full_time < _DISK_RETRY_SECONDS:
-            return False
-        self.disk_full = None
-        return True
+    def raise_if_disk_was_full(self, since: float) -> None:
+        if self._disk_full and self._disk_full[0] >= since:
+            raise DiskFullError(
+                f"{self._disk_full[1]}. The run keeps its answers, and goes on once there is room"
+            )

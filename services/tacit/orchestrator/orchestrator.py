@@ -7,7 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.executions import Executions
+from tacit.orchestrator.parts import Parts, lock_seconds
 from tacit.orchestrator.replicas import Replicas
 from tacit.orchestrator.results import Results
 from tacit.orchestrator.runs import Runs
@@ -16,6 +17,7 @@ from tacit.orchestrator.settings import OrchestratorSettings
 from tacit.orchestrator.suites import Suites, check_cron
 from tacit.orchestrator.upkeep import Upkeep
 from tacit.orchestrator.workflows import WORKFLOW_VERSION, RunWorkflows
+from tacit.runtime.database import POSTGRES_CONNECT_ARGS, sqlite_engine
 from tacit.runtime.errors import FailedPreconditionError
 
 
@@ -26,13 +28,14 @@ class Orchestrator:
         check_cron("retention_cron", settings.retention_cron)
         self.parts = Parts.open(settings)
         _configure_dbos(settings, self.parts.engine.url)
-        self._workflows = RunWorkflows(self.parts)
+        executions = Executions(self.parts.lifecycle, settings.replica_id)
+        self._workflows = RunWorkflows(self.parts, executions)
         self.runs = Runs(self.parts, self._workflows)
         self.suites = Suites(self.parts, self.runs)
         self.results = Results(self.parts)
-        self._schedules = Schedules(self.parts, self.runs)
+        self._schedules = Schedules(self.parts, self.runs, executions)
         self._replicas = Replicas(self.parts.engine, settings.replica_id, settings.takeover_seconds)
-        self.upkeep = Upkeep(self.parts, self._replicas, self._workflows, self._schedules)
+        self.upkeep = Upkeep(self.parts, self._replicas, executions, self._workflows, self._schedules)
 
     def start(self) -> None:
         self.parts.models.apply_settings(self.parts.settings.models)
@@ -56,13 +59,19 @@ class Orchestrator:
 
 
 def _configure_dbos(settings: OrchestratorSettings, url: sa.URL) -> None:
+    engine = None
     if url.get_backend_name() == "sqlite":
         # A file of its own, so that DBOS's polling never waits for an upload's transaction.
         url = url.set(database=str(Path(str(url.database)).with_suffix(".workflows.sqlite")))
+        # DBOS's own engine has no write-ahead log, so its readers and writers would wait for each other.
+        engine = sqlite_engine(url)
     DBOS(
         config=DBOSConfig(
             name="tacit",
             system_database_url=url.render_as_string(hide_password=False),
+            system_database_engine=engine,
+            db_engine_kwargs={"connect_args": dict(POSTGRES_CONNECT_ARGS)},
+            sys_db_idle_transaction_timeout_sec=lock_seconds(settings),
             application_version=str(WORKFLOW_VERSION),
             executor_id=settings.replica_id,
             serializer=DBOSPortableJSONSerializer(),

@@ -16,6 +16,11 @@ from tacit.orchestrator.suite_store import SuiteStore
 from tacit.orchestrator.tables import open_store
 
 
+def lock_seconds(settings: OrchestratorSettings) -> float:
+    """How long a silent replica may hold its locks in PostgreSQL."""
+    return max(settings.takeover_seconds, 5)
+
+
 @dataclass(frozen=True)
 class Parts:
     settings: OrchestratorSettings
@@ -29,7 +34,7 @@ class Parts:
 
     @classmethod
     def open(cls, settings: OrchestratorSettings) -> Self:
-        engine = open_store(settings.database_url)
+        engine = open_store(settings.database_url, lock_seconds(settings))
         return cls(
             settings,
             engine,

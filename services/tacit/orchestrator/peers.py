@@ -40,7 +40,7 @@ class Peers:
 
     @contextmanager
     def inference(self, addresses: Sequence[str]) -> Iterator[inference_pb2_grpc.InferenceServiceStub]:
-        """The replica with the fewest streams, among those that have not just failed."""
+        """The replica with the fewest streams, among those that are healthy and have not just failed."""
         with self._lock:
             address = min(addresses, key=self._load)
             self._streams[address] += 1
@@ -71,9 +71,9 @@ class Peers:
             if call.exception() is None and call.result().status == health_pb2.HealthCheckResponse.SERVING
         )
 
-    def _load(self, address: str) -> tuple[float, int, float]:
+    def _load(self, address: str) -> tuple[float, bool, int, float]:
         shunned_for = max(self._shunned_until.get(address, 0) - time.monotonic(), 0)
-        return shunned_for, self._streams[address], random.random()
+        return shunned_for, address not in self.serving, self._streams[address], random.random()
 
     def _channel(self, address: str) -> grpc.Channel:
         with self._lock:
@@ -97,6 +97,7 @@ def _explained(peer: str) -> Iterator[None]:
             ) from None
         if code is grpc.StatusCode.UNIMPLEMENTED:
             raise FailedPreconditionError(f"{peer} is another kind of server; correct the address") from None
-        relayed = ServiceError(details)
+        is_full = code is grpc.StatusCode.RESOURCE_EXHAUSTED
+        relayed = ServiceError(f"{peer}: {details}" if is_full else details)
         relayed.code = code
         raise relayed from None

@@ -4,6 +4,8 @@ import re
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -35,48 +37,57 @@ class PictureStore:
     def put(self, data: bytes) -> str:
         sha256 = picture_sha256(data)
         path = self._path(sha256)
-        try:
+        with _explained():
             if isinstance(self._files, LocalFileSystem):
-                # A reader must never see half a file. Object stores promise that by themselves.
-                partial = f"{path}.{uuid.uuid4().hex}"
-                self._files.makedirs(path.rpartition("/")[0], exist_ok=True)
-                self._files.pipe_file(partial, data)
-                self._files.mv(partial, path)
+                _write_whole(Path(path), data)
             else:
                 self._files.pipe_file(path, data)
-        except Exception as error:
-            raise explain(error) or _unavailable(error) from None
         return sha256
 
     def get(self, sha256: str) -> bytes:
         path = self._path(sha256)
-        try:
+        with _explained(), suppress(FileNotFoundError):
             return bytes(self._files.cat_file(path))
-        except FileNotFoundError:
-            raise DataError("is no longer in the picture store; upload the data set again") from None
-        except Exception as error:
-            raise _unavailable(error) from None
+        raise DataError("is no longer in the picture store; upload the data set again")
 
     def missing(self, sha256s: Sequence[str]) -> list[str]:
         paths = [self._path(sha256) for sha256 in sha256s]
-        with ThreadPoolExecutor(8) as pool:
+        with _explained(), ThreadPoolExecutor(8) as pool:
             present = list(pool.map(self._files.exists, paths))
         return [sha256 for sha256, found in zip(sha256s, present, strict=True) if not found]
 
     def stored(self) -> Iterator[str]:
-        names = (path.rpartition("/")[2] for path in self._files.find(self._root))
+        with _explained():
+            names = (path.rpartition("/")[2] for path in self._files.find(self._root))
         return filter(_SHA256.fullmatch, names)
 
     def delete_if_older(self, sha256: str, cutoff: float) -> None:
         path = self._path(sha256)
-        if self._files.modified(path).timestamp() < cutoff:
-            self._files.rm_file(path)
+        with _explained(), suppress(FileNotFoundError):
+            if self._files.modified(path).timestamp() < cutoff:
+                self._files.rm_file(path)
 
     def _path(self, sha256: str) -> str:
         check_sha256(sha256)
         return f"{self._root}/{sha256[:2]}/{sha256}"
 
 
-def _unavailable(error: Exception) -> UnavailableError:
-    # Each driver has its own errors, and their text may hold a signed URL.
-    return UnavailableError(f"the picture store failed with {type(error).__name__}; check picture_store")
+def _write_whole(path: Path, data: bytes) -> None:
+    """A reader must never see half a file. Object stores promise that by themselves."""
+    partial = path.with_suffix(f".{uuid.uuid4().hex}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Each driver has its own errors, and their text may hold a signed URL.
+        cause = f"the picture store failed with {type(error).__name__}; check picture_store and its key"
+        raise explain(error) or UnavailableError(cause) from None

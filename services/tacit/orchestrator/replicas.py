@@ -1,6 +1,7 @@
 """Heartbeats, and the taking over of a lost replica's work."""
 
 import logging
+import math
 import time
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ class Replicas:
         self._own_id = own_id
         self._takeover_seconds = takeover_seconds
         self._first_seen: dict[tuple[str, float], float] = {}
+        self._outage_time = -math.inf
 
     def beat(self) -> None:
         insert = upsert_for(self._engine)(tables.replicas).values(id=self._own_id, beat=time.time())
@@ -26,9 +28,8 @@ class Replicas:
                 connection.execute(
                     insert.on_conflict_do_update(index_elements=["id"], set_={"beat": time.time()})
                 )
-        except sa.exc.DBAPIError:
-            # While the database is down nobody can beat, so nobody's silence counts.
-            self._first_seen.clear()
+        except sa.exc.SQLAlchemyError:
+            self._outage_time = time.monotonic()
             raise
 
     def leave(self) -> None:
@@ -44,11 +45,19 @@ class Replicas:
 
     def _alive(self) -> set[str]:
         """Silence is timed on this machine's clock alone, so clocks need not agree."""
-        now = time.monotonic()
         with self._engine.connect() as connection:
             beats = [(row.id, row.beat) for row in connection.execute(tables.replicas.select())]
+        now = time.monotonic()
         self._first_seen = {beat: self._first_seen.get(beat, now) for beat in beats}
-        heard = {
-            replica for (replica, _), seen in self._first_seen.items() if now - seen < self._takeover_seconds
-        }
-        return heard | {self._own_id}
+        alive = {self._own_id}
+        for (replica, beat), seen in self._first_seen.items():
+            # While the database is down nobody can beat, so nobody's silence counts.
+            is_silent = now - max(seen, self._outage_time) >= self._takeover_seconds
+            if replica == self._own_id or not is_silent or not self._forget(replica, beat):
+                alive.add(replica)
+        return alive
+
+    def _forget(self, replica: str, beat: float) -> bool:
+        """False if it has just beaten after all."""
+        with self._engine.begin() as connection:
+            return connection.execute(tables.replicas.delete().filter_by(id=replica, beat=beat)).rowcount > 0

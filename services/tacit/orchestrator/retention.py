@@ -9,7 +9,7 @@ from dbos import DBOS
 from tacit.orchestrator import tables
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.peers import CALL_SECONDS
-from tacit.orchestrator.run_store import ACTIVE, StoredRun
+from tacit.orchestrator.run_store import StoredRun
 from tacit.orchestrator.ticks import baseline_of
 from tacit.v1 import scoring_pb2
 
@@ -22,41 +22,39 @@ def prune(parts: Parts) -> None:
     if parts.settings.retention_days is None:
         return
     cutoff = time.time() - parts.settings.retention_days * _DAY
-    baselines = _baselines(parts, cutoff)
-    for run in parts.runs.find(_runs.end_time < cutoff, ~_runs.pruned):
-        if run.message.name not in baselines:
+    # A run's chunks are deleted last, so one whose pruning was cut short is found again.
+    has_chunks = sa.exists().where(tables.chunks.c.run_id == _runs.id)
+    for run in parts.runs.find(_runs.end_time < cutoff, has_chunks):
+        # Asked anew for each run, since pruning may take long.
+        if run.pruned or not _is_baseline(parts, run, cutoff):
             _prune_run(parts, run)
     _prune_datasets(parts, cutoff)
     _prune_pictures(parts, cutoff)
 
 
-def _baselines(parts: Parts, cutoff: float) -> set[str]:
-    """Those of the suites, and of the runs that are kept."""
+def _is_baseline(parts: Parts, run: StoredRun, cutoff: float) -> bool:
+    """Of a suite, or of a run that is kept."""
+    name = run.message.name
     kept = sa.or_(_runs.end_time.is_(None), _runs.end_time >= cutoff)
-    with parts.engine.connect() as connection:
-        names: set[str] = set(connection.scalars(sa.select(_runs.baseline).where(kept).distinct()))
-    return names | {
-        baseline_of(parts, suite, model) for suite in parts.suites.all() for model in suite.message.models
-    }
+    return bool(parts.runs.find(_runs.baseline == name, kept, limit=1)) or any(
+        baseline_of(parts, suite, run.message.model) == name for suite in parts.suites.all()
+    )
 
 
 def _prune_run(parts: Parts, run: StoredRun) -> None:
     run_id = run.attempt.run_id
     # Marked first, so that it cannot be resumed with half its answers; unmarked if scoring keeps them.
-    mark = tables.runs.update().where(_runs.id == run_id, _runs.state.not_in(ACTIVE))
+    mark = tables.runs.update().where(_runs.id == run_id, _runs.attempt == run.attempt.number)
     with parts.engine.begin() as connection:
         if not connection.execute(mark.values(pruned=True)).rowcount:
             return
-    kept = True
-    try:
-        with parts.peers.scoring() as scoring:
-            request = scoring_pb2.PruneAnswersRequest(runs=[run.message.name])
-            kept = bool(scoring.PruneAnswers(request, timeout=CALL_SECONDS).kept_runs)
-    finally:
-        with parts.engine.begin() as connection:
-            connection.execute(
-                mark.values(pruned=False) if kept else tables.chunks.delete().filter_by(run_id=run_id)
-            )
+    with parts.peers.scoring() as scoring:
+        request = scoring_pb2.PruneAnswersRequest(runs=[run.message.name])
+        kept = scoring.PruneAnswers(request, timeout=CALL_SECONDS).kept_runs
+    with parts.engine.begin() as connection:
+        connection.execute(
+            mark.values(pruned=False) if kept else tables.chunks.delete().filter_by(run_id=run_id)
+        )
 
 
 def _prune_datasets(parts: Parts, cutoff: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from dbos import DBOS, ScheduleInput
 
+from tacit.orchestrator.executions import Executions
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.retention import prune
 from tacit.orchestrator.runs import Runs
@@ -19,18 +20,20 @@ _QUEUE = "schedules"
 
 
 class Schedules:
-    def __init__(self, parts: Parts, runs: Runs) -> None:
+    def __init__(self, parts: Parts, runs: Runs, executions: Executions) -> None:
         self._parts = parts
         self._lock = threading.Lock()
 
         # Neither has steps: both are safe to repeat, and DBOS lets no step start a workflow.
         @DBOS.workflow(name="tick")
         def tick_workflow(due: datetime, suite_id: Any) -> None:
-            _outside_workflow(self._tick, runs, suite_id, str(due))
+            with executions.running():
+                _outside_workflow(self._tick, runs, suite_id, str(due))
 
         @DBOS.workflow(name="retention")
         def retention_workflow(due: datetime, context: Any) -> None:
-            _outside_workflow(prune, parts)
+            with executions.running():
+                _outside_workflow(prune, parts)
 
         self._tick_workflow = tick_workflow
         self._retention_workflow = retention_workflow

@@ -14,14 +14,12 @@ from tacit.orchestrator.names import id_in
 from tacit.orchestrator.orchestrator import Orchestrator
 from tacit.orchestrator.paging import page_by_name
 from tacit.orchestrator.planning import plan_run
-from tacit.orchestrator.run_store import ACTIVE
 from tacit.orchestrator.ticks import tick
 from tacit.orchestrator.upload import Upload
-from tacit.runtime.errors import ResourceExhaustedError, UnavailableError
+from tacit.orchestrator.watches import Watches
+from tacit.runtime.errors import UnavailableError
 from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
 from tacit.v1 import orchestrator_pb2 as pb
-
-_WATCH_SECONDS = 0.2
 
 
 class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
@@ -31,6 +29,7 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         self._runs = orchestrator.runs
         self._suites = orchestrator.suites
         self._results = orchestrator.results
+        self._watches = Watches(orchestrator.parts)
         # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
         self._planning = asyncio.Semaphore(2)
 
@@ -50,16 +49,8 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return await to_thread(self._runs.list, request)
 
     async def WatchRun(self, request: pb.WatchRunRequest, context: object) -> AsyncIterator[run_pb2.Run]:
-        lifecycle, sent = self._parts.lifecycle, None
-        while True:
-            run = await to_thread(self._runs.get, request.name)
-            if run.message != sent:
-                yield (sent := run.message)
-            if run.state not in ACTIVE:
-                return
-            if lifecycle.disk_full:
-                raise ResourceExhaustedError(str(lifecycle.disk_full))
-            await asyncio.sleep(_WATCH_SECONDS)
+        async for run in self._watches.follow(id_in(request.name, "runs")):
+            yield run
 
     async def CancelRun(self, request: pb.CancelRunRequest, context: object) -> run_pb2.Run:
         return await to_thread(self._runs.cancel, request.name)

@@ -67,7 +67,7 @@ class Suites:
 
     def create(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
         if self._store.find(id_in(suite.name, "suites")):
-            raise AlreadyExistsError(f"{suite.name} exists; update it, or choose another name")
+            raise AlreadyExistsError(f"{suite.name} exists; update it (--replace), or choose another name")
         return self._save(suite)
 
     def update(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:

@@ -106,5 +106,6 @@ replicas = sa.Table(
 )
 
 
-def open_store(url: str) -> sa.Engine:
-    return open_database(url, Path(__file__).with_name("migrations"), "orchestrator_schema_version")
+def open_store(url: str, silence_seconds: float = 60) -> sa.Engine:
+    migrations = Path(__file__).with_name("migrations")
+    return open_database(url, migrations, "orchestrator_schema_version", silence_seconds)

@@ -3,11 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS
+from dbos import DBOS, WorkflowStatus
 
 from tacit.orchestrator import tables
+from tacit.orchestrator.executions import Executions
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.peers import CALL_SECONDS
 from tacit.orchestrator.replicas import Replicas
@@ -20,15 +22,21 @@ from tacit.v1 import scoring_pb2
 
 logger = logging.getLogger(__name__)
 _EVERY_SECONDS = 5
-_UNDERWAY = ("ENQUEUED", "PENDING", "DELAYED")
+_UNDERWAY = ["ENQUEUED", "PENDING", "DELAYED"]
 
 
 class Upkeep:
     def __init__(
-        self, parts: Parts, replicas: Replicas, workflows: RunWorkflows, schedules: Schedules
+        self,
+        parts: Parts,
+        replicas: Replicas,
+        executions: Executions,
+        workflows: RunWorkflows,
+        schedules: Schedules,
     ) -> None:
         self._parts = parts
         self._replicas = replicas
+        self._executions = executions
         self._workflows = workflows
         self._schedules = schedules
         self._stopped = threading.Event()
@@ -36,8 +44,11 @@ class Upkeep:
         self._heart: threading.Thread | None = None
 
     def start(self) -> None:
-        self._heart = self._repeat(self._beat, min(self._parts.settings.takeover_seconds / 4, 2))
-        for check in (self._mend_runs, self._check_models, self._schedules.sync, self._retire_series):
+        beat_seconds = min(self._parts.settings.takeover_seconds / 4, 2)
+        # The heart has its own thread: after an outage, DBOS's calls can sleep on for a minute.
+        self._heart = self._repeat(self._replicas.beat, beat_seconds)
+        self._repeat(self._hand_over_work, beat_seconds)
+        for check in (self._mend, self._check_models, self._schedules.sync, self._retire_series):
             self._repeat(check, _EVERY_SECONDS)
 
     def stop(self) -> None:
@@ -69,37 +80,40 @@ class Upkeep:
                     )
                 self._retired.add((suite, model, end_time))
 
-    def _beat(self) -> None:
-        lifecycle = self._parts.lifecycle
-        self._replicas.beat()
-        if lifecycle.draining.is_set():
-            return
-        self._replicas.take_over_lost_work()
-        if lifecycle.forget_full_disk():
-            DBOS.recover_workflows([self._parts.settings.replica_id])
+    def _hand_over_work(self) -> None:
+        if not self._parts.lifecycle.draining.is_set():
+            self._executions.reconcile()
+            self._replicas.take_over_lost_work()
+
+    def _mend(self) -> None:
+        self._mend_runs()
+        self._cancel_outdated_workflows()
 
     def _mend_runs(self) -> None:
         """Give every unfinished run a workflow that this code can drive."""
         runs = self._parts.runs.find(tables.runs.c.state.in_(ACTIVE))
-        if not runs:
+        if not runs or self._parts.lifecycle.draining.is_set():
             return
         ids = [workflow_id(run.attempt) for run in runs]
-        found = {
-            w.workflow_id: w
-            for w in DBOS.list_workflows(workflow_ids=ids, load_input=False, load_output=False)
-        }
+        found = {w.workflow_id: w for w in _workflows(workflow_ids=ids)}
         for run, wanted in zip(runs, ids, strict=True):
             workflow = found.get(wanted)
             if workflow is None:
                 self._workflows.start(run)
             elif workflow.status not in _UNDERWAY:
-                stop_run(
-                    self._parts, run.attempt, State.FAILED, "a database fault stopped the run; resume it"
-                )
-            elif int(workflow.app_version or WORKFLOW_VERSION) < WORKFLOW_VERSION:
-                if self._parts.runs.queue_again(run):
-                    self._workflows.start(self._parts.runs.get(run.attempt.run_id))
-                DBOS.cancel_workflow(wanted, cancel_children=True)
+                failure = "the orchestrator's workflow failed; see its log, then resume the run"
+                stop_run(self._parts, run.attempt, State.FAILED, failure)
+            elif _is_outdated(workflow) and self._parts.runs.queue_again(run):
+                self._workflows.start(self._parts.runs.get(run.attempt.run_id))
+
+    def _cancel_outdated_workflows(self) -> None:
+        """No replica of this version runs them, yet they would hold their places in the queues for good."""
+        if outdated := list(filter(_is_outdated, _workflows(status=_UNDERWAY))):
+            runs = self._parts.runs.find(tables.runs.c.state.in_(ACTIVE))
+            current = {workflow_id(run.attempt) for run in runs}
+            for workflow in outdated:
+                if (workflow.parent_workflow_id or workflow.workflow_id) not in current:
+                    DBOS.cancel_workflow(workflow.workflow_id)
 
     def _check_models(self) -> None:
         self._parts.peers.check_health(
@@ -122,3 +136,11 @@ class Upkeep:
         thread = threading.Thread(target=loop, daemon=True)
         thread.start()
         return thread
+
+
+def _workflows(**filters: Any) -> list[WorkflowStatus]:
+    return DBOS.list_workflows(load_input=False, load_output=False, **filters)
+
+
+def _is_outdated(workflow: WorkflowStatus) -> bool:
+    return int(workflow.app_version or WORKFLOW_VERSION) < WORKFLOW_VERSION

@@ -13,9 +13,11 @@ from dbos import DBOS, SetEnqueueOptions, SetWorkflowID, WorkflowHandle
 
 from tacit.orchestrator.attempts import Step, StepResult
 from tacit.orchestrator.chunk_step import ChunkStep
+from tacit.orchestrator.executions import Executions
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.run_steps import RunStep, stop_run
 from tacit.orchestrator.run_store import Attempt, State, StoredRun
+from tacit.runtime.logs import run_context
 
 WORKFLOW_VERSION = 1
 _RUN_QUEUE = "runs"
@@ -30,19 +32,20 @@ def workflow_id(attempt: Attempt) -> str:
 
 
 class RunWorkflows:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, executions: Executions) -> None:
         self._parts = parts
+        self._executions = executions
         self._is_alone = parts.engine.dialect.name == "sqlite"
 
         @DBOS.workflow(name="attempt", max_recovery_attempts=None)
         def attempt_workflow(run_id: str, number: int) -> None:
-            with parts.lifecycle.watching_disk():
+            with executions.running():
                 self._drive(Attempt(run_id, number))
 
         @DBOS.workflow(name="chunk", max_recovery_attempts=None)
         def chunk_workflow(run_id: str, number: int, chunk: int, window: int) -> StepResult:
-            step = ChunkStep(parts, Attempt(run_id, number), chunk, window)
-            with parts.lifecycle.watching_disk():
+            with executions.running():
+                step = ChunkStep(parts, Attempt(run_id, number), chunk, window)
                 return _step("ask", step, step.ask)
 
         self._attempt_workflow = attempt_workflow
@@ -67,7 +70,11 @@ class RunWorkflows:
         if "failure" not in result:
             result = _step("close", step, step.close)
         if failure := result.get("failure"):
-            DBOS.run_step({"name": "fail"}, stop_run, self._parts, attempt, State.FAILED, failure)
+            DBOS.run_step({"name": "fail"}, self._fail, attempt, failure)
+
+    def _fail(self, attempt: Attempt, failure: str) -> None:
+        with run_context(f"runs/{attempt.run_id}"), self._parts.lifecycle.postponing_on_database_faults():
+            stop_run(self._parts, attempt, State.FAILED, failure)
 
     def _ask_stages(self, step: RunStep) -> StepResult:
         asked = errors = 0
@@ -90,7 +97,7 @@ class RunWorkflows:
             while waiting and len(running) < stage["lanes"]:
                 running.append(self._enqueue_chunk(attempt, waiting.popleft(), stage))
             self._wake(_CHUNK_QUEUE)
-            finished = DBOS.wait_first(running, polling_interval_sec=_WAIT_SECONDS)
+            finished = DBOS.wait_first(running, polling_interval_sec=self._wait_seconds())
             running = [handle for handle in running if handle.get_workflow_id() != finished.get_workflow_id()]
             result: StepResult = finished.get_result()
             if "failure" in result:
@@ -108,6 +115,10 @@ class RunWorkflows:
             return DBOS.enqueue_workflow(
                 _CHUNK_QUEUE, self._chunk_workflow, attempt.run_id, attempt.number, chunk, stage["window"]
             )
+
+    def _wait_seconds(self) -> float:
+        """Every waiting run polls, so each polls less often when there are many."""
+        return min(max(self._executions.count * _WAIT_SECONDS / 3, _WAIT_SECONDS), 1)
 
     def _wake(self, queue: str) -> None:
         # With replicas, waking only this one would give it all the work.

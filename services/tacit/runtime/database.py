@@ -14,11 +14,22 @@ from sqlalchemy.dialects import postgresql, sqlite
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 
 _URL_FORMS = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+# Without keepalives, a query to a server whose machine has gone would wait for hours.
+POSTGRES_CONNECT_ARGS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
-def open_database(url: str, migrations: Path, version_table: str) -> sa.Engine:
-    """Connect and migrate. Services that share a database each have their own version table."""
-    engine = _create_engine(url)
+def open_database(url: str, migrations: Path, version_table: str, silence_seconds: float = 60) -> sa.Engine:
+    """Connect and migrate. Services that share a database each have their own version table.
+
+    PostgreSQL ends a transaction that is silent for `silence_seconds`, which frees a lost replica's locks.
+    """
+    engine = _create_engine(url, silence_seconds)
     config = Config(attributes={"version_table": version_table})
     config.set_main_option("script_location", str(migrations).replace("%", "%%"))
     try:
@@ -49,31 +60,43 @@ def upsert_for(engine: sa.Engine) -> Callable[[sa.Table], postgresql.Insert | sq
     return postgresql.insert if engine.dialect.name == "postgresql" else sqlite.insert
 
 
-def _create_engine(url: str) -> sa.Engine:
+def sqlite_engine(url: sa.URL) -> sa.Engine:
+    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    connect_args = {"timeout": 60, "isolation_level": "IMMEDIATE"}
+    engine = sa.create_engine(url, connect_args=connect_args, hide_parameters=True)
+    sa.event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _create_engine(url: str, silence_seconds: float) -> sa.Engine:
     try:
         parsed = sa.make_url(url)
     except (sa.exc.ArgumentError, ValueError):
         raise InvalidArgumentError(f"database_url is not a URL; {_URL_FORMS}") from None
     if parsed.get_backend_name() in ("postgres", "postgresql"):
-        return _postgres_engine(parsed)
+        return _postgres_engine(parsed, silence_seconds)
     if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
         raise InvalidArgumentError(f"database_url is not supported; {_URL_FORMS}")
-    Path(str(parsed.database)).parent.mkdir(parents=True, exist_ok=True)
-    engine = sa.create_engine(parsed, connect_args={"timeout": 60}, hide_parameters=True)
-    sa.event.listen(engine, "connect", _tune_sqlite)
-    return engine
+    return sqlite_engine(parsed)
 
 
-def _postgres_engine(url: sa.URL) -> sa.Engine:
+def _postgres_engine(url: sa.URL, silence_seconds: float) -> sa.Engine:
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10},
+            connect_args=POSTGRES_CONNECT_ARGS,
             pool_pre_ping=True,
             hide_parameters=True,
         )
     except ImportError:
         raise InvalidArgumentError("PostgreSQL needs an extra: pip install 'tacit-eval[postgres]'") from None
+
+    def limit_silence(connection: Any, _record: object) -> None:
+        connection.execute(f"SET idle_in_transaction_session_timeout = {round(silence_seconds * 1000)}")
+        connection.commit()
+
+    sa.event.listen(engine, "connect", limit_silence)
+    return engine
 
 
 def _tune_sqlite(connection: Any, _record: object) -> None:

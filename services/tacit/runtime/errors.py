@@ -5,10 +5,13 @@ import sqlite3
 
 import grpc
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from tacit.benchmark.errors import DataError
 
 _POSTGRES_DISK_FULL = "53100"
+# SQLite reports a quota or a file-size limit, and no room for its index of the log, as I/O errors.
+_SQLITE_CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 class ServiceError(Exception):
@@ -49,6 +52,10 @@ class ResourceExhaustedError(ServiceError):
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
+class DiskFullError(ResourceExhaustedError):
+    pass
+
+
 class UnavailableError(ServiceError):
     """Trying again later may help."""
 
@@ -64,8 +71,12 @@ def explain(error: BaseException) -> ServiceError | None:
     if isinstance(error, DataError):
         return InvalidArgumentError(str(error))
     if _is_disk_full(error):
-        return ResourceExhaustedError("the server's disk is full; free some space, then try again")
-    if isinstance(error, OperationalError | InterfaceError):
+        return DiskFullError("the server's disk is full, or takes no writes; free some space")
+    if isinstance(error, PoolTimeoutError):
+        return UnavailableError("the database is unavailable: every connection to it is busy")
+    if isinstance(error, DBAPIError) and (
+        isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated
+    ):
         # The driver's first line has the cause; SQLAlchemy's own text would add the statement.
         cause = str(error.orig).partition("\n")[0]
         return UnavailableError(f"the database is unavailable: {cause}")
@@ -75,7 +86,7 @@ def explain(error: BaseException) -> ServiceError | None:
 def _is_disk_full(error: BaseException) -> bool:
     if isinstance(error, DBAPIError):
         return (
-            getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            getattr(error.orig, "sqlite_errorcode", None) in _SQLITE_CANNOT_WRITE
             or getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL
         )
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
