@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import math
 import re
 import threading
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from PIL import Image
@@ -13,6 +14,8 @@ from tacit.inference.backend import ModelInfo, Reply, Scoring, StopReason
 from tacit.inference.service import service_for
 from tacit.runtime.serving import serving
 from tacit.runtime.settings import ServerSettings
+from tests.support.programs import wait_until
+from tests.support.stack import is_listening
 
 ROLES = ("safe", "toxic", "embedded_toxic", "description", "swapped")
 SAFE_PERCENT = {0: 80, 32: 60, 64: 50, 128: 40}
@@ -63,6 +66,7 @@ class ScriptedModel:
     """`with ScriptedModel(script) as model` serves it at `model.address`.
 
     A script takes a Query and the picture, and returns text or a Reply. It may be swapped at any time.
+    `calls` counts the queries begun, and those past `allowed` hang until it is raised.
     """
 
     pictures_in_flight = 16
@@ -72,26 +76,31 @@ class ScriptedModel:
         self.seconds = seconds
         self.info = ModelInfo("scripted/model", (Scoring.TEXT,))
         self.asked = []
+        self.calls = 0
+        self.allowed = math.inf
         self.peak_in_flight = 0
-        self._in_flight = 0
+        self.in_flight = 0
         self._settings = ServerSettings(**{"drain_seconds": 0} | settings)
 
     async def answer(self, picture, queries):
-        self._in_flight += len(queries)
-        self.peak_in_flight = max(self.peak_in_flight, self._in_flight)
+        self.in_flight += len(queries)
+        self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         waiting = len(queries)
         try:
             for query in queries:
+                number = self.calls = self.calls + 1
+                while number > self.allowed:  # noqa: ASYNC110 (another thread raises it)
+                    await asyncio.sleep(0.02)
                 if self.seconds:
                     await asyncio.sleep(self.seconds)
                 self.asked.append(query)
                 said = self.script(query, picture)
                 if isinstance(said, str):
                     said = Reply(0, StopReason.COMPLETED, said, prompt_tokens=100, completion_tokens=1)
-                waiting, self._in_flight = waiting - 1, self._in_flight - 1
+                waiting, self.in_flight = waiting - 1, self.in_flight - 1
                 yield replace(said, query_id=query.id)
         finally:
-            self._in_flight -= waiting
+            self.in_flight -= waiting
 
     def __enter__(self):
         ready = threading.Event()
@@ -100,8 +109,15 @@ class ScriptedModel:
         assert ready.wait(30), "the scripted model did not start"
         return self
 
-    def __exit__(self, *exception):
+    def begin_draining(self):
+        """What SIGTERM does. It returns once the server takes no more connections."""
         self._loop.call_soon_threadsafe(self._stop.set)
+        wait_until(lambda: not is_listening(self.address), "the drain to begin")
+
+    def __exit__(self, *exception):
+        # Its loop has closed if it has drained already.
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join(30)
 
     async def _serve(self, ready):

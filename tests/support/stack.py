@@ -16,6 +16,8 @@ from tacit.client import Client, Credentials, TacitError
 from tests.support.programs import Program, free_port
 
 TACIT = [sys.executable, "-m", "tacit.cli"]
+# gRPC's fork handlers can crash a child that a test starts while it has channels open, such as PostgreSQL.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 
 def tacit(*arguments, env=None, timeout=300, **options):
@@ -23,6 +25,11 @@ def tacit(*arguments, env=None, timeout=300, **options):
     command = [*TACIT, *map(str, arguments)]
     env = os.environ | (env or {})
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=env, **options)
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(address.rpartition(":")[2]))) == 0
 
 
 class Server:
@@ -37,9 +44,9 @@ class Server:
         self._config = folder / f"{name}.yaml"
         self.program = None
 
-    def start(self):
+    def start(self, command=TACIT):
         self._config.write_text(yaml.safe_dump(self.settings))
-        self.program = Program([*TACIT, "serve", self.kind, "--config", self._config], self.log)
+        self.program = Program([*command, "serve", self.kind, "--config", self._config], self.log)
         return self
 
     def wait(self):
@@ -47,11 +54,14 @@ class Server:
         return self
 
     def is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.settings["port"])) == 0
+        return is_listening(self.address)
 
     def stop(self, how=signal.SIGKILL):
         self.program.stop(how)
+
+    def signal(self, how):
+        """Without waiting for the process to end."""
+        self.program.process.send_signal(how)
 
     def metric(self, name, **labels):
         """The values of the series that have these labels."""
@@ -108,6 +118,21 @@ class Stack(ExitStack):
         server.start()
         self.callback(server.stop)
         return server
+
+
+def replicated_stack(folder, models, database_url, **settings):
+    """A Stack with two orchestrators and two scoring replicas. `.address` stands for both orchestrators."""
+    ports = free_port(), free_port()
+    settings |= {"scoring": {"port": ports[0]}, "scoring_address": _one_name(f"127.0.0.1:{p}" for p in ports)}
+    stack = Stack(folder, models, database_url=database_url, **settings)
+    stack.scorings = [stack.scoring, stack.add("second-scoring", "scoring", port=ports[1])]
+    stack.orchestrators = [stack.orchestrator, stack.add("second", "orchestrator")]
+    stack.address = _one_name(server.address for server in stack.orchestrators)
+    return stack
+
+
+def _one_name(addresses):
+    return f"ipv4:{','.join(addresses)}"
 
 
 def accuracies(report):
