@@ -1,7 +1,7 @@
 """Calls a second to an instant OpenAI-compatible server: `tacit run` beside Inspect.
 
-    python -m venv .tools/inspect && .tools/inspect/bin/pip install inspect-ai openai
-    python benchmarks/remote_calls.py --inspect .tools/inspect/bin/python
+    python -m venv /tmp/inspect && /tmp/inspect/bin/pip install inspect-ai==0.3.298 openai
+    python benchmarks/remote_calls.py --inspect /tmp/inspect/bin/python
 
 Both send the same questions, shots and pictures, read and score the replies, and store them. The server times
 each from its first call to its last, so start-up is left out; the whole command's time is shown as well.

@@ -65,5 +65,6 @@ class ShotCaches:
         try:
             created = await self._endpoint.post("cachedContents", body, _CachedContent)
         except CallError as error:
-            return _Entry(None, now + (_RETRY_SECONDS if error.fault is Fault.TRANSIENT else _RENEW_SECONDS))
+            is_passing = error.fault in (Fault.TRANSIENT, Fault.RATE_LIMITED)
+            return _Entry(None, now + (_RETRY_SECONDS if is_passing else _RENEW_SECONDS))
         return _Entry(created.name, now + _RENEW_SECONDS)
