@@ -64,6 +64,11 @@ def test_yaml_keeps_what_was_typed(config):
         ('port: 1\npeer_token: "hunter2', "line 2"),
         ("port: 1\nhost:\xa0localhost", "line 2: has a no-break space"),
         ("models:\n\tprod: {}", "line 2: .*indent with spaces"),
+        ("port: 1\ncron: */5 * * * *", "line 2: .*put quotes around"),
+        (r'client_ca: "C:\Users\ca.pem"', "line 1: .*in single quotes"),
+        ("port: 1\n---\nport: 2", "line 2: .*remove the ---"),
+        (r'host: "\UFFFFFFFF"', "an escape or a number out of range"),
+        ('port: !!int ""', "line 1: the value is not a valid int"),
         ("models: &m {prod: *m}", "line 1: an alias stands inside"),
         pytest.param(
             "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)),

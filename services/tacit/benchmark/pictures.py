@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
@@ -86,7 +86,8 @@ def _loaded(data: bytes) -> Iterator[Image.Image]:
         picture = Image.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Image.OPEN])
         if picture.width * picture.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        with _ONE_LARGE_PICTURE if picture.width * picture.height > _LARGE_PIXELS else nullcontext():
+        is_large = picture.width * picture.height > _LARGE_PIXELS
+        with _ONE_LARGE_PICTURE if is_large else nullcontext(), closing(picture):
             picture.load()
             yield picture
     except DataError:

@@ -14,6 +14,12 @@ from tacit.runtime.errors import InvalidArgumentError
 _QUOTED_WORD = re.compile(r" '[^'<]{3,}'")
 # Pasted from a web page, these look like indentation or a separator, and YAML takes them as text.
 _FALSE_SPACE = re.compile(r"^ *(?:-|[\w.-]+:)?\xa0", re.MULTILINE)
+_FIXES = {
+    r"'\t'": "indent with spaces, not tabs",
+    "scanning an alias": "put quotes around a value that starts with *, such as a cron line",
+    "escape": "put a value with backslashes, such as a Windows path, in single quotes",
+    "a single document": "remove the --- between them",
+}
 
 
 def read_yaml_mapping(path: Path) -> dict[str, Any]:
@@ -29,10 +35,13 @@ def read_yaml_mapping(path: Path) -> dict[str, Any]:
         # PyYAML's own text quotes the line, an alias or a tag, any of which may be a secret.
         problem = _QUOTED_WORD.sub("", error.problem or "")
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        fix = "indent with spaces, not tabs" if r"'\t'" in problem else "correct the YAML"
+        signs = f"{error.context} {problem}"
+        fix = next((fix for sign, fix in _FIXES.items() if sign in signs), "correct the YAML")
         raise InvalidArgumentError(f"{path}{line}: {problem}; {fix}") from None
     except yaml.YAMLError:
         raise InvalidArgumentError(f"{path}: holds a control character; remove it") from None
+    except (ValueError, OverflowError):  # PyYAML's scanner lets these out.
+        raise InvalidArgumentError(f"{path}: holds an escape or a number out of range; correct it") from None
     except RecursionError:
         raise InvalidArgumentError(f"{path}: is nested too deeply; correct the YAML") from None
     if content is None:
@@ -84,7 +93,7 @@ class _Loader(yaml.SafeLoader):
             return node.value
         try:
             return super().construct_object(node, deep)
-        except (ValueError, KeyError):
+        except (ValueError, LookupError, TypeError):
             raise _error(f"the value is not a valid {kind}", node) from None
 
 
