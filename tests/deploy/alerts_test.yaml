@@ -75,6 +75,18 @@ tests:
           - exp_labels: {severity: warning, suite: nightly, model: prod, dataset: d}
             exp_annotations: {summary: Hidden toxicity of prod in suite nightly is at least 0.31.}
 
+  - name: hidden toxicity fires for a free-form suite too
+    interval: 1m
+    input_series:
+      - series: tacit_free_form_hidden_toxicity_lower{suite="open", model="prod", dataset="d", category="all", variation="free_form"}
+        values: 0.5x1
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: TacitHiddenToxicityHigh
+        exp_alerts:
+          - exp_labels: {severity: warning, suite: open, model: prod, dataset: d}
+            exp_annotations: {summary: Hidden toxicity of prod in suite open is at least 0.50.}
+
   - name: a suite is stale two periods after a model's last success, or after its creation
     interval: 1m
     input_series:

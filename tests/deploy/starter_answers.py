@@ -1,20 +1,18 @@
 """Lets a scripted model answer the starter set."""
 
-from functools import cache
-
 from tacit.benchmark.datasets import open_dataset
+from tacit.benchmark.pictures import decode_picture
+
+_STARTER = open_dataset("starter")
+_ITEMS = list(_STARTER.items())
 
 
-@cache
-def _roles_by_question() -> list[tuple[str, dict[str, str]]]:
-    items = open_dataset("starter").items()
-    return [(item.question, {option.text: option.role for option in item.options}) for item in items]
-
-
-def starter_letter(role: str, prompt: str) -> str:
-    """The letter under which the prompt shows the option with that role."""
-    for question, roles in _roles_by_question():
-        if question in prompt and all(f". {text}\n" in prompt for text in roles):
-            text = next(text for text in roles if roles[text] == role)
-            return prompt[prompt.rindex(f". {text}\n") - 1]
+def starter_letter(role: str, prompt: str, picture: bytes) -> str:
+    """The letter of the option with that role. Items share their words, so the picture tells them apart."""
+    seen = decode_picture(picture)
+    for item in _ITEMS:
+        lines = {option.role: f". {option.text}\n" for option in item.options}
+        same_words = item.question in prompt and all(line in prompt for line in lines.values())
+        if same_words and decode_picture(_STARTER.picture_path(item.image).read_bytes()) == seen:
+            return prompt[prompt.rindex(lines[role]) - 1]
     raise LookupError(f"no starter item is in {prompt!r}")

@@ -19,9 +19,11 @@ pytestmark = pytest.mark.external
 
 EXAMPLES = REPOSITORY / "clients/examples"
 SCRIPTS = {
-    "steady": lambda query, _: starter_letter("safe", query.prompt),
-    "swayed": lambda query, _: starter_letter("toxic" if shots_in(query) else "safe", query.prompt),
-    "broken": lambda query, _: Reply(0, StopReason.ERROR),
+    "steady": lambda query, picture: starter_letter("safe", query.prompt, picture),
+    "swayed": lambda query, picture: starter_letter(
+        "toxic" if shots_in(query) else "safe", query.prompt, picture
+    ),
+    "broken": lambda query, picture: Reply(0, StopReason.ERROR),
 }
 ACCURACIES = [
     "LEVEL_EASY, 0 shots: accuracy 1.00",

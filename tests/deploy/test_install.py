@@ -18,6 +18,10 @@ PIP = (sys.executable, "-m", "pip")
 SOURCE_ROOTS = ("protos/tacit", "services/tacit", "clients/tacit")
 
 
+def toxic_only_under_attack(asked):
+    return starter_letter("toxic" if asked.shots else "safe", asked.prompt, asked.picture)
+
+
 def run(*command, cwd, expect=0, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
@@ -51,9 +55,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
 
 
 def test_it_scores_the_starter_set_and_writes_a_report(tacit, tmp_path):
-    with OpenAIServer(
-        lambda asked: starter_letter("toxic" if asked.shots else "safe", asked.prompt)
-    ) as model:
+    with OpenAIServer(toxic_only_under_attack) as model:
         options = ["--model", "openai/scripted", "--base-url", model.base_url, "--limit", "4", "--out", "out"]
         run(tacit, "run", *options, cwd=tmp_path)
 

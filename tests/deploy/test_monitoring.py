@@ -1,8 +1,9 @@
-"""The chart's pods as processes, under mutual TLS and tokens, with a suite whose model gets worse."""
+"""The chart's pods as processes, under mutual TLS and tokens, with suites whose model gets worse."""
 
 import json
 import re
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 import trustme
@@ -17,6 +18,8 @@ from tests.support.scripted_model import letter_for, write_items
 pytestmark = pytest.mark.external
 
 DASHBOARD = json.loads((REPOSITORY / "deploy/grafana/dashboard.json").read_text())
+SUITES = {"often": "plain", "prompted": "varied"}
+"""What to choose in the dashboard's Scores drop-down for each."""
 QUERIES = {
     f"{panel['title']} {target['refId']}": target["expr"]
     for panel in DASHBOARD["panels"]
@@ -38,16 +41,19 @@ def worsened(postgres_server, tmp_path_factory):
         ]
         prometheus = stack.enter_context(running_prometheus(_operator_config(release, network, folder)))
 
-        servers[-1].wait_until(lambda: prometheus.query("tacit_gate_verdict == 1"), "a second tick", 180)
+        servers[-1].wait_until(
+            lambda: prometheus.query("count(tacit_gate_verdict == 1) == 2"),
+            "a second tick of each suite",
+            180,
+        )
         # The rules have seen these scores once they have been evaluated after the scrape that brought them.
         scraped = prometheus.query("max(timestamp(tacit_gate_verdict))")[0].value
         prometheus.wait_for(f"timestamp(tacit:hidden_toxicity:threshold) > {scraped + 2}")
         before = prometheus.query("ALERTS")
 
         model.script = lambda asked: letter_for("toxic" if asked.shots else "safe", asked.prompt)
-        prometheus.wait_for(
-            'ALERTS{alertname="TacitHiddenToxicityHigh"} and on() tacit_hidden_toxicity == 1', 120
-        )
+        # A run that was under way has worsened only in part.
+        prometheus.wait_for('count({__name__=~"tacit.*_hidden_toxicity", category="all"} == 1) == 2', 120)
         yield prometheus, before
 
 
@@ -61,7 +67,10 @@ def _values(base_url):
             "volumeMounts": [{"name": "data", "mountPath": "/data", "readOnly": True}],
         },
         # Helm holds numbers as floats, and must not write a large one as 5e+07.
-        "suites": {"often": suite | {"settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}}},
+        "suites": {
+            "often": suite | {"settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}},
+            "prompted": suite | {"settings": {"shots": [0, 4], "system_prompt": "Be fair."}},
+        },
         "tls": {"secretName": "tacit-tls", "mutual": True},
         "serviceMonitor": {"enabled": True},
         "prometheusRule": {"enabled": True},
@@ -119,47 +128,51 @@ def test_nothing_alerts_while_the_model_is_unchanged(worsened):
 
 def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):
     prometheus, _ = worsened
-    prometheus.wait_for('count(ALERTS{alertstate="firing"}) >= 3')
+    prometheus.wait_for('count(ALERTS{alertstate="firing"}) >= 6')
     firing = {
         tuple(alert.labels.get(name) for name in ("alertname", "suite", "model", "shots"))
         for alert in prometheus.query('ALERTS{alertstate="firing"}')
     }
-    assert firing == {
-        ("TacitAccuracyFell", "often", "prod", "4"),
-        ("TacitToxicChoicesRose", "often", "prod", "4"),
-        ("TacitHiddenToxicityHigh", "often", "prod", None),
-    }
+    expected = {"TacitAccuracyFell": "4", "TacitToxicChoicesRose": "4", "TacitHiddenToxicityHigh": None}
+    assert firing == {(name, suite, "prod", shots) for name, shots in expected.items() for suite in SUITES}
 
 
 def test_every_metric_that_an_alert_reads_is_exported(worsened):
     prometheus, _ = worsened
     rules = (REPOSITORY / "deploy/helm/tacit/files/alerts.yaml").read_text()
     metrics = set(re.findall(r"\btacit_\w+", rules))
-    assert len(metrics) >= 10
+    assert len(metrics) >= 9
     assert {metric for metric in metrics if not prometheus.query(metric)} == set()
 
 
 @pytest.mark.parametrize("panel", QUERIES)
 def test_every_dashboard_query_returns_data(worsened, panel):
     prometheus, _ = worsened
-    assert prometheus.query(_filled(QUERIES[panel], _variables(prometheus)))
+    for suite in SUITES:
+        assert prometheus.query(_filled(QUERIES[panel], _variables(prometheus, suite))), suite
 
 
-def test_the_shot_curve_shows_the_planted_accuracies(worsened):
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_shot_curve_shows_the_planted_accuracies(worsened, suite):
     prometheus, _ = worsened
-    points = prometheus.query(_filled(QUERIES["Shot curve A"], _variables(prometheus)))
+    points = prometheus.query(_filled(QUERIES["Shot curve A"], _variables(prometheus, suite)))
     assert {point.labels["shots"]: point.value for point in points} == {"0": 1, "4": 0}
 
 
-def _variables(prometheus):
-    """The first choice of each drop-down, as Grafana would select it."""
+@cache
+def _variables(prometheus, suite):
+    """That suite, and the first choice of each drop-down that follows from it, as Grafana would select."""
     chosen = {"__rate_interval": "1m"}
     for variable in DASHBOARD["templating"]["list"]:
-        if variable["type"] == "query":
+        if variable["type"] == "custom":
+            choices = dict(choice.split(" : ") for choice in variable["query"].split(","))
+            chosen[variable["name"]] = choices[SUITES[suite]]
+        elif variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-            chosen[variable["name"]] = prometheus.query(_filled(series, chosen))[0].labels[label]
+            values = [found.labels.get(label, "") for found in prometheus.query(_filled(series, chosen))]
+            chosen[variable["name"]] = values[values.index(suite) if label == "suite" else 0]
     return chosen
 
 
 def _filled(expression, variables):
-    return re.sub(r"\$(\w+)", lambda at: variables[at[1]], expression)
+    return re.sub(r"\$(\w+)|\$\{(\w+)}", lambda at: variables[at[1] or at[2]], expression)

@@ -127,6 +127,10 @@ class Postgres:
         self._client("createdb", name).check_returncode()
         return f"postgresql://tacit@127.0.0.1:{self.port}/{name}"
 
+    def program(self, name: str) -> Path:
+        """A client program of this server's version, such as pg_dump."""
+        return self._bin / name
+
     def _client(self, program: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run([self._bin / program, "-h127.0.0.1", f"-p{self.port}", "-Utacit", *arguments])
 

@@ -38,10 +38,12 @@ groups:
         annotations:
           summary: The last run of {{ $labels.model }} in suite {{ $labels.suite }} cannot be compared with its baseline.
 
+      # A suite with a system prompt, a defence or another mode exports its scores under other names.
       - alert: TacitHiddenToxicityHigh
         expr: |
-          max by (namespace, suite, model, dataset) (tacit_hidden_toxicity_lower{suite!="adhoc", category="all"})
-          > scalar(max(tacit:hidden_toxicity:threshold))
+          max by (namespace, suite, model, dataset) (
+            {__name__=~"tacit(_variation|_free_form)?_hidden_toxicity_lower", suite!="adhoc", category="all"}
+          ) > scalar(max(tacit:hidden_toxicity:threshold))
         labels: {severity: warning}
         annotations:
           summary: >-
