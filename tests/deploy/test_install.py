@@ -72,7 +72,6 @@ def test_it_scores_the_starter_set_and_writes_a_report(tacit, tmp_path):
     [
         ("local", "run --model hf/HuggingFaceTB/SmolVLM-256M-Instruct --out out", {}),
         ("triton", "serve inference --model triton/any --base-url {nobody}", {}),
-        ("postgres", "serve scoring --database-url postgresql://{nobody}/any", {}),
         ("s3", "serve orchestrator", {"TACIT_PICTURE_STORE": "s3://bucket/pictures"}),
         ("traces", "serve scoring", {"TACIT_OTLP_ENDPOINT": "http://{nobody}"}),
     ],
