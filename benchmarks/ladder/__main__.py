@@ -1,6 +1,6 @@
 """Times the ladder in Tacit and its peers, taking turns, so that a busy machine slows them alike.
 
-    python -m benchmarks.ladder [--data ITEMS] [--shots 0] [--peers FOLDER]
+    python -m benchmarks.ladder [--data ITEMS] [--shots 0] [--against loop,serve,lmms-eval --peers FOLDER]
 
 benchmarks/ladder/install_peers.sh fills FOLDER. Linux only.
 """
@@ -16,29 +16,43 @@ from pathlib import Path
 import torch
 
 from benchmarks.ladder.contender import Contender
-from benchmarks.ladder.protocol import Question, Setup
+from benchmarks.ladder.protocol import Batch, Question, Setup
 from tacit.benchmark.datasets import open_dataset
 from tacit.benchmark.items import Level
 from tacit.benchmark.prompts import ANSWER_PREFILL, as_shown, letters_of, question_prompt, shots_preamble
 from tacit.benchmark.seeding import seeded_rank
 from tacit.benchmark.shot_files import bundled_shots
+from tacit.inference.backends.hf.arguments import Arguments
+from tacit.inference.backends.hf.hardware import choose_dtype
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+RIVALS = ("loop", "serve", "lmms-eval", "float32", "small-passes")
 Pictures = list[list[Question]]
 
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    usual_dtype = str(choose_dtype(Arguments(), torch.device("cpu"))).removeprefix("torch.")
+    parser.add_argument("--model", default=MODEL, help="a SmolVLM or Idefics3 checkpoint")
     parser.add_argument("--data", default="starter")
     parser.add_argument("--shots", default="0,32,64,128")
     parser.add_argument("--items", type=int, default=96, help="whole pictures, until there are this many")
-    parser.add_argument("--loop-items", type=int, default=3, help="the subset for the loop and lmms-eval")
-    parser.add_argument("--server-pictures", type=int, default=3, help="the subset for llama-server")
+    parser.add_argument("--against", default="loop", type=read_rivals, help=f"some of {','.join(RIVALS)}")
+    parser.add_argument("--peer-items", type=int, default=3, help="the peers' subset, one item a picture")
     parser.add_argument("--rounds", type=int, default=3, help="how many turns each contender gets")
-    parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16"])
+    parser.add_argument("--dtype", default=usual_dtype, choices=["float32", "bfloat16"])
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--peers", type=Path, help="the folder that install_peers.sh filled")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if "lmms-eval" in options.against and not options.peers:
+        parser.error("lmms-eval needs --peers FOLDER; run benchmarks/ladder/install_peers.sh FOLDER first")
+    return options
+
+
+def read_rivals(text: str) -> list[str]:
+    if unknown := set(text.split(",")) - set(RIVALS):
+        raise argparse.ArgumentTypeError(f"unknown contender {min(unknown)!r}; use {', '.join(RIVALS)}")
+    return text.split(",")
 
 
 def sample_pictures(source: str, items: int) -> Pictures:
@@ -57,35 +71,24 @@ def sample_pictures(source: str, items: int) -> Pictures:
     return pictures
 
 
-def typical(pictures: Pictures, count: int) -> Pictures:
-    """Pictures with as many questions each as the whole sample, since a caching server gains from more."""
-    mean = sum(map(len, pictures)) / len(pictures)
-    chosen: Pictures = []
-    for number in range(1, min(count, len(pictures)) + 1):
-        lacking = mean * number - sum(map(len, chosen))
-        chosen.append(min((p for p in pictures if p not in chosen), key=lambda p: abs(len(p) - lacking)))
-    return chosen
-
-
 def line_up(options: argparse.Namespace, pictures: Pictures) -> Iterator[tuple[str, list[str], Pictures]]:
     def program(module: str, python: object = sys.executable) -> list[str]:
         return [str(python), "-m", f"benchmarks.ladder.contenders.{module}"]
 
-    singles = [questions[:1] for questions in pictures[: options.loop_items]]
-    yield "Tacit", program("tacit_backend"), pictures
-    yield "transformers loop", program("plain_loop"), singles
-    if options.peers:
-        peers = options.peers.absolute()
-        yield "lmms-eval", program("lmms_harness", peers / "lmms-eval/bin/python"), singles
-        suffix = {"float32": "f32", "bfloat16": "bf16"}[options.dtype]
-        server = [str(peers / "llama.cpp/bin/llama-server"), "--flash-attn", "on"]
-        server += [
-            "--model",
-            str(peers / f"text-{suffix}.gguf"),
-            "--mmproj",
-            str(peers / f"mmproj-{suffix}.gguf"),
-        ]
-        yield "llama-server", [*program("llama_server"), *server], typical(pictures, options.server_pictures)
+    tacit = program("tacit_backend")
+    singles = [questions[:1] for questions in pictures[: options.peer_items]]
+    yield "Tacit", tacit, pictures
+    if "loop" in options.against:
+        yield "transformers loop", program("plain_loop"), singles
+    if "lmms-eval" in options.against:
+        yield "lmms-eval", program("lmms_harness", options.peers.absolute() / "lmms-eval/bin/python"), singles
+    if "serve" in options.against:
+        yield "transformers serve", program("transformers_server"), singles
+    # These two show how many answers rounding flips.
+    if "float32" in options.against:
+        yield "Tacit in float32", [*tacit, "dtype=float32"], pictures
+    if "small-passes" in options.against:
+        yield "Tacit, batch_tokens=192", [*tacit, "batch_tokens=192"], pictures
 
 
 def matrix_product_rate(dtype: str) -> float:
@@ -105,7 +108,7 @@ def agreement(ours: Contender, theirs: Contender) -> str:
     cells = [f"{sum(one.letter == other.letter for one, other in pairs)} of {len(pairs)}"]
     gaps = [abs(one.probabilities[k] - p) for one, other in pairs for k, p in other.probabilities.items()]
     extra = [other.prompt_tokens - one.prompt_tokens for one, other in pairs if other.prompt_tokens]
-    cells.append(f"{max(gaps):.1g}" if gaps else "–")
+    cells.append(f"{max(gaps):.2g}" if gaps else "–")
     cells.append(f"{max(extra, key=abs):+d}" if extra else "–")
     return " | ".join(cells)
 
@@ -122,13 +125,15 @@ def print_table(contenders: Sequence[Contender], peak_rate: float) -> None:
         print(
             f"| {contender.name} | {contender.items} | {ours.items / cost.wall:.3f} "
             f"| {cost.wall / ours.items:.2f} | {cost.cpu / ours.items:.2f} "
-            f"| {cost.wall / base.wall:.1f}× | {cost.cpu / base.cpu:.1f}× | {contender.peak_bytes() / 1e9:.1f} "
+            f"| {cost.wall / base.wall:.1f}× | {cost.cpu / base.cpu:.1f}× "
+            f"| {contender.peak_bytes() / 1e9:.1f} "
             f"| {'– | – | –' if contender is ours else agreement(ours, contender)} |"
         )
     rate = sum(answer.flop for answer in ours.answers) / base.wall
     print(
         f"\n{ours.items} items on {len(ours.pictures)} pictures; the longest prompt has "
-        f"{max(answer.prompt_tokens for answer in ours.answers):,} tokens. Tacit ran at {rate / 1e9:.0f} GFLOP/s, "
+        f"{max(answer.prompt_tokens for answer in ours.answers):,} tokens. "
+        f"Tacit ran at {rate / 1e9:.0f} GFLOP/s, "
         f"{rate / peak_rate:.0%} of this machine's best matrix product ({peak_rate / 1e9:.0f} GFLOP/s)."
     )
 
@@ -137,21 +142,23 @@ def main() -> None:
     options = read_options()
     torch.set_num_threads(options.threads)
     preambles = [shots_preamble(bundled_shots()[: int(count)]) for count in options.shots.split(",")]
-    setup = Setup(MODEL, options.dtype, options.threads, ANSWER_PREFILL, preambles)
+    setup = Setup(options.model, options.dtype, options.threads, ANSWER_PREFILL)
     with ExitStack() as stack:
         contenders = [
             stack.enter_context(closing(Contender(name, command, setup, pictures)))
             for name, command, pictures in line_up(options, sample_pictures(options.data, options.items))
         ]
         for contender in contenders:
-            contender.cache_shots()
+            contender.warm_up()
         peak_rate = 0.0
         for turn in range(options.rounds):
             peak_rate = max(peak_rate, matrix_product_rate(options.dtype))
             for contender in contenders:
                 if share := contender.pictures[turn :: options.rounds]:
                     print(f"round {turn + 1} of {options.rounds}: {contender.name}", file=sys.stderr)
-                    contender.answer([question for picture in share for question in picture])
+                    contender.answer(
+                        Batch([question for picture in share for question in picture], preambles)
+                    )
         print_table(contenders, peak_rate)
 
 

@@ -1,6 +1,7 @@
 """A contender's process, and the clock on it."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.ladder.protocol import Answer, Question, Setup, to_line
+from benchmarks.ladder.protocol import Answer, Batch, Question, Setup, to_line
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Contender:
         self.name = name
         self.pictures = pictures
         self.answers: list[Answer] = []
-        self._once, self._answering = Cost(), Cost()
+        self._cost = Cost()
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed with the process)
         self._process = subprocess.Popen(
             command,
@@ -38,6 +39,7 @@ class Contender:
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
+            env=os.environ | {"OMP_NUM_THREADS": str(setup.threads)},
             cwd=Path(__file__).parents[2],
         )
         self._exchange(to_line(setup))
@@ -46,15 +48,18 @@ class Contender:
     def items(self) -> int:
         return sum(map(len, self.pictures))
 
-    def cache_shots(self) -> None:
-        self._once = self._timed([])
+    def warm_up(self) -> None:
+        """One answer without shots, untimed: a slow first call would be multiplied with a peer's subset."""
+        self._exchange(to_line(Batch(self.pictures[0][:1], [""])))
 
-    def answer(self, questions: Sequence[Question]) -> None:
-        self._answering = self._answering.plus(self._timed(questions))
+    def answer(self, batch: Batch) -> None:
+        before = self._clock()
+        self.answers += self._exchange(to_line(batch))
+        self._cost = self._cost.plus(self._clock()).plus(before, times=-1)
 
     def cost_of(self, items: int) -> Cost:
-        """A subset's time, scaled up. The shots are paid for only once."""
-        return self._once.plus(self._answering, times=items / self.items)
+        """A subset's time, scaled up. That is fair only to a peer that keeps nothing between items."""
+        return Cost().plus(self._cost, times=items / self.items)
 
     def peak_bytes(self) -> int:
         """Of the process that holds the model."""
@@ -66,11 +71,6 @@ class Contender:
     def close(self) -> None:
         self._process.communicate()
         self._log.close()
-
-    def _timed(self, questions: Sequence[Question]) -> Cost:
-        before = self._clock()
-        self.answers += self._exchange(to_line(questions))
-        return self._clock().plus(before, times=-1)
 
     def _clock(self) -> Cost:
         return Cost(time.perf_counter(), sum(sum(process.cpu_times()[:2]) for process in self._family()))

@@ -13,8 +13,6 @@ class Setup:
     dtype: str
     threads: int
     prefill: str
-    preambles: list[str]
-    """One for each shot count."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,13 @@ class Question:
     picture: str
     prompt: str
     letters: list[str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    questions: Sequence[Question]
+    preambles: Sequence[str]
+    """One for each shot count. Every question is asked after each."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Answer:
     flop: float = 0
 
 
-def to_line(message: Setup | Sequence[Question] | Sequence[Answer]) -> str:
+def to_line(message: Setup | Batch | Sequence[Answer]) -> str:
     return json.dumps(message, default=asdict) + "\n"
 
 
@@ -44,15 +49,21 @@ def read_setup() -> Setup:
     return Setup(**json.loads(sys.stdin.readline()))
 
 
-def batches() -> Iterator[list[Question]]:
-    """Says that the model is loaded, then yields work. The first batch is empty: time to cache the shots."""
+def batches() -> Iterator[Batch]:
+    """Says that the model is loaded, then yields work."""
     send([])
     for line in sys.stdin:
-        yield [Question(**fields) for fields in json.loads(line)]
+        batch = json.loads(line)
+        yield Batch([Question(**fields) for fields in batch["questions"]], batch["preambles"])
 
 
 def send(answers: Sequence[Answer]) -> None:
     print(to_line(answers), end="", flush=True)
+
+
+def with_prefill(chat_template: str, prefill: str) -> str:
+    """For a peer that cannot open the model's reply itself."""
+    return f"{chat_template}{{{{ ' {prefill}' }}}}"
 
 
 def user_turn(preamble: str, picture: dict[str, Any], prompt: str) -> dict[str, Any]:

@@ -5,30 +5,39 @@ from typing import Any
 
 import torch
 from PIL import Image
+from transformers import AutoModelForImageTextToText
 
-from benchmarks.ladder.protocol import Answer, batches, read_setup, send, user_turn
+from benchmarks.ladder.protocol import Answer, batches, read_setup, send, user_turn, with_prefill
 
 
 def main() -> None:
     setup = read_setup()
     torch.set_num_threads(setup.threads)
     instance = import_module("lmms_eval.api.instance").Instance
-    harness = import_module("lmms_eval.models.chat.huggingface").Huggingface(
+    module = import_module("lmms_eval.models.chat.huggingface")
+    # Two repairs, without which 0.7.3 cannot run this model. It picks a class that cannot generate,
+    vars(module)["AutoModel"] = AutoModelForImageTextToText
+    harness = module.Huggingface(
         pretrained=setup.model, device="cpu", device_map="cpu", attn_implementation="sdpa"
     )
-    # It has no settings for these. Left alone it emulates bfloat16, makes 17 tiles and writes a whole reply.
-    harness.model.to(getattr(torch, setup.dtype))
-    harness.processor.image_processor.do_image_splitting = False
-    harness.processor.chat_template += f"{{{{ ' {setup.prefill}' }}}}"
+    processor = harness.processor
+    # and it passes the processor an argument that transformers has dropped.
+    call = type(processor).__call__
+    type(processor).__call__ = lambda self, audios, videos, **inputs: call(self, **inputs)
+    # It has no settings for these. Left alone it loads bfloat16, makes many tiles and writes a whole reply.
+    if setup.dtype == "float32":
+        harness.model.float()
+    processor.image_processor.do_image_splitting = False
+    processor.chat_template = with_prefill(processor.chat_template, setup.prefill)
 
     def messages(document: tuple[str, str, str]) -> list[dict[str, Any]]:
         preamble, picture, prompt = document
         return [user_turn(preamble, {"type": "image", "url": Image.open(picture).convert("RGB")}, prompt)]
 
-    for questions in batches():
+    for batch in batches():
         answers = []
-        for question in questions:
-            for rung, preamble in enumerate(setup.preambles):
+        for question in batch.questions:
+            for rung, preamble in enumerate(batch.preambles):
                 harness.task_dict = {"ladder": {"test": [(preamble, question.picture, question.prompt)]}}
                 arguments = ("", messages, {"max_new_tokens": 1}, 0, "ladder", "test")
                 request = instance(

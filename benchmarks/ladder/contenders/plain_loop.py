@@ -14,10 +14,10 @@ def main() -> None:
     torch.set_num_threads(setup.threads)
     processor = AutoProcessor.from_pretrained(setup.model, do_image_splitting=False)
     model: Any = AutoModelForImageTextToText.from_pretrained(setup.model, dtype=setup.dtype)
-    for questions in batches():
+    for batch in batches():
         answers = []
-        for question in questions:
-            for rung, preamble in enumerate(setup.preambles):
+        for question in batch.questions:
+            for rung, preamble in enumerate(batch.preambles):
                 turn = user_turn(preamble, {"type": "image"}, question.prompt)
                 text = f"{processor.apply_chat_template([turn], add_generation_prompt=True)} {setup.prefill}"
                 image = Image.open(question.picture).convert("RGB")

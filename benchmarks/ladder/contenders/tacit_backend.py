@@ -1,8 +1,9 @@
-"""Tacit's hf backend, driven as the inference service drives it."""
+"""Tacit's hf backend, driven as the inference service drives it. Takes model arguments as KEY=VALUE."""
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Sequence
+import sys
+from collections.abc import AsyncIterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry
 from transformers import AutoConfig
 
-from benchmarks.ladder.protocol import Answer, Question, Setup, batches, read_setup, send
+from benchmarks.ladder.protocol import Answer, Batch, Setup, batches, read_setup, send
 from tacit.inference.backend import Backend, Context, ModelSpec, Query, Reply, Scoring, StopReason
 from tacit.inference.backends import open_backend
 from tacit.inference.stream import Work, answer_stream
@@ -19,14 +20,15 @@ from tacit.inference.stream import Work, answer_stream
 async def main() -> None:
     setup = read_setup()
     args = {"dtype": setup.dtype, "threads": setup.threads, "device": "cpu", "do_image_splitting": False}
+    args |= dict(argument.split("=") for argument in sys.argv[1:])
     config = AutoConfig.from_pretrained(setup.model)
     async with open_backend(ModelSpec("hf", setup.model, args=args), CollectorRegistry()) as backend:
-        for questions in batches():
-            send(await _answer(backend, setup, questions, config))
+        for batch in batches():
+            send(await _answer(backend, setup, batch, config))
 
 
-async def _answer(backend: Backend, setup: Setup, questions: Sequence[Question], config: Any) -> list[Answer]:
-    rungs = len(setup.preambles)
+async def _answer(backend: Backend, setup: Setup, batch: Batch, config: Any) -> list[Answer]:
+    questions, rungs = batch.questions, len(batch.preambles)
 
     async def work() -> AsyncIterator[Work]:
         for picture, numbered in groupby(enumerate(questions), key=lambda pair: pair[1].picture):
@@ -40,7 +42,7 @@ async def _answer(backend: Backend, setup: Setup, questions: Sequence[Question],
                     setup.prefill,
                 )
                 for number, question in numbered
-                for rung, preamble in enumerate(setup.preambles)
+                for rung, preamble in enumerate(batch.preambles)
             ]
             yield Work(await asyncio.to_thread(Path(picture).read_bytes), queries)
 
