@@ -15,7 +15,7 @@ from tacit.benchmark.fingerprints import item_fingerprint
 from tacit.benchmark.judging import DEFAULT_JUDGE
 from tacit.benchmark.run_settings import DEFAULT_JUDGE_ALIAS, completed, with_purpose
 from tacit.benchmark.shot_files import read_shots
-from tacit.benchmark.text_files import read_text
+from tacit.benchmark.text_files import read_prompt
 from tacit.benchmark.wire import shot_to_proto
 from tacit.cli.embedded import CLASSIFIER, Models
 from tacit.client import Client
@@ -111,11 +111,7 @@ def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
 
 
 def read_system_prompt(path: Path | None) -> str | None:
-    if path is None:
-        return None
-    if not (text := read_text(path).strip()):
-        raise DataError(f"{path}: is empty; write the system prompt in it, or leave out --system-prompt")
-    return text
+    return read_prompt(path) if path else None
 
 
 def parse_prices(text: str | None) -> dict[str, float] | None:
