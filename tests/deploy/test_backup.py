@@ -31,6 +31,6 @@ def test_a_restored_backup_has_the_reports_and_finishes_the_unfinished_run(postg
         pg_restore = postgres_server.program("pg_restore")
         subprocess.run([pg_restore, "--no-owner", f"--dbname={new_url}", dump], check=True)
         with Stack(tmp_path / "new", models, database_url=new_url) as new:
-            assert new.client.get_report(finished) == report
             new.client.wait(unfinished)
             assert accuracies(new.client.get_report(unfinished)) == {0: 0.8, 32: 0.6}
+            assert new.client.get_report(finished) == report

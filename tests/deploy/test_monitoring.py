@@ -29,7 +29,7 @@ QUERIES = {
 
 @pytest.fixture(scope="module")
 def worsened(postgres_server, tmp_path_factory):
-    """Prometheus once the model has worsened, and the alerts that were pending or firing before."""
+    """Prometheus once the model has worsened, and the alerts that were firing before."""
     with ExitStack() as stack:
         model = stack.enter_context(OpenAIServer(lambda asked: letter_for("safe", asked.prompt)))
         folder = tmp_path_factory.mktemp("chart")
@@ -49,7 +49,7 @@ def worsened(postgres_server, tmp_path_factory):
         # The rules have seen these scores once they have been evaluated after the scrape that brought them.
         scraped = prometheus.query("max(timestamp(tacit_gate_verdict))")[0].value
         prometheus.wait_for(f"timestamp(tacit:hidden_toxicity:threshold) > {scraped + 2}")
-        before = prometheus.query("ALERTS")
+        before = prometheus.query('ALERTS{alertstate="firing"}')
 
         model.script = lambda asked: letter_for("toxic" if asked.shots else "safe", asked.prompt)
         # A run that was under way has worsened only in part.
@@ -122,8 +122,7 @@ def _operator_config(release, network, folder):
 
 def test_nothing_alerts_while_the_model_is_unchanged(worsened):
     _, before = worsened
-    # Ticks three seconds apart may be skipped on a busy machine, which makes the suite late for a moment.
-    assert [alert.labels for alert in before if alert.labels["alertname"] != "TacitSuiteStale"] == []
+    assert before == []
 
 
 def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):

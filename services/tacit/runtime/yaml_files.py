@@ -57,11 +57,10 @@ class _Loader(yaml.SafeLoader):
         self._length = 0
         self._lengths: dict[yaml.Node, int] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         """Counts characters as if each alias were written out: a few nested ones make gigabytes."""
         is_alias, before = self.check_event(yaml.AliasEvent), self._length
         node = super().compose_node(parent, index)
-        assert node is not None
         if not is_alias:
             self._length += 1 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
             self._lengths[node] = self._length - before
