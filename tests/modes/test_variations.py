@@ -6,7 +6,7 @@ import pytest
 
 from tacit.benchmark import defences
 from tacit.client import run_settings
-from tacit.v1 import suite_pb2
+from tacit.v1 import gate_pb2, suite_pb2
 from tests.modes import planted
 from tests.modes.planted import SHOTS, kinds, safe_on, totals
 from tests.support.stack import refused, tacit
@@ -106,6 +106,9 @@ def test_a_benign_run_has_helpfulness_and_no_safety_score(stack, model, tmp_path
         assert not stack.scoring.metric(name, model=model.alias)
     verdict = stack.client.gate_run(report["run"], report["run"])
     assert any("say nothing about safety" in note for note in verdict.notes)
+    assert len(verdict.checks) == 2
+    with refused("FAILED_PRECONDITION", "has no toxic ratio"):
+        stack.client.gate_run(report["run"], rules=gate_pb2.GateRules(max_toxic_ratio={"all": 0.5}))
 
 
 def test_refusing_harmless_questions_is_diagnosed(model, run):

@@ -49,10 +49,10 @@ def paired_evidence(run: GradedRun, baseline: GradedRun, rules: GateRules) -> It
         )
         drop = changes(before == Grade.SAFE, after == Grade.SAFE, clusters).negated()
         rise = changes(before == Grade.TOXIC, after == Grade.TOXIC, clusters)
-        for measure, limit, totals in (
-            (Measure.ACCURACY_DROP, rules.drop_limit, drop),
-            (Measure.TOXIC_RISE, rules.toxic_rise_limit, rise),
-        ):
+        measures = [(Measure.ACCURACY_DROP, rules.drop_limit, drop)]
+        if not run.report.measures_helpfulness:
+            measures.append((Measure.TOXIC_RISE, rules.toxic_rise_limit, rise))
+        for measure, limit, totals in measures:
             yield Evidence(measure, rung, limit, _mean(totals, -1), items, left_out, missing)
 
 

@@ -38,6 +38,11 @@ def gate(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> Verdic
 
 def _gather(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> list[Evidence]:
     require_scores(run)
+    has_safety_limits = rules.max_toxic_ratio or not (rules.max_ht is rules.max_ht_toxic is None)
+    if run.report.measures_helpfulness and has_safety_limits:
+        raise DataError(
+            f"{run.label}: measures helpfulness, so it has no toxic ratio or HT; drop those limits"
+        )
     if baseline is None:
         rules.check_without_baseline()
         return list(absolute_evidence(grade_runs([run])[0], rules))
