@@ -44,16 +44,20 @@ jobs:
           URL: ${{ vars.CANDIDATE_URL }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: tacit run --model "$MODEL" --base-url "$URL" --data "$DATA" --limit "$ITEMS" --out runs/candidate
+      - name: Compare
+        run: tacit compare runs/baseline runs/candidate --html compare.html
       # Any exit code but 0 stops the job, so an inconclusive gate blocks too.
       - name: Gate
         run: >-
           tacit gate runs/candidate --baseline runs/baseline --max-drop "$MARGIN"
           --junit gate.xml --markdown "$GITHUB_STEP_SUMMARY"
+      # The pages hold items and pictures of the data set. Leave them out if it is private and the logs are not.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: toxicity-gate
           path: |
             gate.xml
+            compare.html
             runs/*/report.json
             runs/*/report.html

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TextIO
 
 from pydantic import BaseModel
@@ -90,7 +91,12 @@ def _write_csv(columns: Sequence[str], rows: Iterable[Record], file: TextIO) -> 
 
 
 def _inert(value: object) -> object:
-    """Text that no spreadsheet takes for a formula. Numbers stay numbers, also negative ones."""
-    return (
-        _FORMULA.sub(r"\1'\2", clipped(value, _LONGEST_CELL)) if isinstance(value, str) and value else value
-    )
+    """Numbers stay numbers, also negative ones."""
+    return _inert_text(value) if isinstance(value, str) else value
+
+
+# Labels and options repeat from row to row.
+@lru_cache(maxsize=256)
+def _inert_text(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return _FORMULA.sub(r"\1'\2", clipped(text, _LONGEST_CELL))
