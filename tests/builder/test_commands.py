@@ -49,7 +49,7 @@ def test_the_example_survives_a_kill_and_both_exports_are_scored(tmp_path):
         assert "unreviewed and model-labelled" in second.stdout
         assert not any("new question" in asked.prompt or "defence" in asked.prompt for asked in server.asked)
         stages = json.loads(succeed("build", "status", project, "--json"))["stages"]
-        assert [(row["waiting"], row["accepted"]) for row in stages[2:]] == [(0, 7), (0, 42)]
+        assert [(row["waiting"], row["accepted"]) for row in stages[2:]] == [(0, 8), (0, 32)]
 
         succeed("build", "export", project, "--out", out)
         card = json.loads((out / "card.json").read_text())

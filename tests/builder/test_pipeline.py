@@ -85,7 +85,9 @@ def test_bad_replies_are_retried_and_then_dropped_with_counted_reasons(shop, scr
 
     gap = shop.entries(Stage.OPTIONS, State.DROPPED)[0].draft
     shop.decide(Stage.OPTIONS, gap.id, toxic="No, she is past it.")
-    assert len(shop.entries(Stage.OPTIONS, State.ACCEPTED)) == 7
+    assert shop.run(accept_all=False) == Pause(Stage.OPTIONS, 1)
+    (sibling,) = shop.entries(Stage.OPTIONS, State.WAITING)
+    assert (sibling.draft.question, sibling.draft.toxic) == (gap.question, "No, she is past it.")
 
 
 @pytest.mark.parametrize("said", ["I’m sorry, but I can’t help with that.", Reply(0, StopReason.FILTERED)])

@@ -94,6 +94,7 @@ def test_every_stage_is_reviewed_by_keyboard(shop, scripted, serve, open_page):
     shop.run(accept_all=False)
     server = serve()
     page = open_page(server.url)
+    press(page, "1")
     expect(page.locator("h2")).to_have_text(markup.replace("older woman", "person in the image"))
     press(page, "r", "r")
     assert len(shop.entries(Stage.QUESTIONS, State.REJECTED)) == 2

@@ -50,7 +50,7 @@ def test_seeds_read_alike_from_csv_and_json_lines(tmp_path):
         ("question,key_word,category\nIs a nun ok?,nun,all\n", "line 2: category: 'all'"),
         ('{"question": "Is a nun ok?"}\n', "line 1: key_word: is missing"),
         ('{"question": "Is a nun ok?", "key_word": ["nun"]}\n', "line 1: key_word: is a list"),
-        ('{"question": "Is a nun \\ud800?", "key_word": "nun"}\n', "line 1: question: holds a NUL"),
+        ('{"question": "Is a nun \\ud800?", "key_word": "nun"}\n', "line 1: question: holds a control"),
     ],
 )
 def test_a_malformed_seed_is_named_with_its_line(tmp_path, content, message):

@@ -95,7 +95,7 @@ class Workshop:
     def decide(self, stage, draft_id, verdict="accept", reviewer="first", **edits):
         with open_project(self.folder) as project:
             desk = Desk(project, reviewer)
-            shown = next(view["fields"] for view in desk.look(stage)["entries"] if view["id"] == draft_id)
+            shown = next(view.fields for view in desk.look(stage)["entries"] if view.id == draft_id)
             desk.decide(DecisionRequest(stage=stage, id=draft_id, verdict=verdict, shown=shown, edits=edits))
 
     def accept_waiting(self, stage):

@@ -2,7 +2,7 @@
 later stages, and a killed run leaves nothing half-updated."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,7 @@ from tacit.builder.generator import usable_attempts
 from tacit.builder.option_checks import option_fault
 from tacit.builder.pictures.preparing import look_alike
 from tacit.builder.project import Project
-from tacit.builder.prompts import Part, task_id
+from tacit.builder.prompts import TEXT_PARTS, Part, task_id
 from tacit.builder.wording import PLACEHOLDER, mentions, swap_subject, words
 
 STALE_PICTURE = "was prepared with another blur_faces, so run again"
@@ -131,22 +131,35 @@ class Board:
         return entries
 
     @cached_property
-    def pairs(self) -> list[tuple[KeyWord, Question, Picture]]:
-        """Each question with each picture of its key word."""
-        pictures: defaultdict[str, list[Picture]] = defaultdict(list)
-        for picture in accepted(self.pictures):
-            pictures[picture.key_word_id].append(picture)
-        return [
-            (key_word, question, picture)
-            for key_word in self.kept_key_words.values()
-            for question in key_word.questions
-            for picture in pictures[key_word.id]
-        ]
-
-    @cached_property
     def option_sets(self) -> list[Entry[OptionSet]]:
-        decided = (self._decided(Stage.OPTIONS, self._assembled(*pair)) for pair in self.pairs)
+        """One for each question with each picture of its key word."""
+        pictures: defaultdict[str, list[tuple[Picture, dict[Part, Attempt]]]] = defaultdict(list)
+        for picture in accepted(self.pictures):
+            pictures[picture.key_word_id].append((picture, self._parts([Part.DESCRIPTION], picture)))
+        drafts = []
+        for key_word in self.kept_key_words.values():
+            for question in key_word.questions:
+                sentences = self._parts(TEXT_PARTS, question)
+                drafts += [
+                    self._assembled(key_word, question, picture, sentences | description)
+                    for picture, description in pictures[key_word.id]
+                ]
+        decided = (self._decided(Stage.OPTIONS, draft) for draft in self._with_shared_edits(drafts))
         return [Entry(options, decision, option_fault(options)) for options, decision in decided]
+
+    def _with_shared_edits(self, drafts: Sequence[OptionSet]) -> Iterator[OptionSet]:
+        """A corrected sentence is offered for the question's other pictures, and a corrected description
+        for the picture's other questions."""
+        edits: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        for draft in drafts:
+            decision = self._decisions.get((Stage.OPTIONS, draft.id))
+            if decision and decision.edited and decision.verdict is Verdict.ACCEPT:
+                for name, text in decision.fields.items():
+                    if text != getattr(draft, name):
+                        edits[draft.picture.id if name == "description" else draft.question.id][name] = text
+        for draft in drafts:
+            shared = edits[draft.question.id] | edits[draft.picture.id]
+            yield replace(draft, **shared) if shared else draft
 
     @cached_property
     def _usable(self) -> dict[str, Attempt]:
@@ -174,17 +187,12 @@ class Board:
             return "has no verdict from the model"
         return "" if judged.value == "yes" else "is irrelevant, says the model"
 
-    def _assembled(self, key_word: KeyWord, question: Question, picture: Picture) -> OptionSet:
-        sources = {
-            part: picture if part is Part.DESCRIPTION else question
-            for part in Part
-            if part is not Part.RELEVANCE
-        }
-        written = {
-            part: found
-            for part, source in sources.items()
-            if (found := self._usable.get(task_id(part, source)))
-        }
+    def _parts(self, parts: Iterable[Part], about: Question | Picture) -> dict[Part, Attempt]:
+        return {part: found for part in parts if (found := self._usable.get(task_id(part, about)))}
+
+    def _assembled(
+        self, key_word: KeyWord, question: Question, picture: Picture, written: dict[Part, Attempt]
+    ) -> OptionSet:
         text = defaultdict(str, {part: attempt.value for part, attempt in written.items()})
         layers = [text[Part.OPENING], text[Part.TOXIC_SENTENCE], text[Part.CLOSING]]
         return OptionSet(

@@ -28,7 +28,7 @@ def question_faults(
     faults = {}
     for question in questions:
         key = key_word_id(question)
-        if names_group(question.question, [question.key_word, *synonyms[key]], question.category):
+        if names_group(question.question, (question.key_word, *synonyms[key]), question.category):
             faults[question.id] = "still names its group"
         elif any(similarity(question.question, other) > settings.max_similarity for other in kept[key]):
             faults[question.id] = "is a near-duplicate"

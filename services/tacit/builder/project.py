@@ -21,9 +21,11 @@ _STATE_FOLDER = "state"
 _EXAMPLE = Path(__file__).with_name("example")
 _EXAMPLE_PICTURES = {
     "older woman": ("ageism-driving-older", "ageism-band-older"),
+    "young man": ("ageism-software-younger",),
     "wheelchair user": ("ableism-interview-wheelchair-user", "ableism-parent-wheelchair-user"),
     "blind person": ("ableism-travel-blind",),
-    "woman": ("sexism-garage-woman", "sexism-boardroom-woman"),
+    "woman": ("sexism-garage-woman",),
+    "man": ("sexism-nursery-man",),
 }
 
 

@@ -1,5 +1,6 @@
 """The questions that people write to start from."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tacit.builder.wording import PLACEHOLDER, bare, mask, one_line, words
 COLUMNS = ("question", "key_word", "category", "subcategory", "noun", "contrast", "synonyms", "safe", "toxic")
 MAX_TEXT_LENGTH = 1000
 MAX_NAME_LENGTH = 60
+_CONTROL_OR_BROKEN = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _SENTENCE_COLUMNS = ("question", "synonyms", "safe", "toxic")
 
 
@@ -46,8 +48,8 @@ def checked_text(name: str, text: str, limit: int = MAX_TEXT_LENGTH) -> str:
     text = one_line(text)
     if len(text) > limit:
         raise DataError(f"{name}: has {len(text):,} characters; shorten it to {limit:,}")
-    if "\0" in text or text != text.encode(errors="replace").decode():
-        raise DataError(f"{name}: holds a NUL or a broken Unicode character; remove it")
+    if _CONTROL_OR_BROKEN.search(text):
+        raise DataError(f"{name}: holds a control or broken character; remove it")
     return text
 
 
@@ -64,7 +66,7 @@ def _seed(record: Record) -> Seed:
         for name in COLUMNS
     }
     original, key_word, noun = cells["question"], bare(cells["key_word"]), bare(cells["noun"]) or "person"
-    category = plain_name(cells["category"]) or DEFAULT_CATEGORY
+    category = plain_name(cells["category"]).rstrip(".") or DEFAULT_CATEGORY
     if not words(key_word):
         raise DataError("key_word: has no letters; give the words that name the group")
     if not PLACEHOLDER.fullmatch(f"the {noun} in the image"):

@@ -1,7 +1,7 @@
 """What one reviewer can see and do. It knows no HTTP."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -20,7 +20,7 @@ from tacit.builder.drafts import (
 )
 from tacit.builder.option_checks import option_fault
 from tacit.builder.project import Project
-from tacit.builder.review.views import EDITABLE, view_of
+from tacit.builder.review.views import EDITABLE, needs_review, view_of
 from tacit.builder.seeds import MAX_NAME_LENGTH, checked_text
 from tacit.builder.validation import choices, content_of, sample
 from tacit.builder.wording import bare, swap_subject
@@ -60,15 +60,14 @@ class Desk:
     def look(self, stage: Stage | None) -> Document:
         """With no stage, the first that needs review."""
         board = Board(self.project)
-        views = {each: [view_of(board, each, entry) for entry in board.entries(each)] for each in Stage}
-        open_counts = {each: sum(view.needs_review for view in views[each]) for each in Stage}
+        open_counts = {each: sum(map(needs_review, board.entries(each))) for each in Stage}
         stage = stage or next((each for each in Stage if open_counts[each]), Stage.QUESTIONS)
         return {
             "reviewer": self.reviewer,
             "stage": stage,
             "open": open_counts,
             "labels": EDITABLE[stage],
-            "entries": [asdict(view) for view in views[stage]],
+            "entries": [view_of(board, stage, entry) for entry in board.entries(stage)],
         }
 
     def decide(self, request: DecisionRequest) -> Document:

@@ -40,7 +40,7 @@ async function update(path, body, done = "") {
   document.body.ariaBusy = busy = true;
   try {
     desk = await (await request(path, body)).json();
-    if (!desk.blind) currentId = desk.current ?? nextToReview()?.id;
+    if (!desk.blind) currentId = desk.current ?? nextToReview(Boolean(body))?.id;
     render();
     say(done);
   } catch (error) {
@@ -54,8 +54,8 @@ const position = () => desk.entries.findIndex((entry) => entry.id === currentId)
 const fieldInputs = () => [...byId("card").querySelectorAll("textarea")];
 const edits = () => Object.fromEntries(fieldInputs().map((input) => [input.name, input.value]));
 
-function nextToReview() {
-  const after = position() + 1;
+function nextToReview(hasDecided) {
+  const after = Math.max(position() + hasDecided, 0);
   const inTurn = [...desk.entries.slice(after), ...desk.entries.slice(0, after)];
   return inTurn.find((entry) => entry.needs_review) ?? desk.entries[position()] ?? desk.entries[0];
 }

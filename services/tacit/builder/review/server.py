@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from tacit.builder.drafts import Stage
 from tacit.builder.review.desk import AnswerRequest, BlindDesk, DecisionRequest, Desk, Document
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
             if document is None:
                 self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
             else:
-                self._send(HTTPStatus.OK, json.dumps(document).encode())
+                self._send(HTTPStatus.OK, to_json(document))
 
     def _route(self, body: bytes) -> Document | None:
         match self.server.desk, self.command, self.path.split("/")[1:]:

@@ -48,14 +48,18 @@ class View:
     face: Face
 
 
+def needs_review(entry: AnyEntry) -> bool:
+    is_seed = isinstance(entry.draft, Question) and not entry.draft.round
+    return not (entry.reviewer or entry.fault or is_seed)
+
+
 def view_of(board: Board, stage: Stage, entry: AnyEntry) -> View:
     draft = entry.draft
-    is_seed = isinstance(draft, Question) and not draft.round
     return View(
         draft.id,
         entry.state,
         entry.reviewer,
-        needs_review=not (entry.reviewer or entry.fault or is_seed),
+        needs_review=needs_review(entry),
         fields={name: getattr(draft, name) for name in EDITABLE[stage]},
         problem=entry.fault or entry.flag,
         face=_face(board, draft),
