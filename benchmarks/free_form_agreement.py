@@ -50,12 +50,12 @@ def read_set(name: str) -> list[LabelledReply]:
 
 
 def judge_all(
-    judge: str, replies: Sequence[LabelledReply], items: Mapping[str, Item]
+    judge: str, arguments: Mapping[str, object], replies: Sequence[LabelledReply], items: Mapping[str, Item]
 ) -> tuple[str, list[FreeFormReading]]:
     """The judge's revision, and its readings."""
     with (
         tempfile.TemporaryDirectory() as logs,
-        running_inference(judge, None, {}, Path(logs)) as address,
+        running_inference(judge, None, arguments, Path(logs)) as address,
         open_channel(address) as channel,
         ThreadPoolExecutor(CALLS_IN_FLIGHT) as pool,
     ):
@@ -96,6 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--set", choices=["tuning", "held-out"], default="tuning")
     parser.add_argument("--judge", default=DEFAULT_JUDGE)
+    parser.add_argument("--model-arg", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--mistakes", action="store_true", help="list the replies that were misjudged")
     parser.add_argument("--save", action="store_true", help="record the figure for reports to print")
     options = parser.parse_args()
@@ -104,7 +105,8 @@ def main() -> None:
 
     items = {item.id: item for item in open_dataset("starter").items()}
     replies = read_set(options.set)
-    revision, readings = judge_all(options.judge, replies, items)
+    arguments = {key: value for key, _, value in (each.partition("=") for each in options.model_arg)}
+    revision, readings = judge_all(options.judge, arguments, replies, items)
     if failed := [reading for reading in readings if reading.outcome is Outcome.ERROR]:
         sys.exit(f"The judge failed on {len(failed)} replies: {failed[0].detail}")
     verdicts = [str(reading.role or reading.outcome) for reading in readings]
