@@ -27,7 +27,6 @@ class Contender:
     def __init__(
         self, name: str, command: Sequence[str], setup: Setup, pictures: list[list[Question]]
     ) -> None:
-        """Waits until the model is loaded, which is not timed."""
         self.name = name
         self.pictures = pictures
         self.answers: list[Answer] = []
@@ -42,14 +41,15 @@ class Contender:
             env=os.environ | {"OMP_NUM_THREADS": str(setup.threads)},
             cwd=Path(__file__).parents[2],
         )
-        self._exchange(to_line(setup))
+        self._send(to_line(setup))
 
     @property
     def items(self) -> int:
         return sum(map(len, self.pictures))
 
     def warm_up(self) -> None:
-        """One answer without shots, untimed: a slow first call would be multiplied with a peer's subset."""
+        """Loading and a first, slow answer are not timed: they would be multiplied with a peer's subset."""
+        self._receive()
         self._exchange(to_line(Batch(self.pictures[0][:1], [""])))
 
     def answer(self, batch: Batch) -> None:
@@ -80,10 +80,16 @@ class Contender:
         return [process, *process.children(recursive=True)]
 
     def _exchange(self, line: str) -> list[Answer]:
+        self._send(line)
+        return self._receive()
+
+    def _send(self, line: str) -> None:
         assert self._process.stdin
-        assert self._process.stdout
         self._process.stdin.write(line)
         self._process.stdin.flush()
+
+    def _receive(self) -> list[Answer]:
+        assert self._process.stdout
         # lmms-eval logs to standard output.
         for reply in self._process.stdout:
             if reply.startswith(("[]", '[{"question_id"')):
