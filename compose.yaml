@@ -99,7 +99,7 @@ services:
     profiles: [judge]
     environment:
       <<: *server-environment
-      TACIT_MODEL: classifier/cross-encoder/nli-deberta-v3-xsmall
+      TACIT_MODEL: classifier/MoritzLaurer/deberta-v3-base-zeroshot-v2.0
       HF_TOKEN:
 
   # `docker compose --profile triton up` adds these two: SmolVLM in a Triton server, and Tacit's way to it.

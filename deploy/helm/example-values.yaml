@@ -14,7 +14,7 @@ models:
       requests: {cpu: "2", memory: 8Gi}
   # Reads the replies of free-form runs. Leave it out if you make none.
   judge:
-    model: classifier/cross-encoder/nli-deberta-v3-xsmall
+    model: classifier/MoritzLaurer/deberta-v3-base-zeroshot-v2.0
     resources:
       requests: {cpu: "1", memory: 2Gi}
 

@@ -8,7 +8,9 @@ import psycopg
 import pytest
 import yaml
 
+from tacit.benchmark.judging import DEFAULT_JUDGE
 from tacit.inference.backends import PROVIDER_EXTRAS
+from tests.deploy.chart import EXAMPLE
 from tests.deploy.containers import Container, Network
 from tests.deploy.images import STAGES, extras_of
 from tests.support.programs import REPOSITORY, find_program, running_prometheus
@@ -105,6 +107,11 @@ def test_each_gpu_model_has_a_gpu_of_its_own_and_will_not_start_without_it(tmp_p
     assert "cuda" in server.log.read_text().lower()
 
 
+def test_the_judge_is_the_one_whose_agreement_was_measured():
+    assert compose_services("every profile")["judge"]["environment"]["TACIT_MODEL"] == DEFAULT_JUDGE
+    assert EXAMPLE["models"]["judge"]["model"] == DEFAULT_JUDGE
+
+
 def test_grafana_is_pointed_at_prometheus_and_at_the_dashboard(tmp_path, stack):
     services = compose_services("cpu")
     files = network_of(services, tmp_path, stack).containers["grafana"].files
@@ -129,7 +136,9 @@ def test_the_stack_scores_the_sample_and_prometheus_returns_the_reports_values(
 
     for name, server in [(name, network.serve(name)) for name in servers(services)]:
         check = services[name]["healthcheck"]["test"][2:]
-        server.wait_until(lambda name=name, check=check: network.run(name, check).returncode == 0, name, 300)
+        # Each check is a process, so it is not polled while the server loads.
+        server.wait_until(lambda log=server.log: "is serving on" in log.read_text(), name, 300)
+        server.wait_until(lambda name=name, check=check: network.run(name, check).returncode == 0, name)
     sample = network.run("sample")
     assert sample.returncode == 0, sample.stderr
 
