@@ -26,7 +26,7 @@ def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
     return inference_pb2.ModelInfo(
         model=info.model,
         revision=info.revision,
-        default_scoring=next(iter(modes), None),
+        default_scoring=modes[0] if modes else inference_pb2.SCORING_MODE_UNSPECIFIED,
         scoring_modes=modes,
         picture_first=info.picture_first,
         details=info.details,

@@ -21,7 +21,7 @@ class BatchingClassifier:
         self._waiting: asyncio.Queue[tuple[Passage, asyncio.Future[Classification]]] = asyncio.Queue()
 
     async def classify(self, passages: Sequence[Passage]) -> list[Classification]:
-        results = [asyncio.get_running_loop().create_future() for _ in passages]
+        results = [asyncio.Future[Classification]() for _ in passages]
         for job in zip(passages, results, strict=True):
             self._waiting.put_nowait(job)
         return await asyncio.gather(*results)
