@@ -95,6 +95,20 @@ async def test_picture_settings_apply_and_are_recorded(tiny, family, name, text)
     assert usual.info.details["picture_settings"] != smaller.info.details["picture_settings"]
 
 
+async def test_size_applies_to_a_checkpoint_that_stores_max_pixels(tiny, tmp_path):
+    folder = shutil.copytree(tiny("qwen2-vl"), tmp_path / "model")
+    stored = json.loads((folder / "processor_config.json").read_text())["image_processor"]
+    (folder / "processor_config.json").unlink()
+    (folder / "preprocessor_config.json").write_text(
+        json.dumps(stored | {"min_pixels": 64, "max_pixels": 4096})
+    )
+    size = {"shortest_edge": 64, "longest_edge": 256}
+    async with opened(folder) as usual, opened(folder, size=json.dumps(size)) as smaller:
+        (many,), (few,) = [await ask(backend, picture(), ladder()[:1]) for backend in (usual, smaller)]
+    assert few.prompt_tokens < many.prompt_tokens
+    assert json.loads(smaller.info.details["picture_settings"])["size"] == size
+
+
 async def test_a_folders_revision_follows_its_weights(tiny, tmp_path):
     folder = shutil.copytree(tiny("llama"), tmp_path / "model")
     async with opened(tiny("llama")) as original, opened(folder) as copy:
