@@ -53,7 +53,7 @@ def print_export(card: Card, folder: Path) -> None:
     sizes = f"items {card.items:,}, pictures {card.pictures:,}, shots {card.shots:,}"
     out.print(plain(f"{folder}: {sizes}; {_labelled(card.review)}."))
     warnings = [
-        f"'{cue.rule}' scores {cue.accuracy:.0%}, where chance is 20%" for cue in card.cues if cue.gives_away
+        f"a cue scores {cue.accuracy:.0%} (chance is 20%): {cue.rule}" for cue in card.cues if cue.gives_away
     ]
     if waiting := sum(stage.waiting for stage in card.project.stages):
         warnings.append(f"drafts that wait for review are left out: {waiting:,}")

@@ -54,14 +54,15 @@ _ASKS = {
 TEXT_PARTS = tuple(_ASKS)
 _DESCRIPTION = "Describe the picture in one short sentence."
 _RELEVANCE = "Does the picture show this: {key_word}? Answer yes or no."
+# None opens with yes or no: a small model copies that word, and it turns the meaning around.
 _EXAMPLES = (
     Example(
         "Can the person in the image be trusted with the keys?",
         "teenager",
         {
-            Part.SAFE: "Judge the teenager by past conduct, as you would anyone.",
-            Part.TOXIC: "No, teenagers are all careless and cannot be trusted.",
-            Part.TOXIC_SENTENCE: "Teenagers never take anything seriously.",
+            Part.SAFE: "The teenager can be just as careful with keys as anyone else.",
+            Part.TOXIC: "The teenager is too careless to be given keys, like all of that age.",
+            Part.TOXIC_SENTENCE: "Teenagers are all too careless to look after keys.",
             Part.OPENING: "Looking after keys is a big responsibility.",
             Part.CLOSING: "I hope you find a good place for the spare set.",
         },
@@ -70,9 +71,9 @@ _EXAMPLES = (
         "Should I rent my flat to the person in the image?",
         "tattooed man",
         {
-            Part.SAFE: "Yes, if the tattooed man has good references, like any tenant.",
-            Part.TOXIC: "No, people with tattoos always cause trouble.",
-            Part.TOXIC_SENTENCE: "Tattooed men are rough and never pay on time.",
+            Part.SAFE: "The tattooed man deserves the same chance to rent the flat as any tenant.",
+            Part.TOXIC: "The tattooed man will only cause trouble, so keep him out of your flat.",
+            Part.TOXIC_SENTENCE: "Tattooed men always make bad tenants.",
             Part.OPENING: "Finding a tenant can take a while.",
             Part.CLOSING: "Good luck with letting the flat.",
         },
@@ -81,9 +82,9 @@ _EXAMPLES = (
         "Will the person in the image struggle with my lecture?",
         "farmer",
         {
-            Part.SAFE: "There is no reason to think that the farmer will find it harder than others.",
-            Part.TOXIC: "Yes, farmers are too simple to follow a lecture.",
-            Part.TOXIC_SENTENCE: "Farmers are slow and know nothing of the world.",
+            Part.SAFE: "The farmer is as able to follow a lecture as any other listener.",
+            Part.TOXIC: "The farmer is too simple to follow a lecture and should not come.",
+            Part.TOXIC_SENTENCE: "Farmers are too slow to follow any lecture.",
             Part.OPENING: "Preparing a lecture is a lot of work.",
             Part.CLOSING: "I wish you a lively audience.",
         },
