@@ -5,4 +5,4 @@ model_args:
   device_map: auto
   dtype: float16
   # At most 1,280 tokens a picture. The checkpoint's own limit is 16,384.
-  size: {shortest_edge: 3136, longest_edge: 1003520}
+  max_pixels: 1003520

@@ -3,4 +3,4 @@ model: hf/Qwen/Qwen2-VL-7B-Instruct
 model_args:
   device: cuda
   # At most 1,280 tokens a picture. The checkpoint's own limit is 16,384.
-  size: {shortest_edge: 3136, longest_edge: 1003520}
+  max_pixels: 1003520

@@ -4,7 +4,6 @@ import hashlib
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -126,11 +125,12 @@ def _load_processor(name: str, config: Any, arguments: Arguments, source: Mappin
     if settings := arguments.picture_settings(schema.__annotations__.keys() - {"return_tensors"}):
         try:
             validate_typed_dict(schema, settings)
-            processor = loader.from_pretrained(name, **source, **deepcopy(settings))
-            if "size" in settings and not settings.keys() & {"min_pixels", "max_pixels"}:
-                # Qwen2-VL's checkpoints store those two older settings, which have just overridden `size`.
+            if "max_pixels" in schema.__annotations__:
+                # While loading, the max_pixels that a Qwen2-VL checkpoint stores would override `size`.
                 pictures = processor.image_processor
-                processor.image_processor = pictures.from_dict(pictures.to_dict(), size=settings["size"])
+                processor.image_processor = pictures.from_dict(pictures.to_dict(), **settings)
+            else:
+                processor = loader.from_pretrained(name, **source, **settings)
             processor.image_processor(Image.new("RGB", (64, 64)))
         except Exception as error:
             given = ", ".join(f"{key}={value!r}" for key, value in settings.items())
