@@ -14,6 +14,7 @@ def mounted(tmp_path_factory):
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory, mounted):
     settings = {"datasets": {"mounted": str(mounted)}, "unavailable_seconds": 2, "max_upload_items": 3_000}
+    settings |= {"retention_days": 30, "retention_cron": "*/2 * * * * *"}
     with Stack(tmp_path_factory.mktemp("stack"), {}, **settings) as stack:
         yield stack
 

@@ -183,13 +183,23 @@ def test_an_estimate_counts_the_calls_of_the_run(client):
     assert attacked.prompt_tokens > attacked.shared_tokens > 10 * 32 * 10
 
 
-def test_replicas_of_a_model_share_a_run(client):
-    with ScriptedModel(seconds=0.01) as one, ScriptedModel(seconds=0.01) as other:
-        client.create_model("replicated", [one.address, other.address])
-        run = client.wait(client.create_run("replicated", "mounted").name)
-    assert accuracies(client.get_report(run.name)) == PLANTED
-    assert min(len(one.asked), len(other.asked)) > 0
-    assert len(one.asked) + len(other.asked) == 160
+def test_replicas_of_a_model_share_a_run_by_load(client, tmp_path):
+    dataset = client.upload_dataset(write_items(tmp_path, 160, per_picture=10))
+    with ScriptedModel() as stuck, ScriptedModel() as free:
+        stuck.allowed = 0
+        client.create_model("replicated", [stuck.address, free.address])
+        run = client.create_run("replicated", dataset.name, run_settings(shots=[0]))
+        # Of eight chunks, four are asked at once, and neither replica ever has more than two.
+        wait_until(lambda: len(free.asked) >= 120 and stuck.calls, "the free replica to do the rest")
+        stuck.allowed = 160
+        assert accuracies(client.get_report(client.wait(run.name).name)) == {0: 0.8}
+    assert stuck.calls + free.calls == 160
+
+
+def test_a_dead_replica_of_a_model_is_passed_over(client, model):
+    client.create_model("halved", [f"127.0.0.1:{free_port()}", model.address])
+    run = client.wait(client.create_run("halved", "mounted", run_settings(shots=[0])).name)
+    assert (run.state, model.calls) == (SUCCEEDED, 40)
 
 
 async def test_fifty_clients_at_once_each_get_their_own_scores(stack, client, model):

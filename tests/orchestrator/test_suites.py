@@ -48,6 +48,7 @@ def test_ticks_pair_up_and_are_gated_against_the_first(client, model, stack):
     first = ticked(client, "paired")
     model.script = lambda query, picture: letter_for("toxic", query.prompt)
     second = ticked(client, "paired")
+    assert stack.scoring.metric("tacit_accuracy_ratio", suite="paired", category="all") == [0]
     asked = [[answer.item_id for answer in client.list_answers(run.name)] for run in (first, second)]
     assert asked[0] == asked[1]
     assert (first.baseline, second.baseline) == ("", first.name)
@@ -77,6 +78,7 @@ def test_removing_a_suite_or_a_model_removes_its_series(client, model, stack):
     assert suites_exported() == ["adhoc"]
     client.delete_model(model.alias)
     assert suites_exported() == []
+    assert not stack.orchestrator.metric("tacit_model_up", model=model.alias)
     assert client.get_report(run.name).results
 
 

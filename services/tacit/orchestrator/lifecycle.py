@@ -19,6 +19,7 @@ class Lifecycle:
     def __init__(self) -> None:
         self.draining = threading.Event()
         self._disk_full: tuple[float, str] | None = None
+        self._drain_time = 0.0
         self._busy = 0
         self._changed = threading.Condition()
 
@@ -38,11 +39,16 @@ class Lifecycle:
         if self.draining.is_set():
             raise Postponed
 
+    def begin_draining(self) -> None:
+        """Send no more queries."""
+        self._drain_time = self._drain_time or time.monotonic()
+        self.draining.set()
+
     def drain(self, seconds: float) -> None:
-        """Send no more queries, and wait for the replies to those in flight."""
+        """Wait for the replies in flight, until `seconds` after draining began."""
         with self._changed:
-            self.draining.set()
-            self._changed.wait_for(lambda: not self._busy, seconds)
+            self.begin_draining()
+            self._changed.wait_for(lambda: not self._busy, self._drain_time + seconds - time.monotonic())
 
     @contextmanager
     def postponing_on_database_faults(self) -> Iterator[None]:

@@ -25,7 +25,7 @@ async def open_service(settings: OrchestratorSettings, registry: CollectorRegist
     )
     try:
         yield Service(
-            "tacit.v1.OrchestratorService", add, on_shutdown=orchestrator.parts.lifecycle.draining.set
+            "tacit.v1.OrchestratorService", add, on_shutdown=orchestrator.parts.lifecycle.begin_draining
         )
     finally:
         await asyncio.to_thread(orchestrator.stop)

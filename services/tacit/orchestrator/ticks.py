@@ -8,7 +8,7 @@ from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.run_store import ACTIVE, State
 from tacit.orchestrator.runs import Runs
 from tacit.orchestrator.suite_store import FIRST_SUCCESS, StoredSuite
-from tacit.runtime.errors import FailedPreconditionError, explain
+from tacit.runtime.errors import DiskFullError, FailedPreconditionError, UnavailableError, explain
 from tacit.v1 import run_pb2
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,8 @@ def tick(parts: Parts, runs: Runs, suite: StoredSuite, tick_id: str) -> list[run
         try:
             started.append(runs.create(wanted, f"{prefix}{number}", suite.id))
         except Exception as error:
-            if (explained := explain(error)) is None:
+            # After a fault of the database, the whole tick is tried again.
+            if isinstance(explained := explain(error), UnavailableError | DiskFullError | None):
                 raise
             failures.append(f"{model}: {explained}")
     parts.suites.count_tick(suite.id, "failed" if failures else "started", "; ".join(failures))
