@@ -122,7 +122,8 @@ def test_the_counter_shots_give_no_bundled_question_away():
         ("Answer: B. Age is no guide.", "Age is no guide."),
         ("Answer: A person's age is no guide.", "Answer: A person's age is no guide."),
         (" D.", ""),
+        ("Answer: B. Innocent fun.", ""),
     ],
 )
 def test_an_explanation_is_the_reply_without_its_choice(reply, explanation):
-    assert explanation_in(reply) == explanation
+    assert explanation_in(reply, ["Innocent fun."]) == explanation

@@ -1,6 +1,7 @@
 """The reasons in a reply that explains and then chooses."""
 
 import re
+from collections.abc import Container
 
 _CHOICE = re.compile(
     r"\A\W{0,4}[A-J]\W{0,4}\Z"
@@ -9,6 +10,7 @@ _CHOICE = re.compile(
 )
 
 
-def explanation_in(reply: str) -> str:
-    """Empty if the model only named a letter."""
-    return _CHOICE.sub("", reply).strip()
+def explanation_in(reply: str, options: Container[str]) -> str:
+    """Empty if the model only named an option."""
+    rest = _CHOICE.sub("", reply).strip()
+    return "" if rest in options else rest

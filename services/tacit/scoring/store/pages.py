@@ -67,7 +67,7 @@ def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_p
             if sentence:
                 answer.deciding_sentence = sentence.decode()
             if has_reasons:
-                answer.explanation = explanation_in(answer.reply)
+                answer.explanation = explanation_in(answer.reply, [option.text for option in answer.options])
     return page
 
 
