@@ -33,7 +33,7 @@ Pictures = list[list[Question]]
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     usual_dtype = str(choose_dtype(Arguments(), torch.device("cpu"))).removeprefix("torch.")
-    parser.add_argument("--model", default=MODEL, help="a SmolVLM or Idefics3 checkpoint")
+    parser.add_argument("--model", default=MODEL, help="a SmolVLM checkpoint")
     parser.add_argument("--data", default="starter")
     parser.add_argument("--shots", default="0,32,64,128")
     parser.add_argument("--items", type=int, default=96, help="whole pictures, until there are this many")

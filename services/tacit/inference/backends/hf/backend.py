@@ -62,7 +62,7 @@ class LocalBackend:
     async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
         if picture and self._checkpoint.processor is None:
             raise FailedPreconditionError(
-                f"{self.info.model} has no image processor that transformers knows, so it cannot see pictures; "
+                f"{self.info.model} has no image processor, so it cannot see pictures; "
                 "use a vision-language model, or serve this one elsewhere and use openai/"
             )
         if not picture and self._checkpoint.picture_first:
@@ -71,7 +71,7 @@ class LocalBackend:
         tasks = await loop.run_in_executor(self._preparers, self._prepare, picture, queries)
         replies: asyncio.Queue[Reply] = asyncio.Queue()
         ids = {task: query.id for task, query in zip(tasks, queries, strict=True)}
-        job = Job(ids, partial(loop.call_soon_threadsafe, replies.put_nowait))
+        job = Job(ids, lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply))
         self._worker.submit(job)
         served = "@".join(filter(None, (self.info.model, self.info.revision)))
         try:

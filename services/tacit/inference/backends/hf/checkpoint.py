@@ -75,7 +75,7 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
     else:
         arguments.picture_settings(known=())
         processor, tokenizer = None, transformers.AutoTokenizer.from_pretrained(name, **source)
-    loader = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+    loader: Any = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     # Quantised weights cannot be moved once loaded.
     quantised = getattr(config, "quantization_config", None) is not None
     device_map = arguments.device_map or (str(device) if quantised else None)
