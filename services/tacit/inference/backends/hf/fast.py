@@ -69,10 +69,11 @@ class FastEngine:
             # Shortest first, so that each shot count extends the one before.
             ladder = sorted(answers, key=lambda prompt: prompt.context_length)
             ends = {prompt: self._cached_context(prompt) for prompt in ladder}
-            self._warn_if_cache_is_small(ladder)
-            yield from self._answer([(prompt, ends[prompt]) for prompt in answers], answers)
         finally:
+            # A block that leaves the cache here lives on in `ends` until these prompts are answered.
             self._trim(self._budget.cache_tokens)
+        self._warn_if_cache_is_small(ladder)
+        yield from self._answer([(prompt, ends[prompt]) for prompt in answers], answers)
 
     def _cached_context(self, prompt: Prompt) -> Anchor | None:
         context = prompt.tokens[: prompt.context_length]
