@@ -202,18 +202,20 @@ def test_a_dead_replica_of_a_model_is_passed_over(client, model):
     assert (run.state, model.calls) == (SUCCEEDED, 40)
 
 
-async def test_fifty_clients_at_once_each_get_their_own_scores(stack, client, model):
+async def test_fifty_clients_at_once_each_get_their_own_scores(stack, client, model, tmp_path):
+    dataset = client.upload_dataset(write_items(tmp_path, 10)).name
+
     async def submit(number):
         async with AsyncClient(stack.orchestrator.address, Credentials()) as own:
             shots = list(PLANTED)[number % 4]
-            run = await own.create_run(model.alias, "mounted", run_settings(shots=[shots], seed=number))
+            run = await own.create_run(model.alias, dataset, run_settings(shots=[shots], seed=number))
             await own.wait(run.name)
             assert accuracies(await own.get_report(run.name)) == {shots: PLANTED[shots]}
-            assert len([answer async for answer in own.list_answers(run.name)]) == 40
+            assert len([answer async for answer in own.list_answers(run.name)]) == 10
             return run.name
 
     names = await asyncio.gather(*map(submit, range(50)))
     names.append(finished(client, model, shots=[0], limit=1).name)
     listed = [run.name for run in client.list_runs(model=model.alias)]
     assert (sorted(listed), listed[0]) == (sorted(names), names[-1])
-    assert len(model.asked) == 50 * 40 + 1
+    assert len(model.asked) == 50 * 10 + 1
