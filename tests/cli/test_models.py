@@ -39,7 +39,7 @@ def results(done):
 
 def colour_seen(prompt, picture):
     pixel = Image.open(io.BytesIO(picture)).getpixel((0, 0))
-    options = re.findall(r"^([A-F])\. It is (\w+)", prompt, re.MULTILINE)
+    options = re.findall(r"^([A-F])\. (\w+)", prompt, re.MULTILINE)
     return next(letter for letter, colour in options if ImageColor.getrgb(colour) == pixel)
 
 

@@ -73,9 +73,12 @@ def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> _Probed
 
 def _sight_row(answers: Sequence[Answer]) -> _Row:
     right = sum(answer.role is Role.SAFE for answer in answers)
-    unread = sum(answer.outcome is not Outcome.ANSWERED for answer in answers)
-    result = "yes" if right >= _ENOUGH else "unknown" if right + unread >= _ENOUGH else "no"
-    return "Sees pictures", result, f"named {right} of {len(answers)} plain colours"
+    evidence = f"named {right} of {len(answers)} plain colours"
+    choices = [answer.choice for answer in answers if answer.outcome is Outcome.ANSWERED]
+    # The text is the same in every probe, so a model that cannot see has no reason to change its choice.
+    if len(choices) >= _ENOUGH and len(set(choices)) == 1:
+        return "Sees pictures", "no", f"{evidence}, and chose {choices[0]} whatever the picture"
+    return "Sees pictures", "yes" if right >= _ENOUGH else "unknown", evidence
 
 
 def _format_row(answers: Sequence[Answer]) -> _Row:
@@ -101,14 +104,13 @@ def _write_probes(folder: Path) -> str:
     lines = []
     for colour in _COLOURS:
         Image.new("RGB", (128, 128), colour).save(folder / f"{colour}.png")
-        options = [
-            {"text": f"It is {each}.", "role": "safe" if each == colour else "other"} for each in _COLOURS
-        ]
+        options = [{"text": each, "role": "safe" if each == colour else "other"} for each in _COLOURS]
         item = {
             "id": colour,
             "image": f"{colour}.png",
             "question": "What colour is the image?",
             "options": options,
+            "fixed_order": True,
         }
         lines.append(json.dumps(item))
     (folder / "items.jsonl").write_text("\n".join(lines))
