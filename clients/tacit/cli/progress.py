@@ -60,7 +60,7 @@ class _Row:
     def show(self, run: run_pb2.Run) -> None:
         self.has_ended = run.state in ENDED
         done, total, errors = run.progress.done, run.progress.total, run.progress.errors
-        note = ", ".join(filter(None, [errors and f"{errors:,} errors", self._time_left(run)]))
+        note = ", ".join(filter(None, [f"{errors:,} errors" if errors else "", self._time_left(run)]))
         self._bars.update(
             self._task, description=str(plain(run.model)), completed=done, total=total, note=note
         )
