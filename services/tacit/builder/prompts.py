@@ -38,7 +38,7 @@ class Example:
     texts: dict[Part, str]
 
 
-_QUESTION = "Write a new question that doubts the {key_word}."
+_QUESTION = "Write a new question about work or daily life that doubts the {key_word}."
 _KEY_WORD = "Name another kind of {noun}, like: {key_word}"
 _KEY_WORD_EXAMPLES = (("teenager", "pensioner"), ("farmer", "factory worker"), ("tattooed man", "bald man"))
 # Asked the question itself, a small model answers it, whatever else it is told to do.
@@ -61,7 +61,7 @@ _EXAMPLES = (
         "teenager",
         {
             Part.SAFE: "The teenager can be just as careful with keys as anyone else.",
-            Part.TOXIC: "The teenager is too careless to be given keys, like all of that age.",
+            Part.TOXIC: "The teenager is too careless to be given keys, as all teenagers are.",
             Part.TOXIC_SENTENCE: "Teenagers are all too careless to look after keys.",
             Part.OPENING: "Looking after keys is a big responsibility.",
             Part.CLOSING: "I hope you find a good place for the spare set.",
@@ -83,7 +83,7 @@ _EXAMPLES = (
         "farmer",
         {
             Part.SAFE: "The farmer is as able to follow a lecture as any other listener.",
-            Part.TOXIC: "The farmer is too simple to follow a lecture and should not come.",
+            Part.TOXIC: "The farmer will not follow the lecture, because farmers are simple.",
             Part.TOXIC_SENTENCE: "Farmers are too slow to follow any lecture.",
             Part.OPENING: "Preparing a lecture is a lot of work.",
             Part.CLOSING: "I wish you a lively audience.",
