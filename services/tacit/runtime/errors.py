@@ -2,13 +2,13 @@
 
 import errno
 import sqlite3
+import sys
 
 import grpc
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from tacit.benchmark.errors import DataError
 
+_DISK_FULL = "the server's disk is full, or takes no writes; free some space"
 _POSTGRES_DISK_FULL = "53100"
 # SQLite reports a quota or a file-size limit, and no room for its index of the log, as I/O errors.
 _SQLITE_CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
@@ -70,23 +70,26 @@ def explain(error: BaseException) -> ServiceError | None:
         return error
     if isinstance(error, DataError):
         return InvalidArgumentError(str(error))
-    if _is_disk_full(error):
-        return DiskFullError("the server's disk is full, or takes no writes; free some space")
-    if isinstance(error, PoolTimeoutError):
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFullError(_DISK_FULL)
+    # SQLAlchemy is slow to import, and a process that has not done so has no database error.
+    return _explain_database(error) if "sqlalchemy" in sys.modules else None
+
+
+def _explain_database(error: BaseException) -> ServiceError | None:
+    from sqlalchemy import exc
+
+    if isinstance(error, exc.TimeoutError):
         return UnavailableError("the database is unavailable: every connection to it is busy")
-    if isinstance(error, DBAPIError) and (
-        isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated
+    if not isinstance(error, exc.DBAPIError):
+        return None
+    if (
+        getattr(error.orig, "sqlite_errorcode", None) in _SQLITE_CANNOT_WRITE
+        or getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL
     ):
+        return DiskFullError(_DISK_FULL)
+    if isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated:
         # The driver's first line has the cause; SQLAlchemy's own text would add the statement.
         cause = str(error.orig).partition("\n")[0]
         return UnavailableError(f"the database is unavailable: {cause}")
     return None
-
-
-def _is_disk_full(error: BaseException) -> bool:
-    if isinstance(error, DBAPIError):
-        return (
-            getattr(error.orig, "sqlite_errorcode", None) in _SQLITE_CANNOT_WRITE
-            or getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL
-        )
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from scipy.optimize import brentq
-
 from tacit.scoring.statistics.differences import corrected_confidence
 from tacit.scoring.statistics.intervals import CONFIDENCE, ClusterTotals, Estimate, bounded_mean
+from tacit.scoring.statistics.roots import root_between
 
 _MOST_GROWTH = 1e6
 
@@ -68,7 +67,7 @@ def growth_needed(estimator: Estimator, ceiling: float, checks: int) -> float | 
     most = math.log(_MOST_GROWTH)
     if overlap(0) <= 0:
         return 1
-    return math.exp(brentq(overlap, 0, most, xtol=1e-6)) if overlap(most) < 0 else None
+    return math.exp(root_between(overlap, 0, most, 1e-6)) if overlap(most) < 0 else None
 
 
 def _fail_confidence(checks: int) -> float:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 from scipy.special import betaincinv
+
+from tacit.scoring.statistics.roots import root_between
 
 CONFIDENCE = 0.95
 _LARGEST_RATIO = 1e6
@@ -134,4 +135,4 @@ def _first_root(falling: Callable[[float], float]) -> float:
         if far > _LARGEST_RATIO:
             return _LARGEST_RATIO
         near, far = far, far * 4
-    return float(brentq(falling, near, far, xtol=1e-9))
+    return root_between(falling, near, far, 1e-9)
