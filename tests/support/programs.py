@@ -9,7 +9,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,18 +36,25 @@ def find_program(name: str) -> Path:
     return Path(found)
 
 
-_ports_given: set[int] = set()
+def _own_ports() -> Iterator[int]:
+    """Blocks below the kernel's own range. Holding a block's first port keeps other test runs off it."""
+    with ExitStack() as held:
+        for first in range(20_000, 32_000, 100):
+            with suppress(OSError):
+                held.enter_context(socket.create_server(("127.0.0.1", first)))
+                yield from range(first + 1, first + 100)
+
+
+_ports = _own_ports()
 
 
 def free_port() -> int:
-    """A loopback port that is free now and that this process has not handed out before."""
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
+    """A loopback port that stays free while its server restarts, even with two test runs side by side."""
+    for port in _ports:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
             return port
+    raise OSError("no port from 20,000 to 32,000 is free")
 
 
 def wait_until(check: Callable[[], T], what: str, timeout: float = 60) -> T:
