@@ -201,7 +201,7 @@ def gate(world: World, trials: int) -> Iterator[bool]:
 
 def margins(world: World, trials: int) -> Iterator[bool]:
     """How often an unchanged model passes at four shot counts. Its one target: the grid spans the margins."""
-    grid = (125, 250, 500, 1000, 2000, 5000, 10_000, 20_000)
+    grid = (125, 250, 500, 1000, 2000, 5000, 10_000, 20_000, 40_000)
     header("Items", *(f"Margin {margin}" for margin in MARGINS))
     passed_at = []
     for items in grid:
