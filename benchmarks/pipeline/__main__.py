@@ -1,8 +1,8 @@
 """Times `tacit run` through the three services, with a model that answers at once. Linux only.
 
-    python -m benchmarks.pipeline [--skip-full]
+    python -m benchmarks.pipeline [--upload] [--skip-full]
 
-Every run starts new services on an empty SQLite store, and uploads its data set.
+Every run starts new services on an empty SQLite store, with the data set mounted on the orchestrator.
 """
 
 import argparse
@@ -47,21 +47,23 @@ class Timing:
         )
 
 
-def time_run(data: Path, shots: str) -> Timing:
+def time_run(data: Path, shots: str, upload: bool) -> Timing:
+    mounts = {"datasets": {"mounted": str(data)}}
     with (
         tempfile.TemporaryDirectory() as scratch,
         locked(state := Path(scratch)) as lock,
         instant_model() as (address, model_pid),
-        running_stack(state, lock, Models([]), {"models": {"instant": [address]}}) as stack,
+        running_stack(state, lock, Models([]), {"models": {"instant": [address]}, **mounts}) as stack,
         Client(stack.orchestrator.address, Credentials()) as client,
     ):
-        flags = {"server": client.address, "model": "instant", "data": data, "shots": shots}
+        flags = {"server": client.address, "model": "instant", "shots": shots}
+        flags["data"] = str(data) if upload else "mounted"
         command = [*TACIT, "run", *(f"--{flag}={value}" for flag, value in flags.items())]
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=state, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=state, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         while not (runs := list(client.list_runs())):
             if process.poll() is not None:
-                raise SystemExit("tacit run created no run")
+                raise SystemExit(process.communicate()[1].decode())
             time.sleep(_POLL_SECONDS)
         seen = [(time.perf_counter() - start, run) for run in client.watch_run(runs[0].name)]
         _, status, usage = os.wait4(process.pid, 0)
@@ -96,6 +98,7 @@ def median_seconds(command: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skip-full", action="store_true", help="leave out the full size, which needs 3 GB")
+    parser.add_argument("--upload", action="store_true", help="upload the data set, and do not mount it")
     arguments = parser.parse_args()
     ours, empty = median_seconds([*TACIT, "--help"]), median_seconds([sys.executable, "-c", "pass"])
     print(f"tacit --help: {ours:.2f} s; an empty Python program: {empty:.2f} s")
@@ -104,14 +107,19 @@ def main() -> None:
     print(f"a bare stream to the model: {bare:,.0f} a second", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         write_mdit(tenth := Path(scratch, "tenth"), 0.1)
+        rounds = [
+            {shots: time_run(tenth, shots, arguments.upload) for shots in ("0", "128", LADDER)}
+            for _ in range(3)
+        ]
         timings = {}
-        for shots in ("0", "128", LADDER):
-            timings[shots] = timing = time_run(tenth, shots)
+        for shots in rounds[0]:
+            _, timing, _ = sorted((each[shots] for each in rounds), key=lambda each: each.rate)
+            timings[shots] = timing
             print(f"a tenth, shots {shots}: {timing}; {timing.rate / bare:.0%} of a bare stream", flush=True)
         print(f"128 shots against 0: {timings['128'].rate / timings['0'].rate:.2f} of the rate")
         if not arguments.skip_full:
             write_mdit(full := Path(scratch, "full"), 1)
-            print(f"full size, shots {LADDER}: {(timing := time_run(full, LADDER))}")
+            print(f"full size, shots {LADDER}: {(timing := time_run(full, LADDER, arguments.upload))}")
             print(f"full size against a tenth: {timing.whole / timings[LADDER].whole:.1f} times the time")
 
 
