@@ -14,7 +14,7 @@ from tacit.orchestrator import tables
 from tacit.v1 import suite_pb2
 from tests.support.programs import wait_until
 from tests.support.scripted_model import write_items
-from tests.support.stack import accuracies, refused
+from tests.support.stack import accuracies, refused, tacit
 
 LONG_AGO = time.time() - 31 * 86_400
 PLAIN = run_settings(shots=[0], limit=10)
@@ -71,6 +71,16 @@ def test_pruning_that_a_crash_cut_short_is_finished(client, model, change):
     run = finished(client, model)
     change(tables.runs, run, end_time=LONG_AGO, pruned=True)
     wait_until(lambda: not has_answers(client, run), "pruning")
+
+
+def test_a_pruned_run_still_downloads_its_report(client, model, change, tmp_path):
+    run = finished(client, model)
+    change(tables.runs, run, end_time=LONG_AGO)
+    wait_until(lambda: not has_answers(client, run), "pruning")
+    done = tacit("runs", "download", run, "--server", client.address, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "were pruned" in " ".join(done.stderr.split())
+    assert {path.name for path in tmp_path.glob("*.*") if path.is_file()} == {"report.json", "report.html"}
 
 
 def test_only_pictures_that_nothing_uses_go(client, model, stack, change, tmp_path):

@@ -20,8 +20,15 @@ from tacit.scoring.run_folder import ANSWERS_FILE, REPORT_FILE
 def download_results(client: Client, name: str, folder: Path) -> Report:
     report = report_from_proto(client.get_report(name))
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / ANSWERS_FILE) as file:
-        sample = sample_items(written(map(answer_from_proto, client.list_answers(name)), file))
+    try:
+        with replacing(folder / ANSWERS_FILE) as file:
+            sample = sample_items(written(map(answer_from_proto, client.list_answers(name)), file))
+    except TacitError as error:
+        if error.code is not grpc.StatusCode.FAILED_PRECONDITION:
+            raise
+        # Retention prunes answers, and keeps the report.
+        err.print(plain(f"Warning: there is no {ANSWERS_FILE}: {error}", "yellow"))
+        sample = sample_items([])
     # The page of an earlier attempt must not stay beside the new report.
     (folder / PAGE_FILE).unlink(missing_ok=True)
     with replacing(folder / REPORT_FILE) as file:
