@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from tacit.scoring.rendering.markdown import code_span
 from tacit.scoring.statistics.decisions import Decision
 from tacit.scoring.verdicts.verdict import Verdict
 from tacit.scoring.verdicts.wording import CHECK_COLUMNS, check_row, explain, subject
@@ -11,7 +12,6 @@ _SUITE = "tacit gate"
 # CI shows a skipped test as green, so an inconclusive check is an error.
 _JUNIT_TAGS = {Decision.PASS: "system-out", Decision.FAIL: "failure", Decision.INCONCLUSIVE: "error"}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_BACKTICKS = re.compile("`+")
 
 
 def to_junit(verdict: Verdict) -> str:
@@ -67,6 +67,4 @@ def _printable(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """A code span: the one place in Markdown where links, mentions and HTML all stay text."""
-    fence = "`" * (1 + max(map(len, _BACKTICKS.findall(text)), default=0))
-    return f"{fence} {' '.join(_printable(text).split())} {fence}"
+    return code_span(_printable(text))
