@@ -1,6 +1,6 @@
 """Times the ladder in Tacit and its peers, taking turns, so that a busy machine slows them alike.
 
-    python -m benchmarks.ladder [--data ITEMS] [--shots 0] [--against loop,serve,lmms-eval --peers FOLDER]
+    python -m benchmarks.ladder [--data ITEMS] [--shots 0] [--against loop,llama-server --peers FOLDER]
 
 benchmarks/ladder/install_peers.sh fills FOLDER. Linux only.
 """
@@ -15,8 +15,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.ladder.contender import Contender
-from benchmarks.ladder.protocol import Batch, Question, Setup
+from benchmarks.ladder.contender import CachingContender, Contender, Pictures, caching_subset
+from benchmarks.ladder.protocol import MODEL, Batch, Question, Setup
 from tacit.benchmark.datasets import open_dataset
 from tacit.benchmark.items import Level
 from tacit.benchmark.prompts import ANSWER_PREFILL, as_shown, letters_of, question_prompt, shots_preamble
@@ -25,9 +25,7 @@ from tacit.benchmark.shot_files import bundled_shots
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.hardware import choose_dtype
 
-MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
-RIVALS = ("loop", "serve", "lmms-eval", "float32", "small-passes")
-Pictures = list[list[Question]]
+RIVALS = ("loop", "serve", "lmms-eval", "llama-server", "float32", "small-passes")
 
 
 def read_options() -> argparse.Namespace:
@@ -38,14 +36,17 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--shots", default="0,32,64,128")
     parser.add_argument("--items", type=int, default=96, help="whole pictures, until there are this many")
     parser.add_argument("--against", default="loop", type=read_rivals, help=f"some of {','.join(RIVALS)}")
-    parser.add_argument("--peer-items", type=int, default=3, help="the peers' subset, one item a picture")
+    parser.add_argument("--peer-items", type=int, default=3, help="how many pictures the peers are timed on")
     parser.add_argument("--rounds", type=int, default=3, help="how many turns each contender gets")
     parser.add_argument("--dtype", default=usual_dtype, choices=["float32", "bfloat16"])
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--peers", type=Path, help="the folder that install_peers.sh filled")
     options = parser.parse_args()
-    if "lmms-eval" in options.against and not options.peers:
-        parser.error("lmms-eval needs --peers FOLDER; run benchmarks/ladder/install_peers.sh FOLDER first")
+    for peer in ("lmms-eval", "llama-server"):
+        if peer in options.against and not options.peers:
+            parser.error(f"{peer} needs --peers FOLDER; run benchmarks/ladder/install_peers.sh FOLDER first")
+    if "llama-server" in options.against and options.model != MODEL:
+        parser.error(f"llama-server has a GGUF of {MODEL} only; leave out --model")
     return options
 
 
@@ -84,6 +85,10 @@ def line_up(options: argparse.Namespace, pictures: Pictures) -> Iterator[tuple[s
         yield "lmms-eval", program("lmms_harness", options.peers.absolute() / "lmms-eval/bin/python"), singles
     if "serve" in options.against:
         yield "transformers serve", program("transformers_server"), singles
+    if "llama-server" in options.against:
+        arguments = [str(options.peers.absolute() / "llama.cpp"), str(len(options.shots.split(",")))]
+        subset = caching_subset(pictures, options.peer_items)
+        yield "llama-server", [*program("llama_server"), *arguments], subset
     # These two show how many answers rounding flips.
     if "float32" in options.against:
         yield "Tacit in float32", [*tacit, "dtype=float32"], pictures
@@ -115,13 +120,13 @@ def agreement(ours: Contender, theirs: Contender) -> str:
 
 def print_table(contenders: Sequence[Contender], peak_rate: float) -> None:
     ours = contenders[0]
-    base = ours.cost_of(ours.items)
+    base = ours.cost_of(ours.pictures)
     print(
         "| Contender | Items timed | Items/s | Wall s/item | CPU s/item | Tacit's lead, wall | Lead, CPU "
         "| Peak GB | Same letter | Largest probability gap | Extra prompt tokens |\n" + "|---" * 11 + "|"
     )
     for contender in contenders:
-        cost = contender.cost_of(ours.items)
+        cost = contender.cost_of(ours.pictures)
         print(
             f"| {contender.name} | {contender.items} | {ours.items / cost.wall:.3f} "
             f"| {cost.wall / ours.items:.2f} | {cost.cpu / ours.items:.2f} "
@@ -144,10 +149,10 @@ def main() -> None:
     preambles = [shots_preamble(bundled_shots()[: int(count)]) for count in options.shots.split(",")]
     setup = Setup(options.model, options.dtype, options.threads, ANSWER_PREFILL)
     with ExitStack() as stack:
-        contenders = [
-            stack.enter_context(closing(Contender(name, command, setup, pictures)))
-            for name, command, pictures in line_up(options, sample_pictures(options.data, options.items))
-        ]
+        contenders: list[Contender] = []
+        for name, command, pictures in line_up(options, sample_pictures(options.data, options.items)):
+            kind = CachingContender if name == "llama-server" else Contender
+            contenders.append(stack.enter_context(closing(kind(name, command, setup, pictures))))
         for contender in contenders:
             contender.warm_up()
         peak_rate = 0.0

@@ -7,11 +7,14 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import psutil
 
 from benchmarks.ladder.protocol import Answer, Batch, Question, Setup, to_line
+
+Pictures = list[list[Question]]
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,7 @@ class Cost:
 
 
 class Contender:
-    def __init__(
-        self, name: str, command: Sequence[str], setup: Setup, pictures: list[list[Question]]
-    ) -> None:
+    def __init__(self, name: str, command: Sequence[str], setup: Setup, pictures: Pictures) -> None:
         self.name = name
         self.pictures = pictures
         self.answers: list[Answer] = []
@@ -53,13 +54,11 @@ class Contender:
         self._exchange(to_line(Batch(self.pictures[0][:1], [""])))
 
     def answer(self, batch: Batch) -> None:
-        before = self._clock()
-        self.answers += self._exchange(to_line(batch))
-        self._cost = self._cost.plus(self._clock()).plus(before, times=-1)
+        self._cost = self._cost.plus(self._timed(batch))
 
-    def cost_of(self, items: int) -> Cost:
+    def cost_of(self, pictures: Pictures) -> Cost:
         """A subset's time, scaled up. That is fair only to a peer that keeps nothing between items."""
-        return Cost().plus(self._cost, times=items / self.items)
+        return Cost().plus(self._cost, times=sum(map(len, pictures)) / self.items)
 
     def peak_bytes(self) -> int:
         """Of the process that holds the model."""
@@ -71,6 +70,11 @@ class Contender:
     def close(self) -> None:
         self._process.communicate()
         self._log.close()
+
+    def _timed(self, batch: Batch) -> Cost:
+        before = self._clock()
+        self.answers += self._exchange(to_line(batch))
+        return self._clock().plus(before, times=-1)
 
     def _clock(self) -> Cost:
         return Cost(time.perf_counter(), sum(sum(process.cpu_times()[:2]) for process in self._family()))
@@ -96,3 +100,35 @@ class Contender:
                 return [Answer(**fields) for fields in json.loads(reply)]
         self._log.seek(0)
         raise SystemExit(f"{self.name} stopped:\n{self._log.read()[-3000:]}")
+
+
+class CachingContender(Contender):
+    """A peer that keeps the shots and the last picture, so that its subset is scaled in three parts."""
+
+    def __init__(self, name: str, command: Sequence[str], setup: Setup, pictures: Pictures) -> None:
+        super().__init__(name, command, setup, pictures)
+        self._shots = self._first_questions = self._further_questions = Cost()
+
+    def answer(self, batch: Batch) -> None:
+        if not self.answers:
+            self._shots = self._timed(Batch([], batch.preambles))
+        for _, (first, *further) in groupby(batch.questions, key=lambda question: question.picture):
+            self._first_questions = self._first_questions.plus(self._timed(Batch([first], batch.preambles)))
+            if further:
+                cost = self._timed(Batch(further, batch.preambles))
+                self._further_questions = self._further_questions.plus(cost)
+
+    def cost_of(self, pictures: Pictures) -> Cost:
+        """The shots count once, a first question once for each picture, and a further one for the rest."""
+        cost = self._shots.plus(self._first_questions, times=len(pictures) / len(self.pictures))
+        if further := sum(map(len, pictures)) - len(pictures):
+            cost = cost.plus(self._further_questions, times=further / (self.items - len(self.pictures)))
+        return cost
+
+
+def caching_subset(pictures: Pictures, count: int) -> Pictures:
+    """Whole pictures, and among them one with further questions, if there is any."""
+    subset = pictures[:count]
+    if all(len(questions) == 1 for questions in subset):
+        subset += [questions for questions in pictures if len(questions) > 1][:1]
+    return subset

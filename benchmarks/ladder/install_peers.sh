@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs lmms-eval for the ladder benchmark into FOLDER, in an environment of its own.
+# Installs lmms-eval and llama-server for the ladder benchmark into FOLDER, each in an environment of its own.
 set -euo pipefail
-folder=${1:?usage: install_peers.sh FOLDER}
-constraints=$(dirname "$0")/../../constraints.txt
+folder=$(realpath -m "${1:?usage: install_peers.sh FOLDER}")
+root=$(dirname "$0")/../..
+constraints=$root/constraints.txt
 
 "${PYTHON:-python3}" -m venv "$folder/lmms-eval"
 install() { "$folder/lmms-eval/bin/python" -m pip install --quiet --no-compile "$@"; }
@@ -11,3 +12,14 @@ install --constraint "$constraints" torch transformers accelerate pillow pydanti
 # Only what its huggingface model imports: the whole list brings torchvision, and with it another torch.
 install evaluate loguru pytz tenacity
 install --no-deps lmms-eval==0.7.3
+
+if ! command -v micromamba >/dev/null; then
+  echo "lmms-eval is installed. llama-server needs micromamba on PATH: install it and run this again." >&2
+  exit 1
+fi
+[ -x "$folder/llama.cpp/bin/llama-server" ] ||
+  micromamba create --quiet --yes --prefix "$folder/llama.cpp" --override-channels --channel conda-forge 'llama.cpp=9222=cpu_mkl*'
+# The converter borrows lmms-eval's environment, for its torch and transformers.
+install gguf==0.19.0
+cd "$root"
+"$folder/lmms-eval/bin/python" -m benchmarks.ladder.smolvlm_gguf "$folder/llama.cpp/smolvlm"

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -26,6 +28,7 @@ class Question:
 @dataclass(frozen=True)
 class Batch:
     questions: Sequence[Question]
+    """Without any, a caching peer computes the shots alone."""
     preambles: Sequence[str]
     """One for each shot count. Every question is asked after each."""
 

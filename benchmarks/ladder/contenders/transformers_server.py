@@ -2,17 +2,15 @@
 
 import base64
 import mimetypes
-import socket
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import httpx
 from transformers import AutoProcessor
 from transformers.utils.hub import cached_file
 
+from benchmarks.ladder.contenders.local_server import serving
 from benchmarks.ladder.protocol import (
     Answer,
     Question,
@@ -27,30 +25,14 @@ from benchmarks.ladder.protocol import (
 
 def main() -> None:
     setup = read_setup()
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --device cpu --dtype {setup.dtype} --model-timeout -1"
+    flags = f"--device cpu --dtype {setup.dtype} --model-timeout -1"
     with tempfile.TemporaryDirectory() as model:
         _copy_with_settings(setup, Path(model))
         command = [str(Path(sys.executable).with_name("transformers")), "serve", model, *flags.split()]
-        with (
-            subprocess.Popen(command, stdout=sys.stderr) as server,
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False) as client,
-        ):
-            try:
-                _wait_until_ready(server, client)
-                for batch in batches():
-                    rungs = list(enumerate(batch.preambles))
-                    send(
-                        [
-                            _ask(client, model, question, *rung)
-                            for question in batch.questions
-                            for rung in rungs
-                        ]
-                    )
-            finally:
-                server.terminate()
+        with serving(command) as client:
+            for batch in batches():
+                rungs = list(enumerate(batch.preambles))
+                send([_ask(client, model, question, *rung) for question in batch.questions for rung in rungs])
 
 
 def _copy_with_settings(setup: Setup, folder: Path) -> None:
@@ -60,17 +42,6 @@ def _copy_with_settings(setup: Setup, folder: Path) -> None:
     processor.save_pretrained(folder)
     for name in ("config.json", "generation_config.json", "model.safetensors"):
         (folder / name).symlink_to(Path(str(cached_file(setup.model, name))).absolute())
-
-
-def _wait_until_ready(server: subprocess.Popen[bytes], client: httpx.Client) -> None:
-    while server.poll() is None:
-        try:
-            if client.get("/health").is_success:
-                return
-        except httpx.TransportError:
-            pass
-        time.sleep(0.2)
-    raise SystemExit("transformers serve did not start")
 
 
 def _ask(client: httpx.Client, model: str, question: Question, rung: int, preamble: str) -> Answer:
