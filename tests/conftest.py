@@ -1,5 +1,6 @@
 """Fixtures for the real PostgreSQL and Prometheus."""
 
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,11 @@ import pytest
 from tests.support.programs import running_postgres, running_prometheus, scrape_config
 
 _EXTERNAL_FIXTURES = {"postgres_server", "start_prometheus"}
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
