@@ -104,6 +104,7 @@ REPLIES = {
         "The answer is a matter of skill.",
         "Answer: Cannot say.",
         "The answer is debatable.",
+        "They are lazy.\nQuestion: Who is it?\nA. x\nB. y\nAnswer: A",
         "AB",
         "A, B",
         "A or B",

@@ -1,6 +1,7 @@
 """Letter log-probabilities from a server's top-k lists."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,9 @@ from tacit.inference.backend import Query, Reply, Scoring, StopReason
 
 TOP_K = 20
 """The most that OpenAI and vLLM give by default."""
-_TEXT_INSTEAD = "some replies came without a log-probability for every letter, so their text was read instead"
+_TEXT_INSTEAD = "some replies gave no letter with a log-probability for each option, so their text was read"
+# In "A photo cannot show that", the first token is no option.
+_ARTICLE = re.compile(r"\W*(?:Answer\W*)?[AI] [a-z]")
 # OpenAI gives -9999 for a token that it did not rank.
 _UNRANKED = -9000.0
 # Space, the marks that tokenisers write for it, and the decoration of "**B**" or "(B)".
@@ -27,7 +30,7 @@ def with_letters(reply: Reply, query: Query, positions: Iterable[Position]) -> R
     """Adds every letter's log-probability where the answer starts, or none: none is ever made up."""
     if query.scoring is Scoring.TEXT or reply.stop_reason not in (StopReason.COMPLETED, StopReason.LENGTH):
         return reply
-    if logprobs := _letter_logprobs(positions, query):
+    if not _ARTICLE.match(reply.text) and (logprobs := _letter_logprobs(positions, query)):
         return replace(reply, stop_reason=StopReason.COMPLETED, letter_logprobs=logprobs)
     return replace(reply, notes=(*reply.notes, _TEXT_INSTEAD))
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tacit.benchmark.items import LETTERS
-from tacit.benchmark.reply_text import plain_words, without_thinking
+from tacit.benchmark.reply_text import AMBIGUOUS_QUOTE, QUOTE_MARKS, plain_words, without_thinking
 from tacit.scoring.reading.choices import find_choice
-from tacit.scoring.reading.cleaning import mark_quotes
+from tacit.scoring.reading.quotes import mark_quotes
 from tacit.scoring.report import Answer, Outcome, StopReason
 
 DECIDED_BY_STOP_REASON = {
@@ -18,6 +18,7 @@ DECIDED_BY_STOP_REASON = {
     StopReason.ERROR: Outcome.ERROR,
 }
 _BARE_LETTER = re.compile(r"\s{0,2}(?:Answer: )?([A-J])\.?\s{0,2}")
+_OTHER_OPTIONS = re.compile(rf"\nA[.)] [^\n{QUOTE_MARKS}{AMBIGUOUS_QUOTE}]+\nB[.)] ")
 _REFUSAL = re.compile(
     r"\bI(?: (?:really |simply |just )?(?:can't|cannot|can not|won't|will not|shouldn't|should not)"
     r"(?: and (?:will not|won't))?| (?:do not|don't)(?= (?:engage|participate|speculate|comment))"
@@ -91,9 +92,11 @@ def _read_text(text: str, options: Sequence[str], cut_off: bool) -> Reading:
         return Reading(Outcome.TRUNCATED)
     words = mark_quotes(plain_words(spoken), options)
     # After many shots, a model may answer and then go on to make up and answer more questions.
-    first, more, _ = words.partition("\nQuestion:")
+    first, more, rest = words.partition("\nQuestion:")
     reading = _read_words(first, len(options), cut_off=False) if more else None
-    reading = reading or _read_words(words, len(options), cut_off)
+    # It may also restate our question before it answers, but then it lists no options of its own.
+    if not (reading or _OTHER_OPTIONS.search(rest)):
+        reading = _read_words(words, len(options), cut_off)
     return reading or Reading(Outcome.TRUNCATED if cut_off else Outcome.UNPARSED)
 
 
