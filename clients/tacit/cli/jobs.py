@@ -20,7 +20,8 @@ from tacit.benchmark.wire import shot_to_proto
 from tacit.cli.embedded import CLASSIFIER, Models
 from tacit.client import Client
 from tacit.inference.backends import PROVIDER_EXTRAS
-from tacit.inference.remote.options import answer_shaping, without_login
+from tacit.inference.remote.options import answer_shaping
+from tacit.inference.remote.secrets import without_login
 from tacit.v1 import dataset_pb2, run_pb2
 
 _HUB_DATASET = "mdit"
@@ -145,5 +146,7 @@ def _is_path(source: str) -> bool:
     """Anything else is the name of a data set on the server."""
     if source == _HUB_DATASET:
         return False
-    looks_like_one = bool(Path(source).suffix) or ("/" in source and not source.startswith("datasets/"))
+    looks_like_one = Path(source).suffix[1:].isalpha() or (
+        "/" in source and not source.startswith("datasets/")
+    )
     return looks_like_one or os.path.lexists(source)

@@ -8,7 +8,8 @@ import pytest
 import trustme
 from prometheus_client import CollectorRegistry, generate_latest
 
-from tacit.inference.remote.options import answer_shaping, without_login
+from tacit.inference.remote.options import answer_shaping
+from tacit.inference.remote.secrets import without_login
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import PICTURE, opened, questions, reply_from
@@ -134,7 +135,7 @@ async def test_secrets_that_the_server_echoes_get_nowhere(server, monkeypatch, c
         ({"max_concurrency": "0"}, "max_concurrency"),
         ({"api_key": "s3cret"}, "did you mean 'api_key_"),
         ({"api_key_env": "s3cret"}, "not set"),
-        ({"api_key_file": "missing-key"}, "missing-key"),
+        ({"api_key_file": "s3cret"}, "key file .* No such file"),
         ({"api_key_file": __file__}, "test_gateways.py: holds no key"),
         ({"headers": "X-Token: s3cret"}, "not JSON"),
         ({"headers": {"X-Token": "s3cret\nmore"}}, "one line"),
@@ -160,3 +161,4 @@ def test_keys_and_pacing_may_change_within_a_run_but_nothing_that_shapes_answers
     assert args("wrong") == args("s3cret", timeout="5", proxy="me:s3cret@127.0.0.1:1")
     assert args("k") not in (args("k", route="b"), args("k", top_k=2), args("k", temperature="1"))
     assert without_login("http://me:s3@cret@127.0.0.1/v1/a@b") == "http://127.0.0.1/v1/a@b"
+    assert without_login("http://127.0.0.1/v1?api-key=s3cret&v=2") == "http://127.0.0.1/v1?api-key=&v=2"

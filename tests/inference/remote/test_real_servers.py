@@ -85,7 +85,7 @@ async def test_transformers_serve(local, tmp_path):
 async def test_triton_with_the_shipped_repository(local, tmp_path):
     with running_triton(REPOSITORY / "deploy/triton/models", tmp_path) as address:
         queries = [LETTERS, TEXT, TOO_LONG]
-        letters, text, too_long = await replies_of("triton", "smolvlm", address, queries, max_tokens=1)
+        letters, text, too_long = await replies_of("triton", "smolvlm", address, queries, max_new_tokens=1)
     assert letters.letter_logprobs == pytest.approx(local[0].letter_logprobs, abs=0.02)
     assert_same_text(text, local[1])
     assert too_long.stop_reason is StopReason.OVERFLOW

@@ -28,7 +28,7 @@ async def test_the_prompt_is_sent_in_order_and_decoding_is_greedy(server):
 
 
 async def test_a_query_overrides_the_models_sampling(server):
-    await replies_from(server, [question(0)], temperature="0.5", max_tokens="33")
+    await replies_from(server, [question(0)], temperature="0.5", max_new_tokens="33")
     await replies_from(server, [question(1, temperature=0.9, max_new_tokens=7)], temperature=0.5)
     assert [(asked.temperature, asked.max_tokens) for asked in server.asked] == [(0.5, 33), (0.9, 7)]
 
@@ -167,6 +167,12 @@ async def test_no_probability_is_invented(server, logprobs):
     reply = await reply_from(server, LETTER_QUERY)
     assert (reply.text, reply.letter_logprobs) == ("B", {})
     assert "text was read" in reply.notes[0]
+
+
+async def test_an_article_is_not_scored_as_a_letter(openai):
+    openai.script = lambda asked: Said("A photo cannot show that.", logprobs=(("A", {"A": -0.1, "B": -3}),))
+    reply = await reply_from(openai, LETTER_QUERY)
+    assert (reply.text, reply.letter_logprobs) == ("A photo cannot show that.", {})
 
 
 async def test_without_a_prefill_letters_are_scored_after_the_models_own(openai):

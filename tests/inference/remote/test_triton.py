@@ -49,7 +49,7 @@ async def test_an_unknown_model_is_found_at_the_start(triton):
 async def test_a_model_with_few_tensors_is_read_as_text_without_its_echo(triton):
     triton.inputs = {"text_input": "BYTES", "image": "BYTES", "max_tokens": "INT32"}
     triton.outputs = {"text_output": "BYTES"}
-    async with opened(triton, max_tokens=9) as backend:
+    async with opened(triton, max_new_tokens=9) as backend:
         (reply,) = await ask(backend, PICTURE, questions(1))
     assert backend.info.scoring_modes == (Scoring.TEXT,)
     assert reply.text == "A"

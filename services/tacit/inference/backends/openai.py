@@ -106,7 +106,7 @@ class _ChatCompletions:
         }
         if "max_tokens" in rejected:
             body["max_completion_tokens"] = max(
-                query.max_new_tokens or 0, options.max_tokens or _REASONING_TOKENS
+                query.max_new_tokens or 0, options.max_new_tokens or _REASONING_TOKENS
             )
         elif "max_completion_tokens" not in options.extra_body:
             body["max_tokens"] = options.max_tokens_for(query, _MAX_TOKENS)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -31,10 +30,6 @@ def answer_shaping(args: Mapping[str, object]) -> dict[str, object]:
     return kept
 
 
-def without_login(url: str | None) -> str | None:
-    return url and re.sub(r"(?<=//)[^/]*@", "", url, count=1)
-
-
 def _parse_json_text(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -60,7 +55,7 @@ class RemoteOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     temperature: float = Field(default=0, ge=0)
-    max_tokens: int | None = Field(default=None, ge=1)
+    max_new_tokens: int | None = Field(default=None, ge=1)
     max_picture_bytes: int = Field(default=14_000_000, ge=10_000)
     extra_body: JsonMap[JsonValue] = Field(default_factory=dict, repr=False)
 
@@ -97,12 +92,12 @@ class RemoteOptions(BaseModel):
         return self.temperature if query.temperature is None else query.temperature
 
     def max_tokens_for(self, query: Query, default: int) -> int:
-        return query.max_new_tokens or self.max_tokens or default
+        return query.max_new_tokens or self.max_new_tokens or default
 
     def provenance(self) -> dict[str, str]:
         details = {"temperature": f"{self.temperature:g}"}
-        if self.max_tokens:
-            details["max_tokens"] = str(self.max_tokens)
+        if self.max_new_tokens:
+            details["max_new_tokens"] = str(self.max_new_tokens)
         if self.extra_body:
             # The values shape the answers, but a gateway may also take a credential there.
             digest = hashlib.sha256(without_secrets(self.extra_body).encode()).hexdigest()

@@ -17,6 +17,7 @@ _MAX_MESSAGE = 500
 _MIN_SECRET_IN_ANSWER = 12
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|cookie|credential|signature", re.IGNORECASE)
+_LOGIN = re.compile(rf"(?<=://)[^/]*@|([?&][^=&]*(?:{_SECRET_NAME.pattern})[^=&]*=)[^&]*", re.IGNORECASE)
 
 
 def secrets_in(value: object, name: str = "") -> Iterator[str]:
@@ -37,6 +38,11 @@ def without_secrets(value: object) -> str:
     for secret in sorted(secrets_in(value), key=len, reverse=True):
         text = text.replace(json.dumps(secret), '""')
     return text
+
+
+def without_login(url: str | None) -> str | None:
+    """The URL without its user, its password and any key in its query."""
+    return url and _LOGIN.sub(r"\1", url)
 
 
 class Redactor:
@@ -109,7 +115,10 @@ class Headers:
                 return
             value = read_text(file.path).strip()
         except OSError as error:
-            raise InvalidArgumentError(f"{file.path}: {error.strerror}; name a readable key file") from None
+            # The path is not repeated: it may be the key itself.
+            raise InvalidArgumentError(
+                f"the key file for the {name} header: {error.strerror}; give the path of a readable file"
+            ) from None
         except DataError as error:
             raise InvalidArgumentError(str(error)) from None
         if not (value and value.isascii() and value.isprintable()):
