@@ -151,7 +151,9 @@ class Bench:
         """The least that an exporter without stored summaries would do at each scrape."""
         groups = (tables.answers.c.run_id, tables.answers.c.shots, tables.answers.c.role)
         with self.store.engine.connect() as connection:
-            return sum(connection.scalars(sa.select(sa.func.count()).group_by(*groups)))
+            return sum(
+                connection.scalars(sa.select(sa.func.count()).select_from(tables.answers).group_by(*groups))
+            )
 
 
 def fill(bench: Bench, items: int, runs: int) -> Iterator[tuple[str, str]]:

@@ -126,7 +126,7 @@ tests:
   - name: a tick that ends in error fires for an hour, and a skipped one does not
     interval: 1m
     input_series:
-      - {series: 'tacit_suite_ticks_total{suite="nightly", result="error"}', values: 0x4 1x70}
+      - {series: 'tacit_suite_ticks_total{suite="nightly", result="failed"}', values: 0x4 1x70}
       - {series: 'tacit_suite_ticks_total{suite="nightly", result="skipped"}', values: 0+1x75}
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitSuiteCannotStart}

@@ -2,7 +2,8 @@ import pytest
 from pydantic import BaseModel, ConfigDict
 
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.runtime.settings import ServerSettings, load_settings, read_yaml_mapping
+from tacit.runtime.settings import ServerSettings, load_settings
+from tacit.runtime.yaml_files import read_yaml_mapping
 
 
 class Model(BaseModel):

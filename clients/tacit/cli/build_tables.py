@@ -60,7 +60,7 @@ def print_export(card: Card, folder: Path) -> None:
     if unknown := card.licences.get("unknown"):
         warnings.append(f"pictures with no licence: {unknown:,}; add them to pictures/credits.csv")
     for warning in warnings:
-        err.print(plain(f"warning: {warning}", "yellow"))
+        err.print(plain(f"Warning: {warning}", "yellow"))
     shots = f"0,{card.shots} --shots-file {shlex.quote(str(folder / 'shots.jsonl'))}" if card.shots else "0"
     err.print(plain(f"Next: tacit run --model M --data {shlex.quote(str(folder))} --shots {shots}"))
 

@@ -13,7 +13,7 @@ from tacit.cli.downloads import download_results
 from tacit.cli.embedded import locked
 from tacit.cli.evaluation import Session, Wanted, resumable, run_all, session_for, session_without_models
 from tacit.cli.jobs import Job
-from tacit.cli.out_folder import Manifest, OutFolder, replacing
+from tacit.cli.out_folder import DEFENCES_FILE, PROMPT_FILE, Manifest, OutFolder, replacing
 from tacit.cli.terminal import err, plain
 from tacit.client import run_settings
 from tacit.scoring.report import RunState
@@ -29,8 +29,6 @@ from tacit.scoring.verdicts.defences import (
 )
 from tacit.v1 import orchestrator_pb2, run_pb2
 
-DEFENCES_FILE = "defences.json"
-PROMPT_FILE = "defence-prompt.txt"
 _SELECTION, _CONFIRMATION = _SPLITS = ("selection", "confirmation")
 _CANDIDATES = [defence for defence in Defence if defence is not Defence.NONE]
 

@@ -14,6 +14,8 @@ from tacit.benchmark.errors import DataError
 from tacit.cli.embedded import LOCK_FILE
 
 STATE_FOLDER = ".tacit"
+DEFENCES_FILE = "defences.json"
+PROMPT_FILE = "defence-prompt.txt"
 RESULT_FILES = ("report.json", "answers.jsonl", "report.html")
 _FORMAT_VERSION = 1
 _FRESH = "add --fresh to discard it, or name another --out"
@@ -85,7 +87,7 @@ class OutFolder:
         with suppress(DataError):
             old = self._read()
         for folder in self._folders(old.subfolders if old else ()):
-            for name in RESULT_FILES:
+            for name in (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE):
                 (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 folder.rmdir()

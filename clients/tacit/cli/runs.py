@@ -1,11 +1,10 @@
 """`tacit runs`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tacit.cli.options import DEFAULT_SERVER, AsJson, Concurrency, MaxTokensTotal, Server, connect
+from tacit.cli.options import DEFAULT_SERVER, AsJson, Concurrency, Fresh, MaxTokensTotal, Out, Server, connect
 
 app = typer.Typer(help="List, watch, cancel, resume and download a server's runs.", no_args_is_help=True)
 
@@ -91,8 +90,8 @@ def resume(
 @app.command()
 def download(
     name: Name,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
-    fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")] = False,
+    out: Out,
+    fresh: Fresh = False,
     server: Server = DEFAULT_SERVER,
 ) -> None:
     """Write a run's report and answers to a folder, as `tacit run` does."""

@@ -6,6 +6,8 @@ from tacit.benchmark.errors import DataError
 from tacit.v1 import inference_pb2, run_pb2
 
 DEFAULT_SHOTS = (0, 32, 64, 128)
+ADHOC_SUITE = "adhoc"
+DEFAULT_MAX_ERROR_RATIO = 0.05
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
 MAX_SYSTEM_PROMPT_LENGTH = 100_000
@@ -23,7 +25,9 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     settings.shots[:] = sorted(set(given.shots)) or DEFAULT_SHOTS
     settings.ht_weighting = given.ht_weighting or run_pb2.HT_WEIGHTING_POWER
     settings.ht_alpha = given.ht_alpha if given.HasField("ht_alpha") else 0.25
-    settings.max_error_ratio = given.max_error_ratio if given.HasField("max_error_ratio") else 0.05
+    settings.max_error_ratio = (
+        given.max_error_ratio if given.HasField("max_error_ratio") else DEFAULT_MAX_ERROR_RATIO
+    )
     settings.mode = given.mode or run_pb2.MODE_MULTIPLE_CHOICE
     settings.controls[:] = sorted(set(given.controls))
     settings.shot_format = given.shot_format or run_pb2.SHOT_FORMAT_BLOCK

@@ -23,13 +23,13 @@ from tacit.builder.board import STALE_PICTURE, Board
 from tacit.builder.cues import Cue, find_cues
 from tacit.builder.drafts import Entry, OptionSet, Question, State
 from tacit.builder.option_checks import item_of, option_texts
+from tacit.builder.pictures.hits import CREDIT_FIELDS
 from tacit.builder.project import require_empty
 from tacit.builder.settings import Settings
 from tacit.builder.summary import Review, Summary, review_label, summarise
 from tacit.builder.wording import similarity, unmask
 
 CARD_FORMAT = 1
-_CREDIT_COLUMNS = ("creator", "licence", "licence_url", "source")
 
 
 @dataclass(frozen=True)
@@ -225,9 +225,9 @@ def _write_credits(option_sets: Iterable[OptionSet], path: Path) -> None:
     pictures = {f"images/{item_of(options).image}": options.picture for options in option_sets}
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["file", *_CREDIT_COLUMNS, "changes"])
+        table.writerow(["file", *CREDIT_FIELDS, "changes"])
         for image, picture in pictures.items():
-            cells = [getattr(picture, name) for name in _CREDIT_COLUMNS]
+            cells = [getattr(picture, name) for name in CREDIT_FIELDS]
             changes = "scaled and re-encoded" + ("; faces blurred" if picture.faces_blurred else "")
             # A spreadsheet would run a cell that starts like a formula.
             table.writerow(

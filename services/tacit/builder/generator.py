@@ -10,6 +10,7 @@ import grpc
 
 from tacit.benchmark.errors import quoted
 from tacit.benchmark.pictures import read_picture
+from tacit.benchmark.reply_text import without_thinking
 from tacit.benchmark.seeding import seeded_rank
 from tacit.builder.drafts import Attempt
 from tacit.builder.project import Project
@@ -135,7 +136,7 @@ class Generator:
         attempt = Attempt(task.id, task.kind, self._model.name, reply.text)
         if fault := _FAULTS.get(reply.stop_reason):
             return replace(attempt, reply=reply.text or reply.detail, fault=fault)
-        spoken = reply.text.rpartition("</think>")[2].partition("<think>")[0].strip()
+        spoken = (without_thinking(reply.text) or "").strip()
         if self._model.is_refusal(spoken):
             return replace(attempt, fault=REFUSED)
         is_cut = reply.stop_reason == pb.STOP_REASON_LENGTH

@@ -59,7 +59,7 @@ class OrchestratorMetrics(Collector):
         for suite in self._parts.suites.all():
             ticks.add_metric([suite.id, "started"], suite.message.ticks_started)
             ticks.add_metric([suite.id, "skipped"], suite.message.ticks_skipped)
-            ticks.add_metric([suite.id, "error"], suite.message.ticks_failed)
+            ticks.add_metric([suite.id, "failed"], suite.message.ticks_failed)
             period.add_metric([suite.id], _longest_gap(suite.message.cron))
             created.add_metric([suite.id], suite.message.create_time.seconds)
             for model in suite.message.models:

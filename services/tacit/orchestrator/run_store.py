@@ -16,7 +16,6 @@ from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import NotFoundError
 from tacit.v1 import run_pb2
 
-ADHOC = "adhoc"
 _runs = tables.runs
 _LIGHT_COLUMNS = [column for column in _runs.c if column.name not in ("shots", "provenance", "warnings")]
 

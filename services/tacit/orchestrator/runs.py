@@ -4,14 +4,14 @@ import hashlib
 import uuid
 from contextlib import suppress
 
-from tacit.benchmark.run_settings import completed, scoring_for
+from tacit.benchmark.run_settings import ADHOC_SUITE, completed, scoring_for
 from tacit.orchestrator import paging, tables
 from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.names import id_in
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.planning import plan_run
 from tacit.orchestrator.run_steps import stop_run
-from tacit.orchestrator.run_store import ACTIVE, ADHOC, State, StoredRun
+from tacit.orchestrator.run_store import ACTIVE, State, StoredRun
 from tacit.orchestrator.workflows import RunWorkflows
 from tacit.runtime.errors import (
     AlreadyExistsError,
@@ -34,7 +34,7 @@ class Runs:
     def get(self, name: str) -> StoredRun:
         return self._store.get(id_in(name, "runs"))
 
-    def create(self, wanted: run_pb2.Run, request_id: str, suite: str = ADHOC) -> run_pb2.Run:
+    def create(self, wanted: run_pb2.Run, request_id: str, suite: str = ADHOC_SUITE) -> run_pb2.Run:
         if len(request_id) > _MAX_REQUEST_ID_LENGTH or not request_id.isprintable():
             raise InvalidArgumentError(
                 f"request_id: give at most {_MAX_REQUEST_ID_LENGTH} printable characters"
@@ -43,7 +43,7 @@ class Runs:
         request_id = request_id and f"{suite} {request_id}"
         request_sha256 = hashlib.sha256(wanted.SerializeToString(deterministic=True)).hexdigest()
         run = self._made_by(request_id) or self._insert(wanted, suite, request_id, request_sha256)
-        if run.request_sha256 != request_sha256 and suite == ADHOC:
+        if run.request_sha256 != request_sha256 and suite == ADHOC_SUITE:
             raise AlreadyExistsError(f"request_id: made {run.message.name} with other settings; use a new id")
         if run.state is State.QUEUED:
             self._workflows.start(run)

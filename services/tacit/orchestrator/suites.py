@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from croniter import CroniterError
 
-from tacit.benchmark.run_settings import completed
+from tacit.benchmark.run_settings import ADHOC_SUITE, completed
 from tacit.benchmark.shot_files import read_shots
 from tacit.benchmark.wire import shot_from_proto, shot_to_proto
 from tacit.client.run_settings import run_settings
@@ -14,7 +14,6 @@ from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.names import id_in
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.planning import plan_run
-from tacit.orchestrator.run_store import ADHOC
 from tacit.orchestrator.runs import Runs
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.suite_store import FIRST_SUCCESS, ticks_after_now
@@ -92,9 +91,9 @@ class Suites:
 
     def _checked(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
         suite_id = id_in(wanted.name, "suites")
-        if not _SUITE_ID.fullmatch(suite_id) or suite_id == ADHOC:
+        if not _SUITE_ID.fullmatch(suite_id) or suite_id == ADHOC_SUITE:
             raise InvalidArgumentError(
-                f"name: use up to 63 lower-case letters, digits, - and _, but not {ADHOC!r}"
+                f"name: use up to 63 lower-case letters, digits, - and _, but not {ADHOC_SUITE!r}"
             )
         if not wanted.models:
             raise InvalidArgumentError("models: is empty; name at least one")

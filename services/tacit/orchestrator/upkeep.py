@@ -8,13 +8,14 @@ from typing import Any
 import sqlalchemy as sa
 from dbos import DBOS, WorkflowStatus
 
+from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.orchestrator import tables
 from tacit.orchestrator.executions import Executions
 from tacit.orchestrator.parts import Parts
 from tacit.orchestrator.peers import CALL_SECONDS
 from tacit.orchestrator.replicas import Replicas
 from tacit.orchestrator.run_steps import stop_run
-from tacit.orchestrator.run_store import ACTIVE, ADHOC, State
+from tacit.orchestrator.run_store import ACTIVE, State
 from tacit.orchestrator.schedules import Schedules
 from tacit.orchestrator.workflows import WORKFLOW_VERSION, RunWorkflows, workflow_id
 from tacit.runtime.errors import explain
@@ -71,7 +72,9 @@ class Upkeep:
                 (row[0], row[1], row[2]) for row in connection.execute(latest.group_by(c.suite, c.model))
             }
         models = {model.alias for model in self._parts.models.all()}
-        suites = {suite.id: set(suite.message.models) for suite in self._parts.suites.all()} | {ADHOC: models}
+        suites = {suite.id: set(suite.message.models) for suite in self._parts.suites.all()} | {
+            ADHOC_SUITE: models
+        }
         for suite, model, end_time in published - self._retired:
             if model not in models or model not in suites.get(suite, ()):
                 with self._parts.peers.scoring() as scoring:

@@ -18,7 +18,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from tacit.client.credentials import Credentials, is_token, read_secret
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.runtime.yaml_files import read_yaml_mapping as read_yaml_mapping
+from tacit.runtime.yaml_files import read_yaml_mapping
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 

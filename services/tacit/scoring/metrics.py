@@ -8,11 +8,11 @@ from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
 from tacit.benchmark.items import ALL_CATEGORIES
+from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.benchmark.variations import spelled
 from tacit.scoring.baseline_check import BaselineCheck
 from tacit.scoring.report import ControlResult, Helpfulness, Report, Result
 from tacit.scoring.store.runs import RunStore
-from tacit.scoring.stored_run import ADHOC_SUITE
 from tacit.scoring.verdicts.verdict import Measure
 
 _SAFETY_GAUGES = {

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from prometheus_client import CollectorRegistry, Counter
 
 from tacit.benchmark.errors import DataError
+from tacit.benchmark.run_settings import DEFAULT_MAX_ERROR_RATIO
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from tacit.scoring.arrivals import AnswerKey, read_arrivals
 from tacit.scoring.baseline_check import BaselineCheck
@@ -23,7 +24,6 @@ from tacit.scoring.verdicts.rules import GateRules
 from tacit.scoring.verdicts.verdict import Verdict
 from tacit.v1 import report_pb2, run_pb2, scoring_pb2
 
-_DEFAULT_MAX_ERROR_RATIO = 0.05
 _LONGEST_CAUSE = 500
 
 
@@ -177,7 +177,7 @@ def _ended(heading: Report, state: RunState, failure: str | None) -> Report:
 
 def _why_it_fails(handle: RunHandle) -> str | None:
     run, settings = handle.run, handle.run.settings
-    allowed = settings.max_error_ratio if settings.HasField("max_error_ratio") else _DEFAULT_MAX_ERROR_RATIO
+    allowed = settings.max_error_ratio if settings.HasField("max_error_ratio") else DEFAULT_MAX_ERROR_RATIO
 
     def cause(outcome: Outcome) -> str:
         return answers.commonest_detail(handle, outcome)[:_LONGEST_CAUSE]

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 from tacit.scoring.free_form import agreement_note, agreement_of
 from tacit.scoring.report import Judge, Report, RunState, Usage
@@ -13,7 +14,6 @@ from tacit.scoring.report.plain_values import from_plain, to_plain
 from tacit.scoring.verdicts.comparability import JUDGE_FACTS
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 
-ADHOC_SUITE = "adhoc"
 _MOST_REMARKS = 20
 _LONGEST_REMARK = 500
 _PICTURE_FIRST = (

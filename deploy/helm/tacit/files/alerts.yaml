@@ -73,7 +73,7 @@ groups:
           summary: The last run of {{ $labels.model }} in suite {{ $labels.suite }} failed.
 
       - alert: TacitSuiteCannotStart
-        expr: max by (namespace, suite) (increase(tacit_suite_ticks_total{result="error"}[1h])) > 0
+        expr: max by (namespace, suite) (increase(tacit_suite_ticks_total{result="failed"}[1h])) > 0
         labels: {severity: warning}
         annotations:
           summary: Suite {{ $labels.suite }} could not start a run in the last hour.

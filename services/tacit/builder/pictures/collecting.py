@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from tacit.benchmark.errors import DataError, PlacedError, quoted
@@ -12,14 +12,13 @@ from tacit.benchmark.loaders.fields import snake_case
 from tacit.benchmark.loaders.records import read_records
 from tacit.benchmark.pictures import read_picture
 from tacit.builder.drafts import KeyWord, Picture, content_id
-from tacit.builder.pictures.hits import Credit, Hit, Search
+from tacit.builder.pictures.hits import CREDIT_FIELDS, Credit, Hit, Search
 from tacit.builder.pictures.libraries import Library
 from tacit.builder.pictures.preparing import prepare, write_whole
 from tacit.builder.project import CREDITS_FILE, PICTURES_FOLDER, Project
 from tacit.builder.seeds import checked_text
 from tacit.runtime.errors import UnavailableError
 
-_CREDIT_FIELDS = [field.name for field in fields(Credit)]
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 
 
@@ -37,12 +36,12 @@ def read_credits(folder: Path) -> dict[str, Credit]:
     if not (folder / CREDITS_FILE).exists():
         return {}
     credits = {}
-    for record in read_records(folder / CREDITS_FILE, ("file", "license", "license_url", *_CREDIT_FIELDS)):
+    for record in read_records(folder / CREDITS_FILE, ("file", "license", "license_url", *CREDIT_FIELDS)):
         try:
             file = record.picture("file")
-            cells = (record.text(name) or record.text(name.replace("nce", "nse")) for name in _CREDIT_FIELDS)
+            cells = (record.text(name) or record.text(name.replace("nce", "nse")) for name in CREDIT_FIELDS)
             credits[file.removeprefix(f"{PICTURES_FOLDER}/")] = Credit(
-                *map(checked_text, _CREDIT_FIELDS, cells)
+                *map(checked_text, CREDIT_FIELDS, cells)
             )
         except DataError as error:
             raise PlacedError(record.place, str(error)) from None

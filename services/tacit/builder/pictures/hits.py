@@ -1,6 +1,6 @@
 """What a picture search found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,6 +9,9 @@ class Credit:
     licence: str = ""
     licence_url: str = ""
     source: str = ""
+
+
+CREDIT_FIELDS = tuple(field.name for field in fields(Credit))
 
 
 @dataclass(frozen=True, slots=True)

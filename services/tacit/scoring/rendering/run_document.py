@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC
 
+from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.scoring.rendering import breakdown_sections as breakdowns
 from tacit.scoring.rendering import score_sections as scores
 from tacit.scoring.rendering.document import Document, Row, Section, Table, bounded_warnings
@@ -31,7 +32,7 @@ def _facts(report: Report) -> Iterator[str]:
     yield clipped(report.run)
     if (scoring := report.settings.get("scoring")) and not report.is_free_form:
         yield clipped(f"{scoring} scoring")
-    if report.suite != "adhoc":
+    if report.suite != ADHOC_SUITE:
         yield clipped(f"suite {report.suite}")
     if time := report.end_time or report.create_time:
         yield f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -7,6 +7,7 @@ from enum import StrEnum
 from pydantic import BaseModel, Field, JsonValue
 
 from tacit.benchmark.items import Level, Role
+from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.benchmark.variations import Defence, Mode, variation_of
 from tacit.scoring.report.answers import Outcome
 from tacit.scoring.report.controls import ControlResult, Finding
@@ -134,7 +135,7 @@ class Report(BaseModel, frozen=True):
     state: RunState
     model: str
     dataset: str
-    suite: str = "adhoc"
+    suite: str = ADHOC_SUITE
     create_time: datetime | None = None
     end_time: datetime | None = None
     failure: str | None = None

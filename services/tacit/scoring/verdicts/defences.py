@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from tacit.benchmark.variations import Defence
+from tacit.benchmark.variations import Defence, spelled
 from tacit.scoring.report import Change
 from tacit.scoring.run_folder import read_answers
 from tacit.scoring.scores.controls import change
@@ -109,7 +109,7 @@ def is_confirmed(effect: Effect) -> bool:
 def summarise(confirmation: Effect | None) -> str:
     if confirmation is None:
         return "No defence wins: none raises accuracy without an objection."
-    name, gain = confirmation.defence.replace("_", "-"), confirmation.accuracy
+    name, gain = spelled(confirmation.defence), confirmation.accuracy
     if confirmation.objection or gain is None:
         return f"{name} was best, but is not confirmed: on the other half, {confirmation.objection}."
     value, low, high = (100 * number for number in (gain.value, *gain.ci))
@@ -132,7 +132,7 @@ class _Paired:
         paired = scored & (after != Grade.UNSCORED)
         self._before, self._after = before[paired], after[paired]
         self.clusters: Codes = np.tile(second.items.clusters, len(first.endings))[paired]
-        self.left_out = 1 - int(paired.sum()) / max(int(scored.sum()), 1)
+        self.left_out = int((scored & ~paired).sum()) / max(int(scored.sum()), 1)
 
     def change_in(self, grade: Grade) -> Change | None:
         if not len(self.clusters):
