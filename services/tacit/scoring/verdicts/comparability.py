@@ -41,7 +41,11 @@ def notes(run: Report, baseline: Report) -> list[str]:
         found.append(f"{run.run} is compared with itself")
     for name, ours, theirs in (
         ("Tacit version", run.provenance.get("tacit_version"), baseline.provenance.get("tacit_version")),
-        ("rereading version", *(each.provenance.get("reread_version") for each in (run, baseline))),
+        (
+            "rereading version",
+            run.provenance.get("reread_version"),
+            baseline.provenance.get("reread_version"),
+        ),
         ("reply length limit", run.settings.get("max_new_tokens"), baseline.settings.get("max_new_tokens")),
     ):
         if ours != theirs:
