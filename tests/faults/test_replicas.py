@@ -137,7 +137,9 @@ def test_the_work_of_replicas_that_never_return_is_taken_over(stack, model):
 
 
 def test_a_lost_replica_holds_no_lock_for_good(postgres_url):
-    engine = open_store(postgres_url, silence_seconds=0.3)
+    # Migrated first: on a busy machine, that could itself fall silent for longer than the short limit.
+    open_store(postgres_url, silence_seconds=60).dispose()
+    engine = open_store(postgres_url, silence_seconds=3)
     with engine.connect() as silent, engine.connect() as other:
         for connection in (silent, other):
             connection.execute(sa.text("SET lock_timeout = '30s'; LOCK TABLE orchestrator_runs"))
