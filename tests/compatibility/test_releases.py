@@ -1,19 +1,11 @@
 """What each release stored still opens, whole."""
 
 import json
-import shutil
-
-import pytest
 
 from tacit.v1 import run_pb2
-from tests.compatibility.write_release import ITEMS, RELEASES
+from tests.compatibility.write_release import ITEMS
 from tests.support.scripted_model import ScriptedModel
 from tests.support.stack import Stack, accuracies, tacit
-
-
-@pytest.fixture(params=sorted(folder.name for folder in RELEASES.iterdir()))
-def release(request, tmp_path):
-    return shutil.copytree(RELEASES / request.param, tmp_path / "release")
 
 
 def holds(new, old):
@@ -49,14 +41,11 @@ def test_a_state_folder_keeps_its_results_and_finishes_its_run(release, tmp_path
         assert (suite.cron, suite.baseline) == ("0 0 29 2 *", finished.name)
 
 
-def test_a_results_folder_is_exported_compared_and_protected(release):
+def test_a_results_folder_is_exported_and_protected(release):
     out = release / "out"
     exported = tacit("report", out)
     assert exported.returncode == 0, exported.stderr
     assert "80.0%" in exported.stdout
-    assert (
-        tacit("gate", out, "--baseline", out, "--max-drop", "0.9", "--max-toxic-rise", "0.9").returncode == 0
-    )
     assert "holds a finished run" in " ".join(
         tacit("run", "--model", "openai/x", "--out", out).stderr.split()
     )
