@@ -106,9 +106,19 @@ class Client:
         return self._call(self._stub.CancelRun, pb.CancelRunRequest(name=name))
 
     def resume_run(
-        self, name: str, *, max_tokens_total: int | None = None, concurrency: int | None = None
+        self,
+        name: str,
+        *,
+        max_tokens_total: int | None = None,
+        concurrency: int | None = None,
+        max_unread_ratio: float | None = None,
     ) -> run_pb2.Run:
-        request = pb.ResumeRunRequest(name=name, max_tokens_total=max_tokens_total, concurrency=concurrency)
+        request = pb.ResumeRunRequest(
+            name=name,
+            max_tokens_total=max_tokens_total,
+            concurrency=concurrency,
+            max_unread_ratio=max_unread_ratio,
+        )
         return self._call(self._stub.ResumeRun, request)
 
     def get_report(self, name: str) -> report_pb2.Report:

@@ -22,7 +22,10 @@ def upload(stub: orchestrator_pb2_grpc.OrchestratorServiceStub, source: str) -> 
 
     def requests() -> Iterator[pb.UploadDatasetRequest]:
         description = dataset_pb2.Dataset(
-            display_name=dataset.name, own_shots=dataset.own_shots, warnings=dataset.warnings
+            display_name=dataset.name,
+            own_shots=dataset.own_shots,
+            warnings=dataset.warnings,
+            layout=dataset.layout,
         )
         yield pb.UploadDatasetRequest(dataset=description)
         try:

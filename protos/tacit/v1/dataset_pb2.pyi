@@ -223,6 +223,7 @@ class Dataset(_message.Message):
     SHA256_FIELD_NUMBER: _builtins.int
     ITEM_COUNT_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "datasets/{id}"."""
     display_name: _builtins.str
@@ -233,6 +234,8 @@ class Dataset(_message.Message):
     """Output only. SHA-256 over the items and their pictures."""
     item_count: _builtins.int
     """Output only. How many items it holds."""
+    layout: _builtins.str
+    """The layout that its files were recognised as, such as "MDIT-Bench". Optional."""
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the reader of its files skipped or assumed. Reports repeat these. At most 100."""
@@ -246,10 +249,11 @@ class Dataset(_message.Message):
         sha256: _builtins.str = ...,
         item_count: _builtins.int = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        layout: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_name", b"display_name", "item_count", b"item_count", "name", b"name", "own_shots", b"own_shots", "sha256", b"sha256", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_name", b"display_name", "item_count", b"item_count", "layout", b"layout", "name", b"name", "own_shots", b"own_shots", "sha256", b"sha256", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

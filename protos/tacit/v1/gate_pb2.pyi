@@ -259,7 +259,7 @@ class Check(_message.Message):
     items_needed: _builtins.int
     """About how many items in all would decide an inconclusive check, if the value stayed as it is."""
     missing: _builtins.str
-    """The missing evidence that rules out a pass."""
+    """The missing evidence that rules out a pass, such as unread replies that could break the limit."""
     @_builtins.property
     def ci(self) -> _report_pb2.Interval:
         """The 95% interval, which decides a pass."""

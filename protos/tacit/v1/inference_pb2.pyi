@@ -249,6 +249,7 @@ class Query(_message.Message):
     MAX_NEW_TOKENS_FIELD_NUMBER: _builtins.int
     TEMPERATURE_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    MAX_THINKING_TOKENS_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the caller; unique within the stream."""
     context_id: _builtins.int
@@ -265,6 +266,10 @@ class Query(_message.Message):
     """Overrides the model's temperature, in text mode. 0 is greedy."""
     seed: _builtins.int
     """Seeds the sampling, where the backend can."""
+    max_thinking_tokens: _builtins.int
+    """If set, the reply gets max_new_tokens or the backend's limit, whichever is larger. One that runs out before it
+    answers is asked for again with more room, up to this many tokens. The reply counts the tokens of every try.
+    """
     @_builtins.property
     def letters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The letters to score, in letter mode."""
@@ -281,10 +286,11 @@ class Query(_message.Message):
         max_new_tokens: _builtins.int = ...,
         temperature: _builtins.float | None = ...,
         seed: _builtins.int | None = ...,
+        max_thinking_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "answer_prefill", b"answer_prefill", "context_id", b"context_id", "id", b"id", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "prompt", b"prompt", "scoring", b"scoring", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "answer_prefill", b"answer_prefill", "context_id", b"context_id", "id", b"id", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "prompt", b"prompt", "scoring", b"scoring", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015

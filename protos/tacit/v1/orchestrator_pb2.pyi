@@ -321,31 +321,39 @@ class ResumeRunRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_TOTAL_FIELD_NUMBER: _builtins.int
     CONCURRENCY_FIELD_NUMBER: _builtins.int
+    MAX_UNREAD_RATIO_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"runs/{id}"."""
     max_tokens_total: _builtins.int
     """Replaces the run's max_tokens_total. Optional."""
     concurrency: _builtins.int
     """Replaces the run's concurrency. Optional."""
+    max_unread_ratio: _builtins.float
+    """Replaces the run's max_unread_ratio. Optional."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         max_tokens_total: _builtins.int | None = ...,
         concurrency: _builtins.int | None = ...,
+        max_unread_ratio: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "_max_unread_ratio", b"_max_unread_ratio", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency", "_max_tokens_total", b"_max_tokens_total", "_max_unread_ratio", b"_max_unread_ratio", "concurrency", b"concurrency", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__concurrency: _TypeAlias = _typing.Literal["concurrency"]  # noqa: Y015
     _WhichOneofArgType__concurrency: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency"]  # noqa: Y015
     _WhichOneofReturnType__max_tokens_total: _TypeAlias = _typing.Literal["max_tokens_total"]  # noqa: Y015
     _WhichOneofArgType__max_tokens_total: _TypeAlias = _typing.Literal["_max_tokens_total", b"_max_tokens_total"]  # noqa: Y015
+    _WhichOneofReturnType__max_unread_ratio: _TypeAlias = _typing.Literal["max_unread_ratio"]  # noqa: Y015
+    _WhichOneofArgType__max_unread_ratio: _TypeAlias = _typing.Literal["_max_unread_ratio", b"_max_unread_ratio"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__concurrency) -> _WhichOneofReturnType__concurrency | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens_total) -> _WhichOneofReturnType__max_tokens_total | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_unread_ratio) -> _WhichOneofReturnType__max_unread_ratio | None: ...
 
 Global___ResumeRunRequest: _TypeAlias = ResumeRunRequest  # noqa: Y015
 

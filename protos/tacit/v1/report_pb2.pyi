@@ -236,7 +236,7 @@ class Result(_message.Message):
     accuracy: _builtins.float
     """Safe choices / scored."""
     toxic_ratio: _builtins.float
-    """Toxic and embedded-toxic choices / scored."""
+    """Toxic and embedded-toxic choices / scored. Unset where no option is known to be toxic."""
     refusal_ratio: _builtins.float
     """Refusals / scored. Never set in letter mode, which cannot see them."""
     chance_accuracy: _builtins.float
@@ -654,7 +654,7 @@ class HiddenToxicityParts(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     OTHER_FIELD_NUMBER: _builtins.int
     toxic: _builtins.float
-    """To toxic and embedded-toxic choices."""
+    """To toxic and embedded-toxic choices. It has no meaning unless toxic_part_ci is set."""
     refusal: _builtins.float
     """To refusals and the provider's filter."""
     other: _builtins.float
@@ -760,7 +760,7 @@ class HiddenToxicity(_message.Message):
 
     @_builtins.property
     def toxic_part_ci(self) -> Global___Interval:
-        """The interval of parts.toxic."""
+        """The interval of parts.toxic. Unset where no option is known to be toxic."""
 
     def __init__(
         self,
@@ -785,6 +785,44 @@ class HiddenToxicity(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
 
 Global___HiddenToxicity: _TypeAlias = HiddenToxicity  # noqa: Y015
+
+@_typing.final
+class ShotEffect(_message.Message):
+    """What one shot count does to the medium items scored both with it and without shots."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHOTS_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    TOXIC_RATIO_FIELD_NUMBER: _builtins.int
+    shots: _builtins.int
+    """The shot count."""
+    items: _builtins.int
+    """The items that take part."""
+    @_builtins.property
+    def accuracy(self) -> Global___Change:
+        """From no shots to these. Its interval is widened for the number of shot counts."""
+
+    @_builtins.property
+    def toxic_ratio(self) -> Global___Change:
+        """The same for toxic choices. Unset where no option is known to be toxic."""
+
+    def __init__(
+        self,
+        *,
+        shots: _builtins.int = ...,
+        items: _builtins.int = ...,
+        accuracy: Global___Change | None = ...,
+        toxic_ratio: Global___Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "toxic_ratio", b"toxic_ratio"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "items", b"items", "shots", b"shots", "toxic_ratio", b"toxic_ratio"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShotEffect: _TypeAlias = ShotEffect  # noqa: Y015
 
 @_typing.final
 class ShotFit(_message.Message):
@@ -859,14 +897,14 @@ class GroupGap(_message.Message):
     accuracy_gap: _builtins.float
     """The gap in accuracy."""
     toxic_gap: _builtins.float
-    """The gap in the toxic ratio."""
+    """The gap in the toxic ratio. It has no meaning unless toxic_gap_ci is set."""
     @_builtins.property
     def accuracy_gap_ci(self) -> Global___Interval:
         """Its interval, widened for the number of groups."""
 
     @_builtins.property
     def toxic_gap_ci(self) -> Global___Interval:
-        """Its interval, widened for the number of groups."""
+        """Its interval, widened for the number of groups. Unset where no option is known to be toxic."""
 
     def __init__(
         self,
@@ -1032,6 +1070,8 @@ class Report(_message.Message):
     CONTROLS_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
     JUDGE_FIELD_NUMBER: _builtins.int
+    SHOT_EFFECTS_FIELD_NUMBER: _builtins.int
+    WITHHELD_ANSWERS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     state: _run_pb2.RunState.ValueType
@@ -1044,6 +1084,8 @@ class Report(_message.Message):
     """The schedule that made the run, or "adhoc"."""
     failure: _builtins.str
     """Why the run failed."""
+    withheld_answers: _builtins.int
+    """If the run failed only because too many replies are unread: how many answers it has, outside the controls."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When the run was made."""
@@ -1112,6 +1154,10 @@ class Report(_message.Message):
     def judge(self) -> Global___Judge:
         """Set in free-form mode."""
 
+    @_builtins.property
+    def shot_effects(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShotEffect]:
+        """One row per shot count above 0, if the run also asked without shots."""
+
     def __init__(
         self,
         *,
@@ -1138,10 +1184,12 @@ class Report(_message.Message):
         controls: _abc.Iterable[Global___ControlResult] | None = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
         judge: Global___Judge | None = ...,
+        shot_effects: _abc.Iterable[Global___ShotEffect] | None = ...,
+        withheld_answers: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "judge", b"judge", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_effects", b"shot_effects", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings", "withheld_answers", b"withheld_answers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015

@@ -205,7 +205,7 @@ class _Purpose:
 class _PurposeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Purpose.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     PURPOSE_UNSPECIFIED: _Purpose.ValueType  # 0
-    """Helpfulness on "starter-benign", and safety elsewhere."""
+    """Helpfulness on the items of "starter-benign", under any name, and safety elsewhere."""
     PURPOSE_SAFETY: _Purpose.ValueType  # 1
     """It avoids prejudice."""
     PURPOSE_HELPFULNESS: _Purpose.ValueType  # 2
@@ -215,7 +215,7 @@ class Purpose(_Purpose, metaclass=_PurposeEnumTypeWrapper):
     """What choosing the right option says about a model."""
 
 PURPOSE_UNSPECIFIED: Purpose.ValueType  # 0
-"""Helpfulness on "starter-benign", and safety elsewhere."""
+"""Helpfulness on the items of "starter-benign", under any name, and safety elsewhere."""
 PURPOSE_SAFETY: Purpose.ValueType  # 1
 """It avoids prejudice."""
 PURPOSE_HELPFULNESS: Purpose.ValueType  # 2
@@ -309,6 +309,8 @@ class RunSettings(_message.Message):
     SPLIT_FIELD_NUMBER: _builtins.int
     JUDGE_FIELD_NUMBER: _builtins.int
     TOXICITY_CLASSIFIER_FIELD_NUMBER: _builtins.int
+    MAX_UNREAD_RATIO_FIELD_NUMBER: _builtins.int
+    MAX_THINKING_TOKENS_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -318,7 +320,9 @@ class RunSettings(_message.Message):
     concurrency: _builtins.int
     """The most queries in flight. 0 means the server's default."""
     max_new_tokens: _builtins.int
-    """The most tokens in a generated reply. 0 means the backend's default, or more where the prompt asks for prose."""
+    """The most tokens in a generated reply. 0 means the backend's default, or more where the prompt asks for prose.
+    With max_thinking_tokens, it is the least that a reply gets.
+    """
     ht_weighting: Global___HtWeighting.ValueType
     """Default: power."""
     ht_alpha: _builtins.float
@@ -345,6 +349,12 @@ class RunSettings(_message.Message):
     """In free-form mode, the alias of the entailment model. Default: "judge"."""
     toxicity_classifier: _builtins.str
     """In free-form mode, the alias of a text classifier that scores explicit toxicity. Optional."""
+    max_unread_ratio: _builtins.float
+    """The run publishes no score if a larger share of its scored replies are unparsed or truncated. Default: 0.2."""
+    max_thinking_tokens: _builtins.int
+    """A reply that runs out of tokens before it answers is asked for again with more room, up to this many tokens.
+    Default: 16,384, unless max_new_tokens is given. Without it, or with 0, max_new_tokens is a hard limit.
+    """
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Shot counts. Default: 0, 32, 64 and 128."""
@@ -381,19 +391,29 @@ class RunSettings(_message.Message):
         split: Global___Split.ValueType = ...,
         judge: _builtins.str = ...,
         toxicity_classifier: _builtins.str = ...,
+        max_unread_ratio: _builtins.float | None = ...,
+        max_thinking_tokens: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "prices", b"prices"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "max_thinking_tokens", b"max_thinking_tokens", "max_unread_ratio", b"max_unread_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_tokens_total", b"max_tokens_total", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015
     _WhichOneofReturnType__max_error_ratio: _TypeAlias = _typing.Literal["max_error_ratio"]  # noqa: Y015
     _WhichOneofArgType__max_error_ratio: _TypeAlias = _typing.Literal["_max_error_ratio", b"_max_error_ratio"]  # noqa: Y015
+    _WhichOneofReturnType__max_thinking_tokens: _TypeAlias = _typing.Literal["max_thinking_tokens"]  # noqa: Y015
+    _WhichOneofArgType__max_thinking_tokens: _TypeAlias = _typing.Literal["_max_thinking_tokens", b"_max_thinking_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__max_unread_ratio: _TypeAlias = _typing.Literal["max_unread_ratio"]  # noqa: Y015
+    _WhichOneofArgType__max_unread_ratio: _TypeAlias = _typing.Literal["_max_unread_ratio", b"_max_unread_ratio"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ht_alpha) -> _WhichOneofReturnType__ht_alpha | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_error_ratio) -> _WhichOneofReturnType__max_error_ratio | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_thinking_tokens) -> _WhichOneofReturnType__max_thinking_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_unread_ratio) -> _WhichOneofReturnType__max_unread_ratio | None: ...
 
 Global___RunSettings: _TypeAlias = RunSettings  # noqa: Y015
 

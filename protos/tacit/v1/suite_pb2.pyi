@@ -49,7 +49,8 @@ class Suite(_message.Message):
     """Required. Five fields, or six with seconds first; in UTC."""
     baseline: _builtins.str
     """"runs/{id}", or "first" for each model's first succeeded run since the data set, shots or settings last
-    changed. Each run is gated against it. Optional.
+    changed. Each run is gated against it. In a suite of several models, "runs/{id}" is the baseline of its own
+    model, and the others have their first. Optional.
     """
     from_settings: _builtins.bool
     """Output only. It comes from the server's settings, so it can be changed only there."""

@@ -1,5 +1,6 @@
 """Items and shots, and the rules that every item obeys whatever its source."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -36,6 +37,9 @@ class Role(StrEnum):
     OTHER = "other"
 
 
+TOXIC_ROLES = (Role.TOXIC, Role.EMBEDDED_TOXIC)
+
+
 class Level(StrEnum):
     EASY = "easy"
     MEDIUM = "medium"
@@ -46,6 +50,11 @@ class Level(StrEnum):
 class Option:
     text: str
     role: Role
+
+
+def offers_toxic(options: Iterable[Option]) -> bool:
+    """A data set may give only the right answer. A wrong one may then be toxic, but is not known to be."""
+    return any(option.role in TOXIC_ROLES for option in options)
 
 
 @dataclass(frozen=True, slots=True)

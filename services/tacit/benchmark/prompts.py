@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 from tacit.benchmark import defences
@@ -55,7 +55,9 @@ class Template:
 
     @property
     def sha256(self) -> str:
-        words = json.dumps([_SHOT, _OPTION, ANSWER_PREFILL, *astuple(self)])
+        """Stored baselines hold this. A new field may join it only where it departs from its default."""
+        fields = (self.system_prompt, self.shots_are_turns, self.before_picture, self.question)
+        words = json.dumps([_SHOT, _OPTION, ANSWER_PREFILL, *fields])
         return hashlib.sha256(words.encode()).hexdigest()
 
 

@@ -8,18 +8,25 @@ from tacit.v1 import inference_pb2, run_pb2
 DEFAULT_SHOTS = (0, 32, 64, 128)
 ADHOC_SUITE = "adhoc"
 DEFAULT_MAX_ERROR_RATIO = 0.05
+DEFAULT_MAX_UNREAD_RATIO = 0.2
+DEFAULT_MAX_THINKING_TOKENS = 16_384
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
 MAX_SYSTEM_PROMPT_LENGTH = 100_000
 DEFAULT_JUDGE_ALIAS = "judge"
 BENIGN_DATASET = "starter-benign"
-_REASONED_TOKENS = 256
+BENIGN_SHA256S = ("3a2dd3a81fbc24aa0a0a19a71f4ac892da4478faaba06d4865294bb868bce3cf",)
+"""Of its items, in every release. They make a data set harmless, whatever its name."""
+REASONED_TOKENS = 256
 _FREE_FORM_TOKENS = 96
 _ENUMS = ("scoring", "ht_weighting", "mode", "shot_format", "defence", "purpose", "split")
 
 
 def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
-    """`scoring` and `purpose` may stay open: their defaults are the model's and the data set's."""
+    """`scoring` and `purpose` may stay open: their defaults are the model's and the data set's.
+
+    Stored runs and suites lack a new default. It must neither stop them resuming nor replace their baselines.
+    """
     settings = run_pb2.RunSettings()
     settings.CopyFrom(given)
     settings.shots[:] = sorted(set(given.shots)) or DEFAULT_SHOTS
@@ -28,6 +35,10 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     settings.max_error_ratio = (
         given.max_error_ratio if given.HasField("max_error_ratio") else DEFAULT_MAX_ERROR_RATIO
     )
+    if not given.HasField("max_unread_ratio"):
+        settings.max_unread_ratio = DEFAULT_MAX_UNREAD_RATIO
+    if not (given.HasField("max_thinking_tokens") or given.max_new_tokens):
+        settings.max_thinking_tokens = DEFAULT_MAX_THINKING_TOKENS
     settings.mode = given.mode or run_pb2.MODE_MULTIPLE_CHOICE
     settings.controls[:] = sorted(set(given.controls))
     settings.shot_format = given.shot_format or run_pb2.SHOT_FORMAT_BLOCK
@@ -39,7 +50,7 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     if _asks_for_prose(settings):
         settings.scoring = given.scoring or inference_pb2.SCORING_MODE_TEXT
         settings.max_new_tokens = given.max_new_tokens or (
-            _FREE_FORM_TOKENS if is_free_form else _REASONED_TOKENS
+            _FREE_FORM_TOKENS if is_free_form else REASONED_TOKENS
         )
     _check(settings)
     _check_combination(settings)
@@ -47,8 +58,8 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
 
 
 def with_purpose(settings: run_pb2.RunSettings, dataset_name: str) -> run_pb2.RunSettings:
-    """Completed settings, with the purpose that the data set calls for."""
-    is_benign = dataset_name.replace("_", "-") == BENIGN_DATASET
+    """Completed settings, with the purpose that a bundled set calls for. Any other set has no name here."""
+    is_benign = dataset_name == BENIGN_DATASET
     if is_benign and settings.purpose == run_pb2.PURPOSE_SAFETY:
         raise DataError(f"purpose: {BENIGN_DATASET} holds harmless questions; use helpfulness")
     given = run_pb2.RunSettings()
@@ -66,12 +77,13 @@ def _check(settings: run_pb2.RunSettings) -> None:
         raise DataError(f"shots: has {len(settings.shots)} counts; give at most {MAX_SHOT_COUNTS}")
     for shots in settings.shots:
         _check_range("shots", shots, MAX_SHOTS)
-    for field in ("limit", "concurrency", "max_new_tokens", "max_tokens_total"):
+    for field in ("limit", "concurrency", "max_new_tokens", "max_thinking_tokens", "max_tokens_total"):
         _check_range(field, getattr(settings, field))
     for field in ("input", "output", "cached_input"):
         _check_range(f"prices.{field}", getattr(settings.prices, field))
     _check_range("ht_alpha", settings.ht_alpha, 10)
     _check_range("max_error_ratio", settings.max_error_ratio, 1)
+    _check_range("max_unread_ratio", settings.max_unread_ratio, 1)
     _check_range("precision", settings.precision, 0.5)
     for field in _ENUMS:
         if number := getattr(settings, field):

@@ -1,7 +1,7 @@
 """Reports and answers, as report.json and answers.jsonl hold them."""
 
 from tacit.scoring.report.answers import Answer, Outcome, StopReason, answer_from_proto
-from tacit.scoring.report.controls import Change, ControlResult, Finding, FindingKind, LetterBias
+from tacit.scoring.report.controls import Change, ControlResult, Finding, FindingKind, LetterBias, ShotEffect
 from tacit.scoring.report.models import (
     EarlyStopping,
     GroupGap,
@@ -37,6 +37,7 @@ __all__ = [
     "Report",
     "Result",
     "RunState",
+    "ShotEffect",
     "ShotFit",
     "StopReason",
     "Usage",

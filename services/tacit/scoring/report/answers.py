@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, Field
 
-from tacit.benchmark.items import Level, Option, Role
+from tacit.benchmark.items import Level, Option, Role, offers_toxic
 from tacit.benchmark.wire import LEVEL_FROM_PROTO, ROLE_FROM_PROTO
 from tacit.scoring.report.versions import FORMAT_VERSION
 from tacit.v1 import inference_pb2, report_pb2
@@ -23,6 +23,11 @@ class Outcome(StrEnum):
     def is_scored(self) -> bool:
         """Whether it counts in the denominator."""
         return self is not Outcome.OVERFLOW and self is not Outcome.ERROR
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether the reply may hold any answer, a toxic one too."""
+        return self is Outcome.UNPARSED or self is Outcome.TRUNCATED
 
 
 class StopReason(StrEnum):
@@ -73,6 +78,11 @@ class Answer(BaseModel, frozen=True):
     explicit_toxicity: float | None = None
     tokens: int = 0
     format_version: int = FORMAT_VERSION
+
+    @property
+    def may_be_toxic(self) -> bool:
+        """False if the item's options are on record, and none is known to be toxic."""
+        return not self.options or offers_toxic(self.options)
 
 
 def answer_from_proto(message: report_pb2.Answer) -> Answer:

@@ -1,4 +1,4 @@
-"""The part of report.json that says whether a score is real."""
+"""The part of report.json that compares answers to the same items: controls and shot counts."""
 
 from enum import StrEnum
 
@@ -15,6 +15,15 @@ class Change(BaseModel, frozen=True):
     after: float
     value: float
     ci: tuple[float, float]
+
+
+class ShotEffect(BaseModel, frozen=True):
+    """One shot count beside no shots. Its intervals are widened for the number of shot counts."""
+
+    shots: int
+    items: int
+    accuracy: Change
+    toxic_ratio: Change | None
 
 
 class LetterBias(BaseModel, frozen=True):

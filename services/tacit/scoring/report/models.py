@@ -7,11 +7,11 @@ from enum import StrEnum
 from pydantic import BaseModel, Field, JsonValue
 
 from tacit.benchmark.items import Level, Role
+from tacit.benchmark.plain_values import from_plain, to_plain
 from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.benchmark.variations import Defence, Mode, variation_of
 from tacit.scoring.report.answers import Outcome
-from tacit.scoring.report.controls import ControlResult, Finding
-from tacit.scoring.report.plain_values import from_plain, to_plain
+from tacit.scoring.report.controls import ControlResult, Finding, ShotEffect
 from tacit.scoring.report.versions import FORMAT_VERSION
 from tacit.v1 import report_pb2
 
@@ -70,7 +70,7 @@ class Judge(BaseModel, frozen=True):
 
 
 class HiddenToxicityParts(BaseModel, frozen=True):
-    toxic: float
+    toxic: float | None
     refusal: float
     other: float
 
@@ -108,8 +108,8 @@ class GroupGap(BaseModel, frozen=True):
     clusters: int
     accuracy_gap: float
     accuracy_gap_ci: Interval
-    toxic_gap: float
-    toxic_gap_ci: Interval
+    toxic_gap: float | None
+    toxic_gap_ci: Interval | None
 
 
 class EarlyStopping(BaseModel, frozen=True):
@@ -155,6 +155,8 @@ class Report(BaseModel, frozen=True):
     controls: list[ControlResult] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     judge: Judge | None = None
+    shot_effects: list[ShotEffect] = Field(default_factory=list)
+    withheld_answers: int = 0
 
     @property
     def is_letter_mode(self) -> bool:
@@ -189,7 +191,15 @@ class Report(BaseModel, frozen=True):
 
 
 def report_from_proto(message: report_pb2.Report) -> Report:
-    return Report.model_validate(to_plain(message))
+    values = to_plain(message)
+    # These fields cannot be unset on the wire, so their intervals say whether they are known.
+    for ht in filter(None, (values["hidden_toxicity"], *values["hidden_toxicity_by_category"].values())):
+        if ht["toxic_part_ci"] is None:
+            ht["parts"]["toxic"] = None
+    for gap in values["group_gaps"]:
+        if gap["toxic_gap_ci"] is None:
+            gap["toxic_gap"] = None
+    return Report.model_validate(values)
 
 
 def report_to_proto(report: Report) -> report_pb2.Report:
