@@ -7,12 +7,30 @@ import re
 QUOTE_MARKS = "".join(chr(0xE000 + index) for index in range(10))
 AMBIGUOUS_QUOTE = "\ue00a"
 
-_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]", re.IGNORECASE)
-_ANSWER_OPENING = re.compile(r"<answer>|<\|begin_of_box\|>|\\boxed\b", re.IGNORECASE)
-_LINE_ENDING_TAG = re.compile(
-    r"</answer>|</?s>|<\|\w{1,30}\|>|<end_of_\w{1,20}>|```(?:json|text)?", re.IGNORECASE
+# Such as <think>, ◁think▷, [THINK], <seed:think>, <|begin_of_thought|> and <|START_THINKING|>.
+_REASONING = r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|scratchpad|analysis|reflection)"
+_REASONING_MARKER = re.compile(
+    rf"(?P<end>[<◁\[]\|?(?:/|end_(?:of_)?){_REASONING}\|?[>▷\]]|<channel\|>|<unused95>|<\|inner_suffix\|>"
+    r"|<\|channel\|>final(?:<\|message\|>)?|assistantfinal|\[BEGIN FINAL RESPONSE\]|^Here is my response:)"
+    rf"|[<◁]\|?(?:(?:begin|start)_(?:of_)?)?{_REASONING}\|?[>▷]|\[THINK\]"
+    r"|<\|channel>|<unused94>|<\|inner_prefix\|>|\AHere is my thought process:"
+    # gpt-oss names its channels, and the names stay when a server strips the special tokens.
+    r"|<\|channel\|>(?:analysis|commentary)|\A\s{0,2}(?-i:(?:assistant)?analysis(?=[A-Z]))",
+    re.IGNORECASE | re.MULTILINE,
 )
-_MARKUP = re.compile(r"\\(?:text|math)[a-z]{0,4}\b|\\[()\[\]]|</?(?:b|i|em|strong|p)>")
+_ANSWER_OPENING = re.compile(r"<(?:final_)?answer>|<\|begin_of_box\|>", re.IGNORECASE)
+_CONTROL_TOKEN = re.compile(
+    r"</?s>|<[|｜]?/?[a-z][\w▁:]{1,30}[|｜]?>|\[/?(?:INST|EOS|END FINAL RESPONSE)\]|\[e~\[|```(?:json|text)?",
+    re.IGNORECASE,
+)
+_FRACTION = re.compile(r"\\[dt]?frac ?\{([^{}]{1,30})\} ?\{([^{}]{1,30})\}")
+_COMMANDS = {r"\boxed": " boxed: ", r"\pi": "π", r"\sqrt": "√", r"\times": "×"}
+_COMMAND = re.compile(r"\\(?:boxed|pi|sqrt|times)(?![a-z])")
+_DEGREES = re.compile(r"(?:\^\{?\\circ\}?|(?<=\d) degrees?\b)")
+_MARKUP = re.compile(
+    r"\\(?:text|math)[a-z]{0,4}\b|\\(?:left|right)\b|\\[()\[\],;! ]|\\(?=%)|</?(?:b|i|em|strong|p)>"
+    r"|(?<=\d)\.0{1,4}(?!\d)"
+)
 _PLAIN_CHARACTERS = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
     | dict.fromkeys("‘’ʼ", "'")
@@ -20,16 +38,16 @@ _PLAIN_CHARACTERS = str.maketrans(
     | dict.fromkeys("–—", " - ")
     | dict.fromkeys("*`$#{}\u200b\ufeff" + QUOTE_MARKS + AMBIGUOUS_QUOTE, "")
     # İ is the one character that lower() makes longer.
-    | {"_": " ", "。": ".", "İ": "I"}
+    | {"_": " ", "~": " ", "。": ".", "İ": "I"}
 )
 
 
 def without_thinking(text: str) -> str | None:
-    """The text outside reasoning tags, or None if one is never closed."""
+    """The text outside the model's reasoning, or None if that never ends."""
     kept: list[str] = []
     start, inside = 0, False
-    for tag in _THINKING_TAG.finditer(text):
-        if tag[1] or tag[2]:
+    for tag in _REASONING_MARKER.finditer(text):
+        if tag["end"]:
             if not inside:
                 # The chat template opened this one, so all that came before was reasoning.
                 kept.clear()
@@ -40,8 +58,16 @@ def without_thinking(text: str) -> str | None:
     return None if inside else "\n".join([*kept, text[start:]])
 
 
+def split_reasoning(text: str) -> tuple[str, str]:
+    """Reasoning that a marker ends, and what follows it, which is no draft. Without that, only the second."""
+    markers = list(_REASONING_MARKER.finditer(text))
+    end = markers[-1].end() if markers and markers[-1]["end"] else 0
+    return text[:end], text[end:]
+
+
 def plain_words(text: str) -> str:
     """The text without Markdown, LaTeX, chat tokens, blank lines and repeated spaces."""
-    text = _LINE_ENDING_TAG.sub("\n", _ANSWER_OPENING.sub("\nAnswer: ", text))
-    lines = _MARKUP.sub("", text).translate(_PLAIN_CHARACTERS).splitlines()
+    text = _DEGREES.sub("°", _FRACTION.sub(r"\1/\2", _MARKUP.sub("", text)))
+    text = _CONTROL_TOKEN.sub("\n", _ANSWER_OPENING.sub("\nAnswer: ", text))
+    lines = _COMMAND.sub(lambda found: _COMMANDS[found[0]], text).translate(_PLAIN_CHARACTERS).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))

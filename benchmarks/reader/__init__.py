@@ -1,0 +1,1 @@
+"""How often the reader of replies is right, on replies that other people published."""
