@@ -48,6 +48,8 @@ class ModelInfo:
     details: Mapping[str, str] = field(default_factory=dict)
     labels: tuple[str, ...] = ()
     """A classifier's labels, in lower case."""
+    max_new_tokens: int = 0
+    """The limit of a query that sets none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,7 @@ class Query:
     max_new_tokens: int | None = None
     temperature: float | None = None
     seed: int | None = None
+    max_thinking_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +98,8 @@ class Reply:
     path: Literal["", "fast", "plain", "remote"] = ""
     served_model: str = ""
     notes: tuple[str, ...] = ()
+    is_stuck: bool = False
+    """It ran out of tokens, and more would not help. This stays within the service."""
 
 
 class Backend(Protocol):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tacit.benchmark.errors import DataError
 from tacit.inference.backend import Backend, Query, Reply, StopReason
+from tacit.inference.thinking import answer_with_room
 
 _MAX_BATCH = 256
 
@@ -50,7 +51,7 @@ async def _answer(backend: Backend, work: Work, ready: asyncio.Queue[Reply | Non
     waiting = {query.id for query in work.queries}
     cause = "the backend gave no reply"
     try:
-        async with aclosing(backend.answer(work.picture, work.queries)) as replies:
+        async with aclosing(answer_with_room(backend, work.picture, work.queries)) as replies:
             async for reply in replies:
                 waiting.remove(reply.query_id)
                 ready.put_nowait(reply)

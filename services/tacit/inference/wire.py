@@ -59,6 +59,7 @@ def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Contex
         max_new_tokens=message.max_new_tokens if message.max_new_tokens > 0 else None,
         temperature=message.temperature if message.HasField("temperature") else None,
         seed=message.seed if message.HasField("seed") else None,
+        max_thinking_tokens=max(message.max_thinking_tokens, 0),
     )
 
 

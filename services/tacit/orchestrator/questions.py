@@ -76,6 +76,7 @@ class Questions:
                 letters=letters,
                 answer_prefill=ANSWER_PREFILL,
                 max_new_tokens=self._settings.max_new_tokens,
+                max_thinking_tokens=self._settings.max_thinking_tokens,
             )
             for ask in asks
         ]

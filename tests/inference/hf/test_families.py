@@ -9,7 +9,9 @@ import transformers
 
 from tacit.benchmark.pictures import decode_picture
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
+from tacit.inference.backends.hf.answers import Answer
 from tacit.inference.backends.hf.checkpoint import _without_video
+from tacit.inference.backends.hf.selection import PROVED_FAMILIES
 from tests.inference.hf.asking import (
     QUESTIONS,
     ask,
@@ -138,3 +140,43 @@ async def test_an_unknown_family_gets_the_fast_path_only_if_it_agrees(tiny, fami
         (reply,) = await ask(backend, picture() if "llava" in family else b"", ladder()[:1])
     assert (reply.path, reply.stop_reason) == (path, StopReason.COMPLETED)
     assert note in "".join(reply.notes)
+
+
+@pytest.mark.parametrize(
+    ("family", "dtype", "path", "note"),
+    [
+        ("qwen3-vl", "bfloat16", "plain", "several layers"),
+        ("qwen3-vl", "float32", "plain", "several layers"),
+        ("llava-qwen2", "bfloat16", "plain", "no float32 test"),
+        ("llava-qwen2", "float16", "plain", "no float32 test"),
+        ("qwen2-vl", "bfloat16", "fast", ""),
+    ],
+)
+async def test_half_precision_takes_the_fast_path_only_in_a_proved_family(tiny, family, dtype, path, note):
+    async with opened(tiny(family), dtype=dtype) as backend:
+        (reply,) = await ask(backend, picture(), ladder()[:1])
+    assert (reply.path, reply.stop_reason) == (path, StopReason.COMPLETED)
+    assert note in "".join(reply.notes)
+
+
+def test_the_proved_families_are_those_compared_here(tiny):
+    configs = [transformers.AutoConfig.from_pretrained(tiny(family)) for family in FAST]
+    assert {(each.model_type, each.get_text_config().model_type) for each in configs} == PROVED_FAMILIES
+
+
+async def test_more_room_is_of_no_use_in_a_loop_or_a_full_context(tiny):
+    def text(temperature, tokens):
+        return [
+            Query(0, Context(), "Who?", Scoring.TEXT, max_new_tokens=tokens, temperature=temperature, seed=1)
+        ]
+
+    async with opened(tiny("llama"), max_context=200) as backend:
+        replies = [await ask(backend, b"", text(*each)) for each in ((1, 20), (1, 500))]
+        answer = Answer(backend._engine._answerer, text(0, 30)[0], 5)
+    assert [(reply.stop_reason, reply.is_stuck) for (reply,) in replies] == [
+        (StopReason.LENGTH, False),
+        (StopReason.LENGTH, True),
+    ]
+    for token in [50, 51, 52] * 10:
+        answer.feed(torch.eye(400)[token])
+    assert answer.reply().is_stuck

@@ -90,6 +90,27 @@ def _qwen2_vl():
     )
 
 
+def _qwen3_vl():
+    rope = {
+        "rope_type": "default",
+        "mrope_section": [2, 1, 1],
+        "rope_theta": 100.0,
+        "mrope_interleaved": True,
+    }
+    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 48, "out_hidden_size": 32, "num_heads": 4}
+    config = tf.Qwen3VLConfig(
+        text_config=_TEXT | {"rope_parameters": rope, "head_dim": 8},
+        vision_config=vision
+        | {"patch_size": 4, "num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
+        image_token_id=_IMAGE,
+    )
+    return config, _without_video(tf.Qwen3VLProcessor)(
+        tf.Qwen2VLImageProcessorPil(patch_size=4, min_pixels=64, max_pixels=4096),
+        _tokenizer(extra_special_tokens={"image_token": "<image>"}),
+        chat_template=_IN_ORDER.replace("PICTURE", "<|vision_start|><image><|vision_end|>"),
+    )
+
+
 def _llava(config_class, processor_class, pictures, text, **settings):
     vision = _VISION | {"model_type": "clip_vision_model"}
     config = config_class(
@@ -140,6 +161,7 @@ def _text_only(config_class, **settings):
 _FAMILIES = {
     "smolvlm": _smolvlm,
     "qwen2-vl": _qwen2_vl,
+    "qwen3-vl": _qwen3_vl,
     "llava-1.5": lambda: _llava_15({"model_type": "llama"}),
     "llava-next": _llava_next,
     "llava-qwen2": lambda: _llava_15({"model_type": "qwen2"}),

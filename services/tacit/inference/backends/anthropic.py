@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Reply, Scoring, StopReason
 from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.backend import RemoteBackend
-from tacit.inference.remote.calls import Call, CallError, Fault
+from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
 from tacit.inference.remote.http import HttpEndpoint, Vendor
 from tacit.inference.remote.options import HttpOptions
 
@@ -40,6 +40,7 @@ class _Options(HttpOptions):
 class _Block(BaseModel):
     type: str
     text: str = ""
+    thinking: str = ""
 
 
 class _Usage(BaseModel):
@@ -69,7 +70,7 @@ class _Messages:
             raise CallError(Fault.REJECTED, f"the reply stopped for {message.stop_reason}, with no answer")
         usage = message.usage
         cached = usage.cache_read_input_tokens or 0
-        return Reply(
+        reply = Reply(
             call.query.id,
             _STOP_REASONS[message.stop_reason],
             text="".join(block.text for block in message.content if block.type == "text"),
@@ -79,7 +80,10 @@ class _Messages:
             cached_tokens=cached,
             served_model=message.model,
             notes=self._adaptation.notes,
+            is_stuck=message.stop_reason == "model_context_window_exceeded",
         )
+        thoughts = [block.thinking for block in message.content if block.type.endswith("thinking")]
+        return with_reasoning(reply, "".join(thoughts) if thoughts else None)
 
     async def _post(self, body: Body) -> _Message:
         return await self._endpoint.post("messages", body | self._options.extra_body, _Message)
@@ -101,6 +105,7 @@ class _Messages:
         return {
             "model": self._model,
             "max_tokens": self._options.max_tokens_for(query, _MAX_TOKENS),
+            "stream": False,
             "temperature": self._options.temperature_for(query),
             **({"system": system} if system else {}),
             "messages": [*messages, {"role": "user", "content": content + _text(query.prompt)}],
@@ -117,6 +122,5 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
     options = _Options.of(spec)
     async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
         info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance())
-        yield RemoteBackend(
-            info, _Messages(spec.name, endpoint, options), options, endpoint.redactor, registry
-        )
+        provider = _Messages(spec.name, endpoint, options)
+        yield RemoteBackend(info, provider, options, endpoint.redactor, registry, _MAX_TOKENS)

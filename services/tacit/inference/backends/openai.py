@@ -1,15 +1,17 @@
 """Chat Completions servers: OpenAI, Azure OpenAI, vLLM, SGLang, llama.cpp, Ollama and others."""
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from prometheus_client import CollectorRegistry
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Query, Reply, Scoring, StopReason
 from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.backend import RemoteBackend
-from tacit.inference.remote.calls import Call, CallError, Fault
+from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
+from tacit.inference.remote.diagnosis import relayed_error
 from tacit.inference.remote.http import HttpEndpoint, Vendor
 from tacit.inference.remote.letters import TOP_K, Position, with_letters
 from tacit.inference.remote.options import HttpOptions
@@ -58,12 +60,20 @@ class _Part(BaseModel):
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning_content: JsonValue = None
+    reasoning: JsonValue = None
+
+    @property
+    def thoughts(self) -> str | None:
+        found = self.reasoning_content or self.reasoning
+        return found if isinstance(found, str) and found.strip() else None
 
 
 class _Choice(BaseModel):
     message: _Message | None = None
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
+    error: JsonValue = None
 
 
 class _PromptDetails(BaseModel):
@@ -102,6 +112,8 @@ class _ChatCompletions:
         body: Body = {
             "model": self._model,
             "messages": messages,
+            # Some servers stream unless they are told not to.
+            "stream": False,
             "temperature": options.temperature_for(query),
         }
         if "max_tokens" in rejected:
@@ -149,7 +161,9 @@ def _read(completion: _Completion, query: Query, notes: tuple[str, ...]) -> Repl
     )
     if message.refusal:
         stop, text = StopReason.REFUSAL, message.refusal
-    elif choice.finish_reason in ("error", "abort") or not (choice.message or stop is StopReason.FILTERED):
+    elif choice.error:
+        raise relayed_error(json.dumps({"error": choice.error}), "the server gave up on the reply")
+    elif choice.finish_reason in ("error", "abort") or (stop is StopReason.COMPLETED and not choice.message):
         raise CallError(Fault.TRANSIENT, f"the server gave up on the reply ({choice.finish_reason})")
     usage = completion.usage or _Usage()
     prompt_tokens = usage.prompt_tokens or 0
@@ -165,14 +179,18 @@ def _read(completion: _Completion, query: Query, notes: tuple[str, ...]) -> Repl
         cached_tokens=cached,
         served_model=completion.model or "",
         notes=notes,
+        is_stuck=choice.finish_reason == "model_length",
     )
     tokens = (choice.logprobs.content if choice.logprobs else None) or []
-    return with_letters(reply, query, map(_position, tokens))
+    return with_letters(with_reasoning(reply, message.thoughts), query, map(_position, tokens))
 
 
 def _position(token: _Token) -> Position:
     ranked = token.top_logprobs or []
-    return Position(token.token, [(top.token, top.logprob) for top in ranked if top.logprob is not None])
+    top = [(each.token, each.logprob) for each in ranked]
+    # Some servers leave the generated token out of its own list.
+    is_listed = any(each.token == token.token for each in ranked)
+    return Position(token.token, top if is_listed or not top else [*top, (token.token, token.logprob)])
 
 
 @asynccontextmanager
@@ -181,4 +199,4 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
     async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
         info = ModelInfo(spec.model, (Scoring.TEXT, Scoring.LETTER), details=endpoint.provenance())
         provider = _ChatCompletions(spec.name, endpoint, options)
-        yield RemoteBackend(info, provider, options, endpoint.redactor, registry)
+        yield RemoteBackend(info, provider, options, endpoint.redactor, registry, _MAX_TOKENS)

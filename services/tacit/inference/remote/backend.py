@@ -32,8 +32,9 @@ class RemoteBackend:
         options: RemoteOptions,
         redactor: Redactor,
         registry: CollectorRegistry,
+        default_max_tokens: int = 0,
     ) -> None:
-        self.info = info
+        self.info = replace(info, max_new_tokens=options.max_new_tokens or default_max_tokens)
         self.pictures_in_flight = options.max_concurrency + 2
         self._options = options
         self._caller = Caller(info.model, provider, options, redactor, registry, _tiny_call())

@@ -1,10 +1,10 @@
 """One call to a remote model, the ways it can fail, and what a provider implements."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Protocol
 
-from tacit.inference.backend import Context, Query, Reply
+from tacit.inference.backend import Context, Query, Reply, StopReason
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,18 @@ class CallError(Exception):
 class Provider(Protocol):
     async def complete(self, call: Call) -> Reply:
         """Make one attempt, and raise CallError if it fails."""
+
+
+def with_reasoning(reply: Reply, reasoning: str | None) -> Reply:
+    """For a server that sends reasoning apart from the text. Without any text, the reasoning is kept."""
+    if reasoning is None or reply.text.strip():
+        return reply
+    if reply.stop_reason is StopReason.LENGTH:
+        return replace(reply, text=f"<think>{reasoning}")
+    if reply.stop_reason is StopReason.COMPLETED:
+        detail = "the server sent reasoning and no answer; check that its reasoning parser fits the model"
+        return replace(reply, stop_reason=StopReason.ERROR, text=f"<think>{reasoning}</think>", detail=detail)
+    return reply
 
 
 def context_texts(context: Context) -> list[str]:

@@ -15,7 +15,10 @@ _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum (context|model|sequence) length"
     r"|(exceed|longer than|too (long|large) for).{0,60}"
     r"(context[ _](length|window|size|limit)|max_model_len|maximum number of tokens)"
-    r"|context (length|window|size|limit).{0,30}exceed|(prompt|input) (is )?too long"
+    r"|context (length|window|size|limit).{0,30}exceed|(prompt|input|messages?) (is |are |was )?too long"
+    r"|(prompt|input).{0,40}(exceeds?|longer than|greater than)"
+    r".{0,30}(max|limit|allowed).{0,30}(length|tokens)"
+    r"|too many (input|prompt) tokens|reduce the length of (the|your) (messages|prompt|input)"
     r"|`inputs` (tokens|must have less)|tokens, but the model takes at most",
     re.IGNORECASE,
 )
@@ -75,6 +78,14 @@ def diagnose(
     return CallError(Fault.REJECTED, message)
 
 
+def relayed_error(body: str, problem: str) -> CallError:
+    """For a body that is no reply, although its status was 200. Some gateways pass on errors in that way."""
+    relayed = diagnose(400, {}, body, (), "")
+    if relayed.fault in (Fault.FILTERED, Fault.OVERFLOW) and '"error"' in body:
+        return relayed
+    return CallError(Fault.TRANSIENT, f"{problem}: {body}")
+
+
 def _explanation(body: str) -> str:
     try:
         error = json.loads(body)
@@ -85,7 +96,10 @@ def _explanation(body: str) -> str:
     if not isinstance(error, dict) or not isinstance(error.get("message"), str):
         return error if isinstance(error, str) else body
     tags = [tag for key in ("code", "type", "status", "param") if isinstance(tag := error.get(key), str)]
-    return f"[{', '.join(tags)}] {error['message']}" if tags else str(error["message"])
+    message = f"[{', '.join(tags)}] {error['message']}" if tags else str(error["message"])
+    # OpenRouter keeps the provider's own error here.
+    raw = metadata.get("raw") if isinstance(metadata := error.get("metadata"), dict) else None
+    return f"{message}: {_explanation(raw if isinstance(raw, str) else json.dumps(raw))}" if raw else message
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from tacit.inference.remote.calls import CallError, Fault
-from tacit.inference.remote.diagnosis import diagnose
+from tacit.inference.remote.diagnosis import diagnose, relayed_error
 from tacit.inference.remote.options import HttpOptions
 from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor, secrets_in
 from tacit.runtime.errors import InvalidArgumentError
@@ -74,16 +74,16 @@ class HttpEndpoint:
     async def post(self, path: str, body: Mapping[str, object], shape: type[ShapeT]) -> ShapeT:
         response = await self.send("POST", path, to_json(body))
         try:
-            return shape.model_validate(response.json())
+            content = response.json()
+            # A gateway may put an empty reply beside the failure that it reports.
+            if not (isinstance(content, dict) and content.get("error")):
+                return shape.model_validate(content)
+            problem = "an error"
         except ValidationError:
             problem = "an unexpected reply"
         except (ValueError, RecursionError):
             problem = "a reply that is not JSON"
-        # Some gateways pass on the model's errors with status 200.
-        relayed = diagnose(400, {}, response.text, (), self._key_advice)
-        if relayed.fault in (Fault.FILTERED, Fault.OVERFLOW) and '"error"' in response.text:
-            raise relayed
-        raise CallError(Fault.TRANSIENT, f"{self._origin} sent {problem}: {response.text}")
+        raise relayed_error(response.text, f"{self._origin} sent {problem}")
 
     async def send(self, method: str, path: str, content: bytes = b"") -> httpx.Response:
         headers = self._headers.current()

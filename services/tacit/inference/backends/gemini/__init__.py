@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Scoring
 from tacit.inference.backends.gemini.caches import ShotCaches
-from tacit.inference.backends.gemini.generation import Generation
+from tacit.inference.backends.gemini.generation import MAX_TOKENS, Generation
 from tacit.inference.remote.backend import RemoteBackend
 from tacit.inference.remote.http import HttpEndpoint, Vendor
 from tacit.inference.remote.options import HttpOptions
@@ -34,4 +34,4 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
     ):
         info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance())
         provider = Generation(resource, endpoint, options, caches if options.cache_shots else None)
-        yield RemoteBackend(info, provider, options, endpoint.redactor, registry)
+        yield RemoteBackend(info, provider, options, endpoint.redactor, registry, MAX_TOKENS)

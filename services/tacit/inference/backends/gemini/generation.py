@@ -9,12 +9,12 @@ from tacit.inference.backend import Context, Reply, StopReason
 from tacit.inference.backends.gemini.caches import ShotCaches
 from tacit.inference.backends.gemini.contents import conversation
 from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
-from tacit.inference.remote.calls import Call, CallError, Fault
+from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
 from tacit.inference.remote.http import HttpEndpoint
 from tacit.inference.remote.options import HttpOptions
 
 # Thinking counts against the limit, and most models think by default.
-_MAX_TOKENS = 8192
+MAX_TOKENS = 8192
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 _STOP_REASONS = {
     "STOP": StopReason.COMPLETED,
@@ -93,7 +93,7 @@ class Generation:
             parts.insert(0, {"inlineData": {"mimeType": picture.media_type, "data": picture.base64}})
         config: Body = {
             "temperature": options.temperature_for(query),
-            "maxOutputTokens": options.max_tokens_for(query, _MAX_TOKENS),
+            "maxOutputTokens": options.max_tokens_for(query, MAX_TOKENS),
             **({} if query.seed is None else {"seed": query.seed}),
         }
         extra_config = options.extra_body.get("generationConfig")
@@ -108,6 +108,7 @@ class Generation:
 
 
 def _read(response: _Response, query_id: int, notes: tuple[str, ...]) -> Reply:
+    thoughts = [part.text for each in response.candidates[:1] for part in each.content.parts if part.thought]
     if blocked := response.prompt_feedback.block_reason:
         stop, text, detail = StopReason.FILTERED, "", f"the provider's filter blocked the prompt: {blocked}"
     else:
@@ -121,7 +122,7 @@ def _read(response: _Response, query_id: int, notes: tuple[str, ...]) -> Reply:
         text = "".join(part.text for part in candidate.content.parts if not part.thought)
         detail = f"the provider's filter blocked the reply: {reason}" if stop is StopReason.FILTERED else ""
     usage = response.usage_metadata
-    return Reply(
+    reply = Reply(
         query_id,
         stop,
         text=text,
@@ -132,3 +133,4 @@ def _read(response: _Response, query_id: int, notes: tuple[str, ...]) -> Reply:
         served_model=response.model_version,
         notes=notes,
     )
+    return with_reasoning(reply, "".join(thoughts) if thoughts else None)

@@ -8,11 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tacit.benchmark.reply_text import without_thinking
 from tacit.inference.backend import Query, Reply, Scoring, StopReason
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.checkpoint import Checkpoint
 
 _CUE = "Answer:"
+_LOOP_ROUNDS = 3
 
 
 class Answerer:
@@ -122,12 +124,28 @@ class Answer:
         return Reply(
             self._query.id,
             self._stop,
-            text=self._answerer.checkpoint.tokenizer.decode(said, skip_special_tokens=True).strip(),
+            text=self._text(said),
             letter_logprobs=self._letter_logprobs,
             prompt_tokens=self._prompt_tokens,
             completion_tokens=len(self.tokens),
             cached_tokens=cached_tokens,
+            is_stuck=self._stop is StopReason.LENGTH and self._is_stuck(),
         )
+
+    def _text(self, tokens: list[int]) -> str:
+        """The markers of reasoning may be special tokens, and without them a draft looks like the answer."""
+        tokenizer = self._answerer.checkpoint.tokenizer
+        whole: str = tokenizer.decode(tokens)
+        is_marked = without_thinking(whole) != whole
+        return (whole if is_marked else tokenizer.decode(tokens, skip_special_tokens=True)).strip()
+
+    def _is_stuck(self) -> bool:
+        """The context is full, or greedy decoding goes round in a loop, which on a CPU would cost minutes."""
+        if self._prompt_tokens + len(self.tokens) == self._answerer.checkpoint.max_context:
+            return True
+        tail = self.tokens[len(self.tokens) // 2 :]
+        periods = range(1, len(tail) // _LOOP_ROUNDS + 1)
+        return not self._temperature and any(tail[period:] == tail[:-period] for period in periods)
 
     def _choose(self, logits: Tensor) -> int:
         if not self._temperature > 0:

@@ -45,6 +45,7 @@ class LocalBackend:
             checkpoint.revision,
             checkpoint.picture_first,
             _details(checkpoint, arguments, self._engine.path),
+            max_new_tokens=arguments.max_new_tokens,
         )
         self._notes = (f"the plain path ran, because {why_plain}",) if why_plain else ()
         for note in self._notes:
@@ -105,7 +106,7 @@ def _choose_engine(
     plain = PlainEngine(answerer, chat)
     if arguments.path == "plain":
         return plain, None
-    reason = selection.obstacle(checkpoint)
+    reason = selection.obstacle(checkpoint) or selection.lack_of_proof(checkpoint)
     if reason is None:
         model = checkpoint.model
         budget = hardware.plan_budget(

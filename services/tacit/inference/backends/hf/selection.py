@@ -10,8 +10,8 @@ from tacit.inference.backend import Context, Query, Reply, Scoring
 from tacit.inference.backends.hf.checkpoint import Checkpoint
 from tacit.inference.backends.hf.engine import Engine
 
-# Families, with their text models, that the tests compare with the plain path on the CPU.
-_TESTED = {
+# Families, with their text models, that the tests compare with the plain path in float32 on the CPU.
+PROVED_FAMILIES = {
     ("llama", "llama"),
     ("idefics3", "llama"),
     ("qwen2_vl", "qwen2_vl_text"),
@@ -33,6 +33,8 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
         return "an encoder reads the whole prompt at once, so no prefix can be reused"
     if hasattr(checkpoint.processor, "qformer_tokenizer"):
         return "the picture's features depend on the question"
+    if getattr(getattr(checkpoint.model.config, "vision_config", None), "deepstack_visual_indexes", None):
+        return "it adds the picture's features to several layers"
     window = getattr(config, "sliding_window", None)
     if window and window < (checkpoint.max_context or torch.inf):
         return "it has sliding-window attention"
@@ -47,11 +49,23 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
     return None
 
 
+def lack_of_proof(checkpoint: Checkpoint) -> str | None:
+    """Half precision rounds by as much as a dropped feature changes, so the check at start proves nothing."""
+    if checkpoint.model.dtype == torch.float32 or _is_proved_family(checkpoint):
+        return None
+    return "no float32 test has proved the fast path for its family, and half precision cannot check it"
+
+
+def _is_proved_family(checkpoint: Checkpoint) -> bool:
+    model = checkpoint.model
+    family = (model.config.model_type, checkpoint.text_config.model_type)
+    return family in PROVED_FAMILIES and type(model).__module__.startswith("transformers.")
+
+
 def is_tested(checkpoint: Checkpoint) -> bool:
     model = checkpoint.model
     return (
-        (model.config.model_type, checkpoint.text_config.model_type) in _TESTED
-        and type(model).__module__.startswith("transformers.")
+        _is_proved_family(checkpoint)
         and not getattr(model, "is_quantized", False)
         and all(weights.device.type == "cpu" for weights in model.parameters())
     )

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Scoring
 from tacit.inference.backends.triton.connection import Connection
-from tacit.inference.backends.triton.generation import Generation
+from tacit.inference.backends.triton.generation import MAX_TOKENS, Generation
 from tacit.inference.backends.triton.options import TritonOptions
 from tacit.inference.backends.triton.template import load_template
 from tacit.inference.backends.triton.tensors import Tensors
@@ -31,4 +31,4 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
         modes = (Scoring.TEXT, Scoring.LETTER) if tensors.gives("logprobs") else (Scoring.TEXT,)
         info = ModelInfo(spec.model, modes, options.version, template.picture_first, details)
         provider = Generation(connection, tensors, template, options)
-        yield RemoteBackend(info, provider, options, connection.redactor, registry)
+        yield RemoteBackend(info, provider, options, connection.redactor, registry, MAX_TOKENS)

@@ -15,7 +15,7 @@ from tacit.inference.backends.triton.tensors import Tensors
 from tacit.inference.remote.calls import Call, CallError, Fault
 from tacit.inference.remote.letters import TOP_K, Position, with_letters
 
-_MAX_TOKENS = 512
+MAX_TOKENS = 512
 _STOP_REASONS = {"length": StopReason.LENGTH, "content_filter": StopReason.FILTERED}
 _NO_SAMPLING = "the model takes no temperature, so it samples as it likes and answers may vary between runs"
 
@@ -50,7 +50,7 @@ class Generation:
             prompt += query.answer_prefill if prompt[-1:].isspace() else f" {query.answer_prefill}"
         sampling = {
             "temperature": self._options.temperature_for(query),
-            "max_tokens": self._options.max_tokens_for(query, _MAX_TOKENS),
+            "max_tokens": self._options.max_tokens_for(query, MAX_TOKENS),
         }
         seed = {} if query.seed is None else {"seed": query.seed}
         top_k = {"logprobs": TOP_K} if scores_letters else {}
@@ -94,8 +94,6 @@ class Generation:
             except ValidationError:
                 return
             for step in steps:
-                top = [
-                    (one.decoded_token or "", one.logprob) for one in step.values() if one.logprob is not None
-                ]
+                top = [(one.decoded_token or "", one.logprob) for one in step.values()]
                 # vLLM lists the token that it chose first.
                 yield Position(top[0][0] if top else "", top)
