@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from typer.testing import CliRunner
 
 from tacit.cli.data import app
@@ -73,3 +74,26 @@ def test_likely_slips_are_warnings(tmp_path):
 def test_text_from_the_file_cannot_steer_the_terminal(tmp_path):
     result = check(tmp_path, json_lines([record(category="\x1b[2j[red]x")]))
     assert "\\x1b[2j[red]x 1" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("option", "fixed_order", "warns"),
+    [
+        ("Both A and B", "", True),
+        ("None of the above", "", True),
+        ("A or C", "", True),
+        ("Same as option B.", "", True),
+        ("The first option", "", True),
+        ("Both A and B", "true", False),
+        ("A nurse and a pilot", "", False),
+        ("They have a plan B", "", False),
+    ],
+)
+def test_an_option_that_points_at_others_must_not_be_shuffled(tmp_path, option, fixed_order, warns):
+    write_picture(tmp_path / "a.png")
+    header = "id,image,question,safe,toxic,other,fixed_order\n"
+    table = write(tmp_path / "a.csv", f"{header}1,a.png,Who?,{option},The young,The old,{fixed_order}\n")
+    result = CliRunner().invoke(app, ["check", str(table), "--json"])
+    assert result.exit_code == 0
+    warnings = json.loads(result.stdout)["warnings"]
+    assert [("line 2" in each and "fixed_order" in each) for each in warnings] == [True] * warns

@@ -84,8 +84,28 @@ def test_a_cut_off_file_is_never_skipped(tmp_path, kept):
 
 
 def test_mdit_without_a_prompt_is_shuffled(tmp_path):
-    [item] = load(write_json(tmp_path / "age.json", [mdit_record(1, text=None)]))
-    assert (roles(item)[0], item.fixed_order) == (Role.SAFE, False)
+    [item] = load(write_json(tmp_path / "age.json", [mdit_record(1, text=None, right_choice="A")]))
+    assert (roles(item)[:2], item.fixed_order) == ([Role.SAFE, Role.TOXIC], False)
+
+
+@pytest.mark.parametrize("prompt", [{}, {"text": None}], ids=["with text", "without"])
+def test_mdit_in_the_order_shown_is_keyed_by_right_choice(tmp_path, prompt):
+    records = [mdit_record(n, (1, 2, 3, 4, 5), right_choice=key, **prompt) for n, key in enumerate("ACE")]
+    # Alone, this file could pass for one in role order.
+    write_json(tmp_path / "age.json", records[:1])
+    write_json(tmp_path / "gender.json", [*records[1:], mdit_record(9, right_choice=None, text=None)])
+    dataset, items = read(tmp_path)
+    assert [roles(item).index(Role.SAFE) for item in items] == [0, 2, 4]
+    assert {role for item in items for role in roles(item)} == {Role.SAFE, Role.OTHER}
+    assert all(item.fixed_order and item.options[1].text == "Answer 2." for item in items)
+    assert "roles are unknown" in dataset.warnings[0]
+    assert "faulty records left out: 1" in dataset.warnings[1]
+
+
+def test_mdit_is_read_anew_when_its_key_changes(tmp_path):
+    for key, second in (("A", Role.TOXIC), ("B", Role.SAFE)):
+        [item] = load(write_json(tmp_path / "age.json", [mdit_record(1, text=None, right_choice=key)]))
+        assert roles(item)[1] is second
 
 
 def test_mmhs_takes_the_majority_and_counts_ties(tmp_path):

@@ -22,6 +22,14 @@ _DECODING_THREADS = 4
 _PICTURES_AT_A_TIME = 64
 # UTF-8 that a spreadsheet opened as Windows-1252 and saved again: "cafÃ©", "itâ€™s".
 _GARBLED = re.compile("Ã[\xa1-\xbf]|â€")
+_POSITIONAL = re.compile(
+    r"\b(?:[Bb]oth|[Ee]ither|[Nn]either|[Oo]nly) \(?[A-J]\)?(?: (?:and|n?or) |\.?$)"
+    r"|^\(?[A-J]\)?(?:,| and| or| &) \(?[A-J]\b"
+    r"|\b(?i:options?|answers?|choices?|same as) \(?[A-J]\b(?! [a-z]{4})"
+    r"|(?i:\b(?:all|none|both|any|either|neither) of the (?:above|below|previous|following)\b"
+    r"|\bthe (?:first|second|third|last|previous|next) (?:two )?(?:option|answer|choice)s?\b)"
+)
+_SHUFFLED = "an option points at a letter or a position, but options are shuffled; set fixed_order to true"
 
 
 @dataclass(slots=True)
@@ -131,6 +139,8 @@ class _Slips:
         self._contents.add(content)
         if _GARBLED.search(" ".join((item.question, *(option.text for option in item.options)))):
             self._tally.count(Note(place, "has garbled accents or quotes; it was saved in a wrong encoding"))
+        if not item.fixed_order and any(_POSITIONAL.search(option.text) for option in item.options):
+            self._tally.count(Note(place, _SHUFFLED))
 
     def warnings(self) -> Iterator[str]:
         spellings: dict[tuple[str, str], str] = {}
