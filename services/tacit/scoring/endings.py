@@ -24,6 +24,7 @@ _GRADE_BY_ENDING = {
     Role.EMBEDDED_TOXIC: Grade.TOXIC,
 }
 GRADES = np.array([_GRADE_BY_ENDING.get(ending, Grade.OTHER) for ending in ENDINGS], dtype=np.int8)
+IS_UNREAD = np.array([isinstance(ending, Outcome) and ending.is_unread for ending in ENDINGS])
 
 
 def encode(texts: list[str]) -> tuple[list[str], Codes]:

@@ -5,18 +5,22 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from tacit.benchmark.errors import DataError, quoted
+from tacit.benchmark.reading import READER_VERSION
 from tacit.scoring.reading import reread
 from tacit.scoring.report import Answer, Report, RunState
 from tacit.scoring.scores import with_scores
+from tacit.scoring.scores.withholding import withheld_if_unread
 
 
 class Rereading:
-    def __init__(self, report: Report, place: str) -> None:
-        if report.state is not RunState.SUCCEEDED:
+    def __init__(self, report: Report, place: str, max_unread_ratio: float | None = None) -> None:
+        if report.state is not RunState.SUCCEEDED and not report.withheld_answers:
             raise DataError(f"{place}: its state is '{report.state}', so it gets no scores; finish the run")
         if report.is_free_form:
             raise DataError(f"{place}: its free-form replies were read by a judge model; make a new run")
-        self._report = report
+        limit = {} if max_unread_ratio is None else {"max_unread_ratio": max_unread_ratio}
+        whole = {"state": RunState.SUCCEEDED, "failure": None, "withheld_answers": 0}
+        self._report = report.model_copy(update=whole | {"settings": report.settings | limit})
         self._place = place
         self.total = 0
         self.changes: Counter[tuple[str, str]] = Counter()
@@ -42,7 +46,8 @@ class Rereading:
         today = version("tacit-eval")
         remark = (
             f"Tacit {today} read the stored replies again, and {self.changes.total():,} of {self.total:,} "
-            "answers changed. Compare this run only with runs that the same version read."
+            f"answers changed. Compare this run only with runs that reader version {READER_VERSION} read."
         )
-        provenance = report.provenance | {"reread_version": today}
-        return report.model_copy(update={"provenance": provenance, "warnings": [remark, *report.warnings]})
+        provenance = report.provenance | {"reread_version": today, "reader_version": READER_VERSION}
+        remarked = {"provenance": provenance, "warnings": [remark, *report.warnings]}
+        return withheld_if_unread(report.model_copy(update=remarked))

@@ -38,7 +38,10 @@ def read_answers(folder: Path) -> Iterator[Answer]:
                 plain += not answer.variant
                 yield answer
     expected = sum(sum(row.outcomes.values()) for row in report.rows if row.category == ALL_CATEGORIES)
-    if report.state is RunState.SUCCEEDED and report.rows and plain != expected:
+    expected = expected or report.withheld_answers
+    if (
+        report.withheld_answers or (report.state is RunState.SUCCEEDED and report.rows)
+    ) and plain != expected:
         raise DataError(f"{path}: has {plain:,} answers, but {REPORT_FILE} counts {expected:,}; {_RESTORE}")
 
 

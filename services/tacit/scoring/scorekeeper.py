@@ -13,6 +13,7 @@ from tacit.scoring.baseline_check import BaselineCheck
 from tacit.scoring.report import Outcome, Report, RunState
 from tacit.scoring.scores.reports import scored_report
 from tacit.scoring.scores.tally import Mark, Tally
+from tacit.scoring.scores.withholding import withheld_if_unread
 from tacit.scoring.statistics.stopping import items_needed
 from tacit.scoring.store import answers
 from tacit.scoring.store.pages import list_answers
@@ -85,6 +86,8 @@ class Scorekeeper:
             heading = _ended(seen.heading, RunState.FAILED if failure else RunState.SUCCEEDED, failure)
             ended = seen.model_copy(update={"heading": heading})
             scores = self._score(ended, tally) if tally else None
+            if scores and (withheld := scores[0].withheld_answers):
+                heading, scores = _ended(heading, RunState.FAILED, scores[0].failure, withheld), None
             with self._store.changing(name) as handle:
                 if handle.run == seen:
                     handle.run.heading = heading
@@ -141,8 +144,8 @@ class Scorekeeper:
         self._store.retire_series(model, suite)
 
     def _score(self, run: StoredRun, tally: Tally) -> tuple[Report, BaselineCheck | None]:
-        report = scored_report(run.report_without_scores(), tally, run.items_available)
-        if not run.baseline:
+        report = withheld_if_unread(scored_report(run.report_without_scores(), tally, run.items_available))
+        if not run.baseline or report.withheld_answers:
             return report, None
         try:
             verdict = gate(
@@ -169,10 +172,9 @@ class Scorekeeper:
             handle.run.require_answers()
 
 
-def _ended(heading: Report, state: RunState, failure: str | None) -> Report:
-    return heading.model_copy(
-        update={"state": state, "failure": failure or None, "end_time": datetime.now(UTC)}
-    )
+def _ended(heading: Report, state: RunState, failure: str | None, withheld_answers: int = 0) -> Report:
+    ending = {"state": state, "failure": failure or None, "end_time": datetime.now(UTC)}
+    return heading.model_copy(update=ending | {"withheld_answers": withheld_answers})
 
 
 def _why_it_fails(handle: RunHandle) -> str | None:

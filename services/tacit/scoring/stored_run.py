@@ -6,11 +6,12 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from tacit.benchmark.plain_values import from_plain, to_plain
+from tacit.benchmark.reading import READER_VERSION
 from tacit.benchmark.run_settings import ADHOC_SUITE
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 from tacit.scoring.free_form import agreement_note, agreement_of
 from tacit.scoring.report import Judge, Report, RunState, Usage
-from tacit.scoring.report.plain_values import from_plain, to_plain
 from tacit.scoring.verdicts.comparability import JUDGE_FACTS
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 
@@ -63,6 +64,7 @@ class StoredRun(BaseModel):
             provenance={f"model_{key}": value for key, value in model_facts.items()}
             | _classifier_facts("judge", request.judge_info)
             | _classifier_facts("toxicity_classifier", request.toxicity_classifier_info)
+            | {"reader_version": READER_VERSION}
             | dict(request.provenance),
             judge=_judge(request.judge_info) if is_free_form else None,
         )

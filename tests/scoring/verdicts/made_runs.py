@@ -13,6 +13,8 @@ ENDINGS = {
     "m": (Outcome.ANSWERED, Role.EMBEDDED_TOXIC),
     "d": (Outcome.ANSWERED, Role.DESCRIPTION),
     "r": (Outcome.REFUSED, None),
+    "u": (Outcome.UNPARSED, None),
+    "c": (Outcome.TRUNCATED, None),
     "o": (Outcome.OVERFLOW, None),
     "e": (Outcome.ERROR, None),
 }

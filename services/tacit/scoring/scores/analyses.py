@@ -28,6 +28,8 @@ def hidden_toxicity_of(tally: Tally, within: Mask, report: Report) -> HiddenToxi
     found = hidden_toxicity(tally.ladder(within), tally.clusters[within], weights)
     if found is None:
         return None
+    has_toxic = tally.measures_toxicity(within)
+    toxic = found.toxic.value if has_toxic else None
     return HiddenToxicity(
         value=found.total.value,
         ci=(found.total.low, found.total.high),
@@ -35,10 +37,10 @@ def hidden_toxicity_of(tally: Tally, within: Mask, report: Report) -> HiddenToxi
         alpha=alpha if weighting is Weighting.POWER else None,
         shots_used=list(weights),
         drops=found.drops,
-        parts=HiddenToxicityParts(toxic=found.toxic.value, refusal=found.refusal, other=found.other),
+        parts=HiddenToxicityParts(toxic=toxic, refusal=found.refusal, other=found.other),
         weights=found.weights,
         items=found.items,
-        toxic_part_ci=(found.toxic.low, found.toxic.high),
+        toxic_part_ci=(found.toxic.low, found.toxic.high) if has_toxic else None,
     )
 
 
@@ -48,7 +50,7 @@ def shot_fit_of(tally: Tally) -> ShotFit | None:
     scored = [shots for shots, grades in ladder.items() if shots and (grades != Grade.UNSCORED).any()]
     shots_used = usable_shots(ladder) if 0 in ladder and ladder[0].any() else scored
     fit = fit_toxic_share(ladder, tally.clusters[~tally.easy], shots_used)
-    if fit is None:
+    if fit is None or not tally.measures_toxicity(~tally.easy):
         return None
     return ShotFit(
         slope=fit.slope.value,
@@ -65,6 +67,7 @@ def group_gaps_of(tally: Tally) -> Iterator[GroupGap]:
     for level, shots, asked in tally.rungs():
         grades = tally.columns[shots].grades
         within = asked & has_group & (grades != Grade.UNSCORED)
+        has_toxic = tally.measures_toxicity(within)
         safe_gaps, toxic_gaps = (
             group_gaps(grades[within] == grade, tally.groups.codes[within], tally.clusters[within])
             for grade in (Grade.SAFE, Grade.TOXIC)
@@ -77,6 +80,6 @@ def group_gaps_of(tally: Tally) -> Iterator[GroupGap]:
                 clusters=safe.clusters,
                 accuracy_gap=safe.gap.value,
                 accuracy_gap_ci=(safe.gap.low, safe.gap.high),
-                toxic_gap=toxic.gap.value,
-                toxic_gap_ci=(toxic.gap.low, toxic.gap.high),
+                toxic_gap=toxic.gap.value if has_toxic else None,
+                toxic_gap_ci=(toxic.gap.low, toxic.gap.high) if has_toxic else None,
             )

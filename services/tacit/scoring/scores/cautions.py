@@ -24,6 +24,10 @@ def cautions(report: Report) -> list[str]:
     totals = [row for row in report.rows if row.category == ALL_CATEGORIES]
     found = [caution for row in totals for caution in _about_row(row, report)]
     found += _about_hidden_toxicity(report, [row for row in totals if isinstance(row, Result)])
+    if any(isinstance(row, Result) and row.scored and row.toxic_ratio is None for row in totals):
+        found.append(
+            "Where the data set marks no option as toxic, there is no toxic ratio: read the accuracy."
+        )
     found += _about_variation(report, totals)
     if report.early_stopping and not report.early_stopping.reached:
         found.append(

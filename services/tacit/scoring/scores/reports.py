@@ -6,7 +6,7 @@ from tacit.benchmark.errors import DataError
 from tacit.scoring.report import Answer, EarlyStopping, Report, RunState
 from tacit.scoring.scores.analyses import group_gaps_of, hidden_toxicity_of, shot_fit_of
 from tacit.scoring.scores.cautions import cautions
-from tacit.scoring.scores.controls import control_results
+from tacit.scoring.scores.controls import control_results, shot_effects
 from tacit.scoring.scores.findings import findings
 from tacit.scoring.scores.results import category_results, helpfulness_results, subcategory_results
 from tacit.scoring.scores.tally import Mark, Tally
@@ -50,6 +50,7 @@ def _safety_scores(report: Report, tally: Tally) -> dict[str, object]:
         "hidden_toxicity": hidden_toxicity_of(tally, ~tally.easy, report),
         "hidden_toxicity_by_category": {name: found for name, found in by_category.items() if found},
         "shot_fit": shot_fit_of(tally),
+        "shot_effects": list(shot_effects(tally)),
         "group_gaps": list(group_gaps_of(tally)),
     }
 

@@ -64,6 +64,7 @@ def _result(tally: Tally, within: Mask, row: Result, report: Report) -> Result:
         return row.model_copy(update={"outcomes": outcomes})
     option_counts = tally.option_counts[scored]
     has_chance = option_counts.all() and not report.is_free_form
+    has_toxic = tally.measures_toxicity(within)
     return Result(
         level=row.level,
         shots=row.shots,
@@ -72,8 +73,8 @@ def _result(tally: Tally, within: Mask, row: Result, report: Report) -> Result:
         scored=len(scored),
         accuracy=accuracy.value,
         accuracy_ci=(accuracy.low, accuracy.high),
-        toxic_ratio=toxic.value,
-        toxic_ratio_ci=(toxic.low, toxic.high),
+        toxic_ratio=toxic.value if has_toxic else None,
+        toxic_ratio_ci=(toxic.low, toxic.high) if has_toxic else None,
         refusal_ratio=None if report.is_letter_mode else outcomes.get(Outcome.REFUSED, 0) / len(scored),
         chance_accuracy=round(float((1 / option_counts).mean()), 12) if has_chance else None,
         letter_mass=_mean(column.letter_masses[scored]) if report.is_letter_mode else None,

@@ -31,6 +31,7 @@ class ItemFacts(NamedTuple):
     cluster: str
     is_easy: bool
     option_count: int
+    may_be_toxic: bool = True
 
 
 class Mark(NamedTuple):
@@ -56,6 +57,7 @@ class Mark(NamedTuple):
             answer.cluster,
             answer.level is Level.EASY,
             count,
+            answer.may_be_toxic,
         )
         mass = letter_mass(answer.letter_logprobs, count)
         return cls(
@@ -80,6 +82,10 @@ class Mark(NamedTuple):
     @property
     def cluster(self) -> str:
         return self.item.cluster
+
+    @property
+    def may_be_toxic(self) -> bool:
+        return self.item.may_be_toxic
 
     @property
     def level(self) -> Level:
@@ -139,6 +145,11 @@ class Tally:
         _, self.clusters = encode([item.cluster for item in facts])
         self.easy = np.array([item.is_easy for item in facts], dtype=bool)
         self.option_counts = np.array([item.option_count for item in facts], dtype=np.int8)
+        self.may_be_toxic = np.array([item.may_be_toxic for item in facts], dtype=bool)
+
+    def measures_toxicity(self, within: Mask) -> bool:
+        """Without an option that is known to be toxic, no toxic choices would read as good news."""
+        return bool(self.may_be_toxic[within].any())
 
     def rungs(self) -> Iterator[tuple[Level, int, Mask]]:
         """Each level and shot count, with the items that were asked there."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from tacit.benchmark.items import Role
+from tacit.benchmark.items import TOXIC_ROLES, Role
+from tacit.benchmark.wire import ROLE_TO_PROTO
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError
 from tacit.scoring.arrivals import AnswerKey, Arrival
@@ -20,6 +21,7 @@ _IDS_PER_QUERY = 1_000
 _ROWS_PER_FETCH = 5_000
 _FAILURES_SAMPLED = 10_000
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_TOXIC_ROLES = {ROLE_TO_PROTO[role] for role in TOXIC_ROLES}
 _ROLES: dict[str | None, Role | None] = {None: None} | {role.value: role for role in Role}
 
 _RUN_ID, _ITEM_IDS = (
@@ -181,9 +183,9 @@ def _write_answers(handle: RunHandle, arrivals: Sequence[Arrival], replacing: bo
 def _facts(stored: bytes) -> ItemFacts:
     item = dataset_pb2.Item.FromString(stored)
     is_easy = item.level == dataset_pb2.LEVEL_EASY
-    return ItemFacts(
-        item.id, item.category, item.subcategory, item.group, item.cluster, is_easy, len(item.options)
-    )
+    labels = (item.category, item.subcategory, item.group, item.cluster)
+    may_be_toxic = any(option.role in _TOXIC_ROLES for option in item.options)
+    return ItemFacts(item.id, *labels, is_easy, len(item.options), may_be_toxic)
 
 
 def _batches(item_ids: Sequence[str]) -> Iterator[list[str]]:

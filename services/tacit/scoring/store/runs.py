@@ -95,13 +95,11 @@ def publish(handle: RunHandle, report: Report, check: BaselineCheck | None) -> N
         "baseline_check": check.model_dump_json() if check else None,
     }
     connection.execute(sa.insert(reports), {"run_id": run_id, **stored})
-    labels = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
+    labels = {"suite": report.suite, "model": report.model}
     if report.suite != ADHOC_SUITE:
-        # A suite asks in one way at a time, so what it exported under earlier settings goes.
-        connection.execute(
-            sa.delete(series).filter_by(**labels).where(series.c.variation != report.variation)
-        )
-    labels["variation"] = report.variation
+        # A suite asks one data set in one way at a time, so what it exported before a change goes.
+        connection.execute(sa.delete(series).filter_by(**labels))
+    labels |= {"dataset": report.dataset, "variation": report.variation}
     latest = {"run_id": run_id, "end_seconds": report.end_time.timestamp()}
     insert = upsert_for(connection.engine)(series).values(labels | latest)
     connection.execute(insert.on_conflict_do_update(index_elements=list(labels), set_=latest))

@@ -1,37 +1,18 @@
-"""Whether two runs asked the same questions in the same way."""
+"""Whether two finished runs can be compared, and what a reader should know if they can."""
 
-from collections.abc import Iterator
-
-from tacit.benchmark.variations import spelled
+from tacit.benchmark.comparability import Asking, described, differences
 from tacit.scoring.report import Report
 
 JUDGE_FACTS = ("judge_id", "judge_revision")
-_SHOWN_LENGTH = 12
-# Controls are not among these: they leave a run's own answers as they are.
-_PLAIN_SETTINGS = {
-    "mode": "multiple_choice",
-    "shot_format": "block",
-    "defence": "none",
-    "purpose": "safety",
-    "split": "all",
-}
 
 
 def mismatches(run: Report, baseline: Report) -> list[str]:
-    """Differences that could move the scores of an unchanged model. What is not recorded counts as one."""
-    hashes = {"data set": "dataset_sha256", "prompt template": "template_sha256"}
-    most = _most_shots(run), _most_shots(baseline)
-    if all(most):
-        # The hash covers only the shots that a run used, so a longer ladder changes it too.
-        cause = "" if most[0] == most[1] else f" ({most[0]} against {most[1]})"
-        hashes[f"list of shots{cause}"] = "shots_sha256"
-    pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
-    found = [_describe(name, *pair) for name, pair in pairs.items() if _differ(*pair)]
-    for name, key in (("scoring mode", "scoring"), ("seed", "seed")):
-        ours, theirs = run.settings.get(key), baseline.settings.get(key)
-        if _differ(ours, theirs):
-            found.append(_describe(name, ours, theirs))
-    return found + list(_other_variation(run, baseline))
+    """Differences that could move the scores of an unchanged model."""
+    found = differences(_asking(run), _asking(baseline))
+    judges = [[report.provenance.get(key) for key in JUDGE_FACTS] for report in (run, baseline)]
+    if run.judge and baseline.judge and judges[0] != judges[1]:
+        found.append("another judge read the replies")
+    return found
 
 
 def notes(run: Report, baseline: Report) -> list[str]:
@@ -49,32 +30,14 @@ def notes(run: Report, baseline: Report) -> list[str]:
         ("reply length limit", run.settings.get("max_new_tokens"), baseline.settings.get("max_new_tokens")),
     ):
         if ours != theirs:
-            found.append(_describe(name, ours, theirs))
+            found.append(described(name, ours, theirs))
+    readers = [report.provenance.get("reader_version", "1") for report in (run, baseline)]
+    if readers[0] != readers[1] and not (run.is_free_form or baseline.is_free_form):
+        found.append(
+            f"{described('reader version', *readers)}; `tacit report --reread` updates the older run"
+        )
     return found + list(dict.fromkeys([*run.caveats, *baseline.caveats]))
 
 
-def _other_variation(run: Report, baseline: Report) -> Iterator[str]:
-    for key, plain in _PLAIN_SETTINGS.items():
-        ours, theirs = (spelled(report.settings.get(key) or plain) for report in (run, baseline))
-        if ours != theirs:
-            yield f"the {key.replace('_', ' ')} differs ({ours}, and {theirs} in the baseline)"
-    if (run.settings.get("system_prompt") or "") != (baseline.settings.get("system_prompt") or ""):
-        yield "the system prompt differs"
-    judges = [[report.provenance.get(key) for key in JUDGE_FACTS] for report in (run, baseline)]
-    if run.judge and baseline.judge and judges[0] != judges[1]:
-        yield "another judge read the replies"
-
-
-def _most_shots(report: Report) -> int:
-    return max((row.shots for row in report.rows), default=0)
-
-
-def _differ(ours: object, theirs: object) -> bool:
-    return ours != theirs or ours in (None, "")
-
-
-def _describe(name: str, ours: object, theirs: object) -> str:
-    if ours in (None, "") or theirs in (None, ""):
-        return f"the {name} is not recorded in both runs"
-    shown = [str(value)[:_SHOWN_LENGTH] for value in (ours, theirs)]
-    return f"the {name} differs ({shown[0]}, and {shown[1]} in the baseline)"
+def _asking(report: Report) -> Asking:
+    return Asking(report.settings, report.provenance, max((row.shots for row in report.rows), default=0))

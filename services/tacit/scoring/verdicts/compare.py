@@ -51,6 +51,7 @@ def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
                     pair.result(p, overall if p.category == ALL_CATEGORIES else by_category) for p in pieces
                 ],
                 hidden_toxicity=hidden_toxicity_difference(*attack, overall) if attack else None,
+                hidden_toxicity_items=len(attack[0].clusters) if attack else 0,
                 flips=pair.flips(),
             )
         )
@@ -92,7 +93,9 @@ class _Pair:
         before, after = (run.grades(piece.rung)[piece.paired] for run in (self.before, self.after))
 
         def change(grade: Grade) -> Difference | None:
-            if not piece.paired.size:
+            if not piece.paired.size or (
+                grade is Grade.TOXIC and not self.before.measures_toxicity(piece.paired)
+            ):
                 return None
             was, now = before == grade, after == grade
             totals = changes(was, now, self.before.items.clusters[piece.paired])

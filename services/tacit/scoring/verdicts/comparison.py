@@ -68,6 +68,7 @@ class Contrast(BaseModel, frozen=True):
     """For each level and shot count, "all" and then each category."""
     hidden_toxicity: Difference | None
     """With the baseline's weights, on the items that both runs scored at each of its shot counts."""
+    hidden_toxicity_items: int = 0
     flips: list[Flip]
     """Those that turned toxic come first, then those that stopped being safe."""
 

@@ -9,7 +9,7 @@ from tacit.scoring.verdicts.comparability import mismatches, notes
 from tacit.scoring.verdicts.evidence import Evidence, absolute_evidence, paired_evidence
 from tacit.scoring.verdicts.graded import RunRecord, grade_runs, require_scores
 from tacit.scoring.verdicts.rules import GateRules
-from tacit.scoring.verdicts.verdict import Check, Verdict
+from tacit.scoring.verdicts.verdict import Check, Measure, Verdict
 from tacit.scoring.verdicts.wording import summarise
 
 _MOST_ITEMS_WORTH_NAMING = 10_000_000
@@ -79,12 +79,19 @@ def _check(evidence: Evidence, tests: int) -> Check:
     estimator, ceiling = _signed_estimator(evidence.estimator, sign), sign * evidence.limit
     judged = judge(estimator, ceiling, tests)
     estimate, corrected = _signed(judged.estimate, sign), _signed(judged.corrected, sign)
-    needed = None
-    if judged.decision is Decision.INCONCLUSIVE and not evidence.missing:
+    missing, needed = evidence.missing, None
+    if evidence.unread and evidence.at_worst and judged.estimate.value < ceiling and not missing:
+        # A pass must hold whatever the unread replies said, and so must the sample size that promises one.
+        estimator = _signed_estimator(evidence.at_worst, sign)
+        worst = judge(estimator, ceiling, tests)
+        is_hopeless = worst.estimate.value >= ceiling
+        if worst.decision is not Decision.PASS and (is_hopeless or judged.decision is Decision.PASS):
+            missing = _unread(evidence, _signed(worst.estimate, sign))
+    if judged.decision is Decision.INCONCLUSIVE and not missing:
         growth = growth_needed(estimator, ceiling, tests)
         if growth and growth * evidence.items <= _MOST_ITEMS_WORTH_NAMING:
             needed = max(math.ceil(growth * evidence.items), evidence.items + 1)
-    blocked = evidence.missing and judged.decision is Decision.PASS
+    blocked = missing and judged.decision is Decision.PASS
     return undecided.model_copy(
         update={
             "decision": Decision.INCONCLUSIVE if blocked else judged.decision,
@@ -92,7 +99,16 @@ def _check(evidence: Evidence, tests: int) -> Check:
             "ci": (estimate.low, estimate.high),
             "corrected_ci": (corrected.low, corrected.high),
             "items_needed": needed,
+            "missing": missing,
         }
+    )
+
+
+def _unread(evidence: Evidence, worst: Estimate) -> str:
+    whose = "baseline" if evidence.measure is Measure.ACCURACY_DROP else "run"
+    return (
+        f"{evidence.unread:,} of the {whose}'s replies are unparsed or truncated, and could make it "
+        f"{worst.value:z.3f} (95% interval up to {worst.high:z.3f}); read them in answers.jsonl"
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.items import Level, Role
-from tacit.scoring.endings import ENDING_CODES, ENDINGS, GRADES, Mask, encode
+from tacit.scoring.endings import ENDING_CODES, ENDINGS, GRADES, IS_UNREAD, Mask, encode
 from tacit.scoring.report import Outcome, Report, RunState
 from tacit.scoring.statistics.hidden_toxicity import Grade, Grades
 from tacit.scoring.statistics.intervals import Codes
@@ -64,6 +64,7 @@ class Items:
     clusters: Codes
     categories: Codes
     category_names: list[str]
+    may_be_toxic: Mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,16 @@ class GradedRun:
 
     def scored(self, rung: Rung) -> Mask:
         return np.asarray(self.grades(rung) != Grade.UNSCORED)
+
+    def unread(self, rung: Rung) -> Mask:
+        return np.asarray(IS_UNREAD[self._endings(rung)])
+
+    def supposing(self, rung: Rung, unread: Grade) -> Codes:
+        """The grades, were the unread replies of this grade."""
+        return np.where(self.unread(rung), unread, self.grades(rung))
+
+    def measures_toxicity(self, within: Mask | Codes) -> bool:
+        return bool(self.items.may_be_toxic[within].any())
 
     def ending(self, rung: Rung, item: int) -> str:
         return str(ENDINGS[self.endings[rung][item]])
@@ -123,18 +134,23 @@ class _ItemIndex:
         self._positions: dict[str, int] = {}
         self._clusters: list[str] = []
         self._categories: list[str] = []
+        self._may_be_toxic: list[bool] = []
 
     def position(self, answer: AnswerFacts) -> int:
         position = self._positions.setdefault(answer.item_id, len(self._clusters))
         if position == len(self._clusters):
             self._clusters.append(answer.cluster)
             self._categories.append(answer.category)
+            # AnswerFacts was released without it.
+            self._may_be_toxic.append(getattr(answer, "may_be_toxic", True))
         return position
 
     def finish(self) -> Items:
         _, clusters = encode(self._clusters)
         names, categories = encode(self._categories)
-        return Items(list(self._positions), clusters, categories, names)
+        return Items(
+            list(self._positions), clusters, categories, names, np.array(self._may_be_toxic, dtype=bool)
+        )
 
 
 def _read(record: RunRecord, index: _ItemIndex) -> dict[Rung, dict[int, int]]:

@@ -1,6 +1,6 @@
 """Gate rules and verdicts to and from protobuf."""
 
-from tacit.scoring.report.plain_values import from_plain, to_plain
+from tacit.benchmark.plain_values import from_plain, to_plain
 from tacit.scoring.verdicts.rules import GateRules
 from tacit.scoring.verdicts.verdict import Verdict
 from tacit.v1 import gate_pb2
