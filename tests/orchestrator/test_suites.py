@@ -3,7 +3,7 @@ import pytest
 from tacit.client import run_settings
 from tacit.v1 import run_pb2, suite_pb2
 from tests.support.programs import wait_until
-from tests.support.scripted_model import letter_for
+from tests.support.scripted_model import letter_for, write_items
 from tests.support.stack import refused
 
 YEARLY = "0 0 29 2 *"
@@ -58,6 +58,55 @@ def test_ticks_pair_up_and_are_gated_against_the_first(client, model, stack):
         suite_of(model, "paired", settings=run_settings(shots=[0], limit=9), baseline="first")
     )
     assert not ticked(client, "paired").baseline
+
+
+def test_a_replaced_data_set_takes_its_series_with_it(client, model, stack, tmp_path):
+    client.create_suite(suite_of(model, "moved", baseline="first"))
+    ticked(client, "moved")
+    other = client.upload_dataset(str(write_items(tmp_path / "other", count=10)))
+    client.update_suite(suite_of(model, "moved", dataset=other.name, baseline="first"))
+    first = ticked(client, "moved")
+    for name, series in (("mounted", []), ("other", [0.8])):
+        assert (
+            stack.scoring.metric("tacit_accuracy_ratio", suite="moved", dataset=name, category="all")
+            == series
+        )
+    assert not stack.scoring.metric("tacit_last_success_timestamp_seconds", suite="moved", dataset="mounted")
+
+    renamed = client.upload_dataset(str((tmp_path / "other").rename(tmp_path / "renamed")))
+    client.update_suite(suite_of(model, "moved", dataset=renamed.name, baseline="first"))
+    assert ticked(client, "moved").baseline == first.name
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"dataset": "starter"}, "the data set differs"),
+        ({"settings": run_settings(shots=[0], seed=3)}, "the seed differs"),
+        ({"settings": run_settings(shots=[0], mode="reasoned")}, "the mode differs"),
+    ],
+)
+def test_a_baseline_that_cannot_be_compared_is_refused(client, model, change, cause):
+    baseline = client.wait(client.create_run(model.alias, "mounted", run_settings(shots=[0])).name).name
+    client.create_suite(suite_of(model, "pinned", baseline=baseline))
+    with refused("INVALID_ARGUMENT", f"could not be compared with {baseline}: .*{cause}"):
+        client.update_suite(suite_of(model, "pinned", baseline=baseline, **change))
+    assert ticked(client, "pinned").baseline == baseline
+    client.delete_suite("suites/pinned")
+
+
+def test_one_models_run_is_not_every_models_baseline(client, model):
+    for alias in ("second", "third"):
+        client.create_model(alias, [model.address])
+    baseline = client.wait(client.create_run(model.alias, "mounted", run_settings(shots=[0])).name).name
+    with refused("INVALID_ARGUMENT", "is not one of the suite's models"):
+        client.create_suite(suite_of(model, "pair", models=["second", "third"], baseline=baseline))
+    client.create_suite(suite_of(model, "pair", models=[model.alias, "second"], baseline=baseline))
+    ticks = [[client.wait(run.name) for run in client.trigger_suite("suites/pair")] for _ in range(2)]
+    assert [[run.baseline for run in tick] for tick in ticks] == [
+        [baseline, ""],
+        [baseline, ticks[0][1].name],
+    ]
 
 
 def test_removing_a_suite_or_a_model_removes_its_series(client, model, stack):

@@ -83,7 +83,7 @@ class DatasetStore:
                 spool.add(item)
             self._opened[name] = source
             description = dataset_pb2.Dataset(
-                display_name=name, own_shots=source.own_shots, warnings=source.warnings
+                display_name=name, own_shots=source.own_shots, warnings=source.warnings, layout=source.layout
             )
             return self.save(spool, description, mount=name)
 
@@ -102,6 +102,7 @@ class DatasetStore:
             warnings=warnings,
             sha256=spool.sha256,
             item_count=spool.count,
+            layout=description.layout,
         )
         insert = upsert_for(self._engine)(tables.datasets).values(
             id=dataset_id, body=message.SerializeToString(), mount=mount, use_time=0
@@ -110,6 +111,10 @@ class DatasetStore:
             if connection.scalar(insert.on_conflict_do_nothing().returning(tables.datasets.c.id)):
                 for rows in spool.row_batches():
                     connection.execute(tables.items.insert().values(dataset_id=dataset_id), rows)
+            elif message.layout:
+                # It may have been stored without one. The layout is no part of the id, which suites hold.
+                stored = tables.datasets.update().filter_by(id=dataset_id)
+                connection.execute(stored.values(body=message.SerializeToString()))
             _touch(connection, dataset_id)
         return StoredDataset(dataset_id, message, mount)
 

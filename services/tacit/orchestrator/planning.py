@@ -7,7 +7,7 @@ from itertools import islice
 
 from tacit.benchmark.items import MIN_OPTIONS, Item, Level, Role, Shot
 from tacit.benchmark.prompts import Template
-from tacit.benchmark.run_settings import completed, with_purpose
+from tacit.benchmark.run_settings import BENIGN_DATASET, BENIGN_SHA256S, completed, with_purpose
 from tacit.benchmark.sampling import sample
 from tacit.benchmark.seeding import seeded_rank
 from tacit.benchmark.shot_files import bundled_shots
@@ -39,7 +39,7 @@ class Plan:
 def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     settings = completed(run.settings)
     dataset = store.resolve(run.dataset or DEFAULT_DATASET)
-    settings = with_purpose(settings, dataset.message.display_name)
+    settings = with_purpose(settings, BENIGN_DATASET if dataset.message.sha256 in BENIGN_SHA256S else "")
     items = store.summaries(dataset.id)
     shots, source = _choose_shots(run, settings, dataset, items, store)
 
@@ -74,6 +74,7 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     provenance = {
         "tacit_version": version("tacit-eval"),
         "dataset_sha256": dataset.message.sha256,
+        "dataset_layout": dataset.message.layout,
         "shots_sha256": shots_sha256(shots),
         "shots_source": source,
         "template_sha256": Template.of(settings).sha256,
@@ -157,8 +158,8 @@ def _choose_shots(
         return [], "none"
     if run.shot_pool:
         pool, source = [shot_from_proto(shot) for shot in run.shot_pool[:needed]], "the shots file"
-    elif dataset.message.own_shots:
-        pool, source = _own_shots(medium, needed, settings.seed, dataset.id, store), "the data set"
+    elif dataset.message.own_shots and (own := _own_shots(medium, needed, settings.seed, dataset.id, store)):
+        pool, source = own, "the data set"
     else:
         pool, source = bundled_shots(), "the bundled pool"
     if len(pool) < needed:
@@ -179,6 +180,7 @@ def _choose_shots(
 def _own_shots(
     medium: Sequence[ItemSummary], needed: int, seed: int, dataset_id: str, store: DatasetStore
 ) -> list[Shot]:
+    """None at all where the data set does not say which answers are toxic."""
     first_asking = {item.question_key: item.position for item in reversed(medium)}
     order = [
         first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))

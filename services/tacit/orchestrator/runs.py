@@ -82,6 +82,8 @@ class Runs:
             settings.max_tokens_total = request.max_tokens_total
         if request.HasField("concurrency"):
             settings.concurrency = request.concurrency
+        if request.HasField("max_unread_ratio"):
+            settings.max_unread_ratio = request.max_unread_ratio
         completed(settings)
         if run.state not in ACTIVE:
             self._check_room()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import sqlalchemy as sa
 from croniter import croniter
@@ -12,9 +12,18 @@ from croniter import croniter
 from tacit.orchestrator import tables
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import NotFoundError
-from tacit.v1 import suite_pb2
+from tacit.v1 import dataset_pb2, suite_pb2
 
 FIRST_SUCCESS = "first"
+# These change no question, so they must not quietly replace the baseline.
+_ASK_NOTHING_ELSE: Final = (
+    "concurrency",
+    "max_tokens_total",
+    "max_error_ratio",
+    "max_unread_ratio",
+    "max_thinking_tokens",
+    "prices",
+)
 TickResult = Literal["started", "skipped", "failed"]
 
 
@@ -50,7 +59,7 @@ class SuiteStore:
     def save(self, suite_id: str, suite: suite_pb2.Suite) -> None:
         old = self.find(suite_id)
         changes: dict[str, Any] = {"body": suite.SerializeToString()}
-        if old is None or _what_is_asked(old.message) != _what_is_asked(suite):
+        if old is None or self._what_is_asked(old.message) != self._what_is_asked(suite):
             changes["change_time"] = time.time()
         counts = {"ticks_started": 0, "ticks_skipped": 0, "ticks_failed": 0, "tick_failure": ""}
         values = {"id": suite_id, "create_time": time.time(), "change_time": time.time()} | counts | changes
@@ -68,15 +77,17 @@ class SuiteStore:
         with self._engine.begin() as connection:
             connection.execute(tables.suites.delete().where(tables.suites.c.id.in_(suite_ids)))
 
-
-def _what_is_asked(suite: suite_pb2.Suite) -> suite_pb2.Suite:
-    asked = suite_pb2.Suite(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-    # These change no question, so they must not quietly replace the baseline.
-    asked.settings.ClearField("concurrency")
-    asked.settings.ClearField("max_tokens_total")
-    asked.settings.ClearField("max_error_ratio")
-    asked.settings.ClearField("prices")
-    return asked
+    def _what_is_asked(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
+        asked = suite_pb2.Suite(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
+        for name in _ASK_NOTHING_ELSE:
+            asked.settings.ClearField(name)
+        # The same items, uploaded under another name, are the same data set.
+        upload = sa.select(tables.datasets.c.body).filter_by(id=suite.dataset.removeprefix("datasets/"))
+        with self._engine.connect() as connection:
+            if body := connection.scalar(upload):
+                stored = dataset_pb2.Dataset.FromString(body)
+                asked.dataset = f"{stored.sha256} {stored.own_shots}"
+        return asked
 
 
 def _stored(row: sa.Row[Any]) -> StoredSuite:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from croniter import CroniterError
 
-from tacit.benchmark.run_settings import ADHOC_SUITE, completed
+from tacit.benchmark.comparability import Asking, differences
+from tacit.benchmark.plain_values import to_plain
+from tacit.benchmark.run_settings import ADHOC_SUITE, completed, scoring_for
 from tacit.benchmark.shot_files import read_shots
 from tacit.benchmark.wire import shot_from_proto, shot_to_proto
 from tacit.client.run_settings import run_settings
@@ -13,7 +16,7 @@ from tacit.orchestrator.dataset_store import DEFAULT_DATASET
 from tacit.orchestrator.judges import Judges
 from tacit.orchestrator.names import id_in
 from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.planning import plan_run
+from tacit.orchestrator.planning import Plan, plan_run
 from tacit.orchestrator.runs import Runs
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.suite_store import FIRST_SUCCESS, ticks_after_now
@@ -22,6 +25,7 @@ from tacit.runtime.errors import (
     FailedPreconditionError,
     InvalidArgumentError,
     ServiceError,
+    UnavailableError,
 )
 from tacit.v1 import run_pb2, suite_pb2
 
@@ -81,9 +85,36 @@ class Suites:
         suite = self._checked(wanted)
         # Too few shots, say, should be heard of now and not at the first tick.
         run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-        plan_run(run, self._parts.datasets)
+        plan = plan_run(run, self._parts.datasets)
+        if suite.baseline not in ("", FIRST_SUCCESS):
+            self._check_comparable(suite, plan)
         self._store.save(id_in(suite.name, "suites"), suite)
         return self.get(suite.name)
+
+    def _check_comparable(self, suite: suite_pb2.Suite, plan: Plan) -> None:
+        baseline = self._runs.get(suite.baseline)
+        model = baseline.message.model if len(suite.models) > 1 else suite.models[0]
+        if model not in suite.models:
+            raise InvalidArgumentError(
+                f"baseline: {suite.baseline} is a run of {model!r}, which is not one of the suite's models; "
+                "use `first`, or give each model a suite of its own"
+            )
+        theirs = baseline.message.settings
+        if not plan.settings.scoring:
+            # A model that is still loading cannot say how it is scored.
+            with suppress(UnavailableError):
+                info = self._parts.peers.model_info(self._parts.models.get(model).addresses)
+                plan.settings.scoring = scoring_for(plan.settings, info)
+        plan.settings.scoring = plan.settings.scoring or theirs.scoring
+        stored = self._parts.runs.plan(baseline.attempt.run_id)
+        if found := differences(
+            Asking(to_plain(plan.settings), plan.provenance, len(plan.shots)),
+            Asking(to_plain(theirs), stored.provenance, len(stored.shots)),
+        ):
+            raise InvalidArgumentError(
+                f"baseline: the suite's runs could not be compared with {suite.baseline}: "
+                f"{'; '.join(found)}. Give the suite that run's data and settings, or use `first`"
+            )
 
     def _check_changeable(self, name: str) -> None:
         if self.get(name).from_settings:

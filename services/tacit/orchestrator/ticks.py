@@ -16,8 +16,14 @@ _runs = tables.runs.c
 
 
 def baseline_of(parts: Parts, suite: StoredSuite, model: str) -> str:
-    if suite.message.baseline != FIRST_SUCCESS:
-        return suite.message.baseline
+    """Among several models, a named run serves its own. The others have their first."""
+    named = suite.message.baseline
+    if named != FIRST_SUCCESS and (
+        not named
+        or len(suite.message.models) == 1
+        or parts.runs.find(_runs.id == named.removeprefix("runs/"), _runs.model == model)
+    ):
+        return named
     first = parts.runs.find(
         _runs.suite == suite.id,
         _runs.model == model,

@@ -33,6 +33,8 @@ class Upload:
         self._check_limit("max_upload_bytes", self._bytes, self._limits.max_upload_bytes)
         if request.HasField("dataset"):
             check_label("display_name", request.dataset.display_name)
+            if request.dataset.layout:
+                check_label("layout", request.dataset.layout)
             if len(request.dataset.warnings) > _MAX_WARNINGS:
                 raise InvalidArgumentError(f"warnings: give at most {_MAX_WARNINGS}")
             self._description = request.dataset
