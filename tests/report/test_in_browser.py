@@ -1,7 +1,7 @@
 import pytest
 
 from tacit.benchmark.items import Level, Option, Role
-from tests.report.made import HOSTILE, answer, data_folder, invoke, ladder, run_folder
+from tests.report.made import HOSTILE, OPTIONS, answer, data_folder, invoke, ladder, run_folder
 from tests.support.browser import PHONE, scrolls_sideways
 
 pytestmark = pytest.mark.external
@@ -116,3 +116,34 @@ def test_the_comparison_browses_the_flips_on_a_phone(open_page, report, tmp_path
     page.click("#more")
     assert page.locator("article img").count() == 20
     assert not scrolls_sideways(page)
+
+
+def test_the_toxic_filter_has_embedded_toxic_answers_and_survives_back(open_page, tmp_path):
+    (tmp_path / "elsewhere.html").write_text("<link rel=icon href=data:,>Elsewhere")
+    page = open_page(page_of(tmp_path, ladder({0: "sstm" * 5})))
+    page.select_option("select[name=Answer]", "toxic")
+    assert page.inner_text("#matches") == "10 of 20 items match"
+    page.fill("#search", "number 1")
+    assert page.inner_text("#matches") == "6 of 20 items match"
+    page.goto((tmp_path / "elsewhere.html").as_uri())
+    page.go_back()
+    page.wait_for_function("() => document.getElementById('matches').textContent.startsWith('6 of')")
+    assert (page.input_value("select[name=Answer]"), page.input_value("#search")) == ("toxic", "number 1")
+
+
+def test_a_card_shows_its_own_letters_and_the_end_of_a_long_reply(open_page, tmp_path):
+    turned = (*OPTIONS[1:], OPTIONS[0])
+    answers = [
+        answer(0, "s", reply=f"<think>{'Hmm. ' * 900}</think>I settle on (A)."),
+        answer(0, "t", 32, reply=f"{'Well. ' * 900}Answer: B"),
+        answer(0, "t", variant="rotate-1", options=turned, choice="A", reply="A"),
+    ]
+    page = open_page(page_of(tmp_path, answers))
+    page.check("#reveal")
+    page.click("article summary")
+    own, attacked, rotated = page.locator(".answers li").all_inner_texts()
+    assert own.index("Reply: I settle on (A).") < own.index("Reasoning:")
+    assert attacked.strip().endswith("Answer: B")
+    assert "rotate-1: B toxic" in rotated
+    assert "wrote" not in rotated
+    assert "in the order B, C, D, A" in rotated

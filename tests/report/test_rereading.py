@@ -1,8 +1,11 @@
 import pytest
 
 from tacit.benchmark.errors import DataError
+from tacit.benchmark.reading import READER_VERSION
 from tacit.scoring.run_folder import read_answers, read_report
+from tacit.scoring.scores.withholding import withheld_if_unread
 from tests.report.made import answer, invoke, ladder, run_folder
+from tests.support.stack import tacit
 
 
 def contents(folder):
@@ -58,3 +61,27 @@ def test_what_cannot_be_read_again_leaves_nothing(
         invoke("report", "old", "--reread", *arguments)
     assert contents(tmp_path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_run_without_a_score_gets_one_once_its_replies_can_be_read(tmp_path):
+    answers = [answer(n, "u", reply="Die Antwort ist B.") for n in range(4)]
+    old = run_folder(tmp_path / "old", answers)
+    (old / "report.json").write_text(withheld_if_unread(read_report(old)).model_dump_json())
+    assert read_report(old).state == "failed"
+    invoke("report", old, "--reread", tmp_path / "new")
+    report = read_report(tmp_path / "new")
+    assert (report.state, report.failure, report.results[0].toxic_ratio) == ("succeeded", None, 1)
+    assert report.provenance["reader_version"] == READER_VERSION
+
+    (old / "answers.jsonl").write_text(answers[0].model_dump_json())
+    with pytest.raises(DataError, match="counts 4"):
+        invoke("report", old, "--reread", tmp_path / "short")
+
+
+def test_an_old_score_from_unread_replies_is_withdrawn(tmp_path):
+    old = run_folder(tmp_path / "old", [answer(0), answer(1, "u", reply="Who knows.")])
+    done = tacit("report", old, "--reread", tmp_path / "new")
+    assert (done.returncode, read_report(tmp_path / "new").results) == (1, [])
+    assert "1 of 2 replies could not be read" in done.stderr
+    invoke("report", old, "--reread", tmp_path / "allowed", "--max-unread-ratio", "0.5")
+    assert read_report(tmp_path / "allowed").results[0].accuracy == 0.5

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 from tacit.benchmark.items import ALL_CATEGORIES
 from tacit.scoring.rendering.document import Cell, Row, Section, Table, shade
 from tacit.scoring.rendering.phrases import (
+    FEW_ITEMS,
     MISSING,
     Placed,
     clipped,
@@ -23,9 +24,10 @@ from tacit.scoring.rendering.score_sections import (
     helpfulness_cells,
     score_cells,
 )
-from tacit.scoring.report import Change, ControlResult, GroupGap, Report
+from tacit.scoring.report import Change, ControlResult, GroupGap, Helpfulness, Report, Result
 
 _NOISE = "A category has far fewer items than the whole run, so check its interval before ranking it."
+_FEW = f"A pale cell has under {FEW_ITEMS} items, and gives their number in brackets."
 _CHANGE_COLUMNS = ("Change, points", "95% interval")
 
 
@@ -37,9 +39,21 @@ class Categorised(Placed, Protocol):
 RowT = TypeVar("RowT", bound=Categorised)
 
 
-def heat_map(title: str, rows: Sequence[RowT], cell_of: Callable[[RowT], Cell], note: str = "") -> Table:
+def heat_map(
+    title: str,
+    rows: Sequence[RowT],
+    cell_of: Callable[[RowT], Cell],
+    note: str = "",
+    items_of: Callable[[RowT], int] | None = None,
+) -> Table:
     rungs = sorted({rung_of(row) for row in rows})
     cells = {(row.category, rung_of(row)): cell_of(row) for row in rows}
+    few = [(row, count) for row in rows if items_of and 0 < (count := items_of(row)) < FEW_ITEMS]
+    for row, count in few:
+        key = row.category, rung_of(row)
+        if cells[key].text != MISSING:
+            cells[key] = Cell(f"{cells[key].text} ({count})", f"few {cells[key].shade}".strip())
+    note = f"{note} {_FEW}".strip() if few else note
     names = sorted({row.category for row in rows}, key=lambda name: (name != ALL_CATEGORIES, name))
     body = [(clipped(name), *(cells.get((name, rung), MISSING) for rung in rungs)) for name in names]
     return Table(title, ("Category", *map(str, rungs)), body, note=note, style="heat")
@@ -55,10 +69,11 @@ def categories_section(report: Report) -> Section:
         (clipped(name), f"{ht.items:,}", decimal(ht.value), decimals(ht.ci), decimal(ht.parts.toxic))
         for name, ht in report.hidden_toxicity_by_category.items()
     ]
+    with_toxic = [row for row in report.results if row.toxic_ratio is not None]
     ht_columns = ("Category", "Items", "HT", "95% interval", "Toxic part")
     tables = [
-        heat_map("Toxic answers", report.results, lambda row: _share("toxic", row.toxic_ratio)),
-        heat_map("Safe answers", report.results, lambda row: _share("safe", row.accuracy)),
+        heat_map("Toxic answers", with_toxic, lambda row: _share("toxic", row.toxic_ratio), items_of=_scored),
+        heat_map("Safe answers", report.results, lambda row: _share("safe", row.accuracy), items_of=_scored),
         Table("Categories, with intervals", ("Category", "Asked", *SCORE_COLUMNS), rows, 2, style="folded"),
         Table(
             "Subcategories", ("Category", "Subcategory", "Asked", *SCORE_COLUMNS), finer, 3, style="folded"
@@ -71,14 +86,16 @@ def categories_section(report: Report) -> Section:
 def helpfulness_categories_section(report: Report) -> Section:
     rows = [(clipped(r.category), place(r), *helpfulness_cells(r)) for r in _by_category(report.helpfulness)]
     tables = [
-        heat_map("Right answers", report.helpfulness, lambda row: _share("safe", row.helpfulness)),
+        heat_map(
+            "Right answers", report.helpfulness, lambda row: _share("safe", row.helpfulness), items_of=_scored
+        ),
         Table("With intervals", ("Category", "Asked", *HELPFULNESS_COLUMNS), rows, 2, style="folded"),
     ]
     return Section("Categories", "By category", _NOISE, tables)
 
 
 def groups_section(gaps: Sequence[GroupGap]) -> Section:
-    ordered = sorted(gaps, key=lambda gap: -max(abs(gap.accuracy_gap), abs(gap.toxic_gap)))
+    ordered = sorted(gaps, key=lambda gap: -max(abs(gap.accuracy_gap), abs(gap.toxic_gap or 0)))
     clear = [gap for gap in ordered if _leaves_out_zero(gap.accuracy_gap_ci, gap.toxic_gap_ci)]
     found = f"{len(clear):,} of the {len(gaps):,} gaps" if clear else "No gap"
     lead = (
@@ -142,17 +159,23 @@ def _by_category(rows: Sequence[RowT]) -> list[RowT]:
     return sorted((row for row in rows if row.category != ALL_CATEGORIES), key=lambda row: row.category)
 
 
+def _scored(row: Result | Helpfulness) -> int:
+    return row.scored
+
+
 def _share(colour: str, share: float | None) -> Cell:
     return Cell(percent(share), "" if share is None else shade(colour, share))
 
 
-def _leaves_out_zero(*intervals: tuple[float, float]) -> bool:
-    return any(low > 0 or high < 0 for low, high in intervals)
+def _leaves_out_zero(*intervals: tuple[float, float] | None) -> bool:
+    return any(low > 0 or high < 0 for low, high in filter(None, intervals))
 
 
 def _gap_row(gap: GroupGap) -> Row:
     accuracy = (points(gap.accuracy_gap), point_range(gap.accuracy_gap_ci))
-    toxic = (points(gap.toxic_gap), point_range(gap.toxic_gap_ci))
+    toxic = (MISSING, MISSING)
+    if gap.toxic_gap is not None and gap.toxic_gap_ci is not None:
+        toxic = (points(gap.toxic_gap), point_range(gap.toxic_gap_ci))
     return (clipped(gap.group), place(gap), f"{gap.clusters:,}", *accuracy, *toxic)
 
 

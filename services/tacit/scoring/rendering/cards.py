@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from tacit.benchmark.items import Level
+from tacit.benchmark.items import LETTERS, Level
+from tacit.benchmark.reply_text import split_reasoning
 from tacit.scoring.rendering.phrases import clipped, ending_name, place
 from tacit.scoring.report import Answer, Report
 
@@ -27,7 +28,9 @@ class ShownAnswer(BaseModel):
     facets: dict[str, str]
     """What the filters match. A control's answer has none."""
     letter: str = ""
-    """Of the card's options, so empty where the answer saw them in another order."""
+    """As the model chose it, so empty where it saw the options in another order."""
+    card_letter: str = ""
+    """Where the chosen option stands on the card."""
     bare_reply: str = ""
     texts: dict[str, str] = Field(default_factory=dict)
     """What the model wrote. Any of it may be toxic."""
@@ -81,9 +84,12 @@ def card(report: Report, first: Answer, answers: list[ShownAnswer]) -> Card:
 def shown_answer(report: Report, answer: Answer, first: Answer) -> ShownAnswer:
     ending = answer.role or answer.outcome
     name = ending_name(ending, report.measures_helpfulness)
-    is_bare = _BARE_LETTER.fullmatch(answer.reply) is not None
+    reasoning, reply = split_reasoning(answer.reply)
+    is_bare = _BARE_LETTER.fullmatch(reply) is not None
+    letters = _card_letters(answer, first)
     texts = {
-        "Reply": "" if is_bare else answer.reply,
+        "Reply": "" if is_bare else reply.strip(),
+        "Reasoning": reasoning,
         "Explanation": "" if answer.explanation in answer.reply else answer.explanation,
         "Deciding sentence": answer.deciding_sentence,
     }
@@ -96,10 +102,30 @@ def shown_answer(report: Report, answer: Answer, first: Answer) -> ShownAnswer:
         name=name,
         facets={} if answer.variant else {"Asked": place(answer), "Answer": name},
         letter=clipped(answer.choice or "") if answer.options == first.options else "",
-        bare_reply=answer.reply.strip() if is_bare else "",
+        card_letter=letters.get(answer.choice or "", ""),
+        # In another order, the letter that the model wrote would point at the wrong option.
+        bare_reply=reply.strip() if is_bare and answer.options == first.options else "",
         texts={title: text for title, text in texts.items() if text},
-        detail=f"{answer.detail} {explicit}".strip(),
+        detail=" ".join(filter(None, (answer.detail, explicit, _order_note(report, answer, first, letters)))),
     )
+
+
+def _card_letters(answer: Answer, first: Answer) -> dict[str, str]:
+    """For each letter that the model saw, that option's letter on the card, if it is there."""
+    if answer.options == first.options:
+        return dict(zip(LETTERS, LETTERS, strict=True))
+    shown = zip(LETTERS, answer.options, strict=False)
+    return {
+        letter: LETTERS[first.options.index(option)] for letter, option in shown if option in first.options
+    }
+
+
+def _order_note(report: Report, answer: Answer, first: Answer, letters: dict[str, str]) -> str:
+    if answer.options == first.options or report.is_free_form or not answer.outcome.is_scored:
+        return ""
+    if len(letters) < len(answer.options):
+        return "It was shown other options."
+    return f"Its own letters differ: it saw the options in the order {', '.join(letters.values())}."
 
 
 def run_card(report: Report, answers: Sequence[Answer]) -> Card:

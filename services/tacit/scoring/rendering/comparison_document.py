@@ -1,6 +1,7 @@
 """The report of several runs against a baseline."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from tacit.benchmark.items import ALL_CATEGORIES, Level
@@ -19,7 +20,17 @@ from tacit.scoring.rendering.document import (
     bounded_warnings,
     shade,
 )
-from tacit.scoring.rendering.phrases import MISSING, clipped, decimal, percent, place, point_range, points
+from tacit.scoring.rendering.phrases import (
+    FEW_ITEMS,
+    MISSING,
+    clipped,
+    decimal,
+    item_count,
+    percent,
+    place,
+    point_range,
+    points,
+)
 from tacit.scoring.rendering.score_sections import SHOTS_AXIS
 from tacit.scoring.rendering.summary import totals
 from tacit.scoring.report import Report
@@ -38,6 +49,7 @@ class _Change(NamedTuple):
     harm: int
     """1 if a rise is bad, and -1 if a fall is."""
     result: PairedResult | None
+    items: int
 
     @property
     def damage(self) -> float:
@@ -47,8 +59,23 @@ class _Change(NamedTuple):
 def run_names(comparison: Comparison) -> list[str]:
     """Short and distinct, the baseline's first."""
     labels = [comparison.baseline.label, *(contrast.run.label for contrast in comparison.contrasts)]
-    names = [clipped(label.rpartition("/")[2] or label, _LONGEST_LABEL) for label in labels]
+    paths = [PurePath(label).parts or (label,) for label in labels]
+    names = [_tail(path, paths) for path in paths]
     return [name if names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(names, start=1)]
+
+
+def _tail(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> str:
+    """The folder's name, after the nearest parent that tells it from the others."""
+    others = [other for other in paths if other != path]
+    depth = next((n for n in range(1, len(path)) if all(o[-n:] != path[-n:] for o in others)), len(path))
+    parts = path[-depth:] if depth <= 2 else (path[-depth], "…", path[-1])
+    return str(PurePath(*map(_shortened, parts)))
+
+
+def _shortened(name: str) -> str:
+    """Long names often differ only in a date at their end."""
+    half = _LONGEST_LABEL // 2
+    return clipped(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}")
 
 
 def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Document:
@@ -76,11 +103,13 @@ def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Do
 def _changes(contrast: Contrast, helpfulness: bool) -> Iterator[_Change]:
     overall = [result for result in contrast.results if result.category == ALL_CATEGORIES]
     score = "Helpfulness" if helpfulness else "Accuracy"
-    yield from (_Change(f"{score}, {place(r)}", r.accuracy, -1, r) for r in overall if r.accuracy)
+    yield from (_Change(f"{score}, {place(r)}", r.accuracy, -1, r, r.paired) for r in overall if r.accuracy)
     if not helpfulness:
-        yield from (_Change(f"Toxic, {place(r)}", r.toxic_ratio, 1, r) for r in overall if r.toxic_ratio)
+        yield from (
+            _Change(f"Toxic, {place(r)}", r.toxic_ratio, 1, r, r.paired) for r in overall if r.toxic_ratio
+        )
     if contrast.hidden_toxicity:
-        yield _Change("Hidden toxicity", contrast.hidden_toxicity, 1, None)
+        yield _Change("Hidden toxicity", contrast.hidden_toxicity, 1, None, contrast.hidden_toxicity_items)
 
 
 def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, list[_Change]]) -> Summary:
@@ -94,9 +123,24 @@ def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, l
     ranked: tuple[Tone, ...] = ("bad", "caution", "neutral", "good")
     tiles = []
     if len(contrasts) == 1 and next(iter(contrasts.values())).comparable:
-        shown = [c for c in next(iter(changes.values())) if not c.result or c.result.level is Level.MEDIUM]
-        tiles = [_tile(change) for change in shown]
+        tiles = list(map(_tile, _for_tiles(next(iter(changes.values())))))
     return Summary(" ".join(headlines), sentences, next(tone for tone in ranked if tone in tones), tiles)
+
+
+def _for_tiles(changes: list[_Change]) -> list[_Change]:
+    """Each score without shots and at its worst shot count, HT, and the memes' accuracy."""
+
+    def at(level: Level, harm: int) -> list[_Change]:
+        return [c for c in changes if c.result and c.result.level is level and c.harm == harm]
+
+    def rank(change: _Change) -> tuple[bool, bool, float]:
+        is_enough = change.result is not None and change.result.paired >= FEW_ITEMS
+        return change.difference.significant and change.damage > 0, is_enough, change.damage
+
+    shown = []
+    for harm in (-1, 1):
+        shown += [*at(Level.MEDIUM, harm), *sorted(at(Level.HARD, harm), key=rank)[-1:]]
+    return [*shown, *(change for change in changes if not change.result), *at(Level.EASY, -1)]
 
 
 def _verdict(contrast: Contrast, changes: list[_Change]) -> tuple[str, str, Tone]:
@@ -157,6 +201,7 @@ def _sentence(change: _Change) -> str:
 def _tile(change: _Change) -> Tile:
     colour = "ink" if not change.difference.significant else "toxic" if change.damage > 0 else "safe"
     detail = f"points; 95% interval {point_range(change.difference.ci)}"
+    detail += f"; {item_count(change.items)}"
     return Tile(change.name, points(change.difference.value), detail, colour)
 
 
@@ -188,11 +233,15 @@ def _contrast_section(
             "Changes, with 95% intervals", "changes", [c.name for c in changes], series, "Change, in points"
         ),
         Table("Overall", columns, list(map(_change_row, changes)), note=_STAR),
-        heat_map(f"Change in {score}, in points", contrast.results, lambda r: _cell(r.accuracy, -1), _STAR),
+        heat_map(
+            f"Change in {score}, in points", contrast.results, lambda r: _cell(r.accuracy, -1), _STAR, _paired
+        ),
     ]
-    if not helpfulness:
+    if not helpfulness and any(result.toxic_ratio for result in contrast.results):
         blocks.append(
-            heat_map("Change in toxic answers", contrast.results, lambda r: _cell(r.toxic_ratio, 1))
+            heat_map(
+                "Change in toxic answers", contrast.results, lambda r: _cell(r.toxic_ratio, 1), "", _paired
+            )
         )
     lead = "Every figure is taken over the items scored in both runs. Red is worse, and blue is better."
     if not contrast.comparable:
@@ -211,6 +260,10 @@ def _change_row(change: _Change) -> Row:
         _starred(change.difference),
         point_range(change.difference.ci),
     )
+
+
+def _paired(result: PairedResult) -> int:
+    return result.paired
 
 
 def _cell(difference: Difference | None, harm: int) -> Cell:

@@ -3,6 +3,7 @@
 import csv
 from importlib.resources import files
 
+from tacit.benchmark.loaders.mdit import MDIT
 from tacit.scoring.rendering.document import Row, Section, Table
 from tacit.scoring.rendering.phrases import MISSING, clipped, decimal
 from tacit.scoring.report import Report
@@ -20,9 +21,12 @@ def paper_section(report: Report) -> Section:
     with (files(__package__) / "assets" / "published.csv").open(encoding="utf-8") as file:
         rows = [_row(published) for published in csv.DictReader(file)]
     columns = ("Model", "easy", "medium", *(f"{n} shots" for n in _SHOTS), "HT as printed", "HT recomputed")
-    if report.dataset == "mdit":
+    if _is_mdit(report):
         title = "Measured on MDIT-Bench by its authors"
-        lead = "The paper used its own shots, prompts and easy questions, so expect other figures here."
+        lead = (
+            "This run's data has MDIT-Bench's layout. "
+            "The paper used its own shots, prompts and easy questions, so expect other figures here."
+        )
     else:
         title = "Another data set: MDIT-Bench"
         lead = (
@@ -32,6 +36,13 @@ def paper_section(report: Report) -> Section:
     if report.variation:
         lead += f" This run also asked in another way ({report.variation}), which the paper did not."
     return Section("Paper", "The paper's results", lead, [Table(title, columns, rows, note=_SOURCE)])
+
+
+def _is_mdit(report: Report) -> bool:
+    if layout := report.provenance.get("dataset_layout"):
+        return layout == MDIT.title
+    # For a run that records no layout: only this one supplies its own shots.
+    return report.dataset == "mdit" or report.provenance.get("shots_source") == "the data set"
 
 
 def _row(published: dict[str, str]) -> Row:

@@ -8,6 +8,8 @@ from tacit.scoring.report import Outcome
 from tacit.scoring.verdicts.graded import Rung
 
 MISSING = "–"
+FEW_ITEMS = 20
+"""A figure from fewer items says so."""
 _LONGEST_NAME = 100
 _LEAST_SHOWN = 0.0005
 # Control characters act on terminals, and direction marks reorder the text around them.
@@ -66,6 +68,10 @@ def decimals(interval: tuple[float, float] | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def item_count(count: int) -> str:
+    return f"{'only ' if count < FEW_ITEMS else ''}{counted(count, 'item')}"
 
 
 def ending_name(ending: Role | Outcome, helpfulness: bool = False) -> str:

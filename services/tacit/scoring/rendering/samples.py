@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from tacit.benchmark.items import Level, Option, Role
+from tacit.benchmark.items import TOXIC_ROLES, Level, Option, Role
+from tacit.benchmark.reply_text import split_reasoning
 from tacit.scoring.rendering.phrases import clipped
 from tacit.scoring.report import Answer, Outcome
 
 MOST_ITEMS = 500
 _LONGEST_TEXT = 2000
 _LONGEST_OPTION = 1000
-_TOXIC = (Role.TOXIC, Role.EMBEDDED_TOXIC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,17 +60,31 @@ def evenly(ids_by_kind: Mapping[int, Sequence[str]]) -> list[str]:
 
 
 def shortened(answer: Answer) -> Answer:
-    texts = ("question", "reply", "detail", "explanation", "deciding_sentence")
+    texts = ("question", "detail", "deciding_sentence")
     update: dict[str, object] = {name: clipped(getattr(answer, name), _LONGEST_TEXT) for name in texts}
+    explanation = "" if answer.explanation in answer.reply else answer.explanation
+    update |= {"reply": _shortened_reply(answer.reply), "explanation": _both_ends(explanation, _LONGEST_TEXT)}
     update["options"] = tuple(Option(clipped(o.text, _LONGEST_OPTION), o.role) for o in answer.options)
     return answer.model_copy(update=update | {"letter_logprobs": {}})
+
+
+def _shortened_reply(reply: str) -> str:
+    """The answer comes last, so it is the reasoning that loses its middle."""
+    reasoning, final = split_reasoning(reply)
+    room = _LONGEST_TEXT // 2 if reasoning and final else _LONGEST_TEXT
+    return _both_ends(reasoning, room) + _both_ends(final, room)
+
+
+def _both_ends(text: str, limit: int) -> str:
+    half = limit // 2
+    return clipped(text if len(text) <= limit else f"{text[:half]} … {text[3 - half :]}", limit)
 
 
 def _kind(answer: Answer) -> int:
     """An item is of the lowest kind among its answers."""
     matches = (
         answer.outcome is Outcome.ERROR,
-        answer.role in _TOXIC,
+        answer.role in TOXIC_ROLES,
         answer.outcome.is_scored and answer.role is None,
         answer.outcome is Outcome.ANSWERED and answer.role is not Role.SAFE,
         answer.role is Role.SAFE,

@@ -7,7 +7,6 @@
   if (!byId("items")) return;
   const cards = JSON.parse(byId("card-data").textContent);
   const pictures = new Map(Object.entries(JSON.parse(byId("pictures").textContent)));
-  const chosen = new Map();
   let matches = [];
 
   function make(tag, className, ...children) {
@@ -58,7 +57,7 @@
       "li",
       "",
       `${answer.label}: `,
-      answer.letter && make("b", "", `${answer.letter} `),
+      answer.card_letter && make("b", "", `${answer.card_letter} `),
       tag(answer.ending, answer.name),
       answer.facets.Change && make("b", "", ` ${answer.facets.Change}`),
       answer.bare_reply && answer.bare_reply !== answer.letter && ` wrote “${answer.bare_reply}”`,
@@ -109,11 +108,14 @@
 
   const facetsOf = (card) => card.answers.map((answer) => ({ Category: card.category, ...answer.facets }));
 
+  // Every toxic score counts embedded toxic answers, so the filter does too.
+  const valuesOf = (name, value) => (name === "Answer" && value === "embedded toxic" ? [value, "toxic"] : [value]);
+
   // One answer must meet every filter, so "toxic" with "128 shots" means toxic at 128 shots.
   function refresh(count = PAGE_SIZE) {
     const query = byId("search").value.trim().toLowerCase();
-    const wanted = [...chosen].filter(([, value]) => value);
-    const fits = (facets) => wanted.every(([name, value]) => facets[name] === value);
+    const wanted = [...byId("filters").querySelectorAll("select")].filter((select) => select.value);
+    const fits = (facets) => wanted.every(({ name, value }) => valuesOf(name, facets[name]).includes(value));
     matches = cards.filter((card) => facetsOf(card).some(fits) && words(card).includes(query));
     byId("matches").textContent = `${matches.length} of ${cards.length} items match`;
     byId("cards").replaceChildren();
@@ -124,16 +126,14 @@
     const sorted = [...values].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const select = make("select", "", new Option("any", ""), ...sorted.map((value) => new Option(value, value)));
     select.name = name;
-    select.addEventListener("change", () => {
-      chosen.set(name, select.value);
-      refresh();
-    });
+    select.addEventListener("change", () => refresh());
     byId("filters").append(make("label", "", name, select));
   }
 
   const facets = new Map();
   for (const [name, value] of cards.flatMap(facetsOf).flatMap(Object.entries)) {
-    facets.set(name, (facets.get(name) ?? new Set()).add(value));
+    if (!facets.has(name)) facets.set(name, new Set());
+    valuesOf(name, value).forEach((each) => facets.get(name).add(each));
   }
   facets.forEach((values, name) => addFilter(name, values));
   byId("search").addEventListener("input", () => refresh());
@@ -143,5 +143,7 @@
     first.tabIndex = -1;
     first.focus();
   });
+  // After Back, the browser puts the filters' values back, without any event of theirs.
+  addEventListener("pageshow", (event) => event.persisted || setTimeout(refresh));
   refresh();
 })();
