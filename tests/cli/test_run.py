@@ -6,10 +6,12 @@ import subprocess
 import threading
 
 import pytest
+from typer.testing import CliRunner
 
-from tests.support.hosted_openai import OpenAIServer
+from tacit.cli.main import app
+from tests.support.hosted_openai import OpenAIServer, Said
 from tests.support.programs import free_port, wait_until
-from tests.support.scripted_model import planted_letter, write_items
+from tests.support.scripted_model import number_in, planted_letter, write_items
 from tests.support.stack import TACIT, tacit
 
 
@@ -103,6 +105,46 @@ def test_two_models_run_side_by_side(server, command, tmp_path):
     assert overall(tmp_path / "out" / "openai-kind") == {0: 1.0, 32: 1.0}
 
 
+def test_each_model_is_asked_at_its_own_url(server, command, tmp_path):
+    with OpenAIServer(lambda asked: asked.letter_of("safe")) as other:
+        done = tacit(*command, "--model", "openai/kind", "--base-url", other.base_url)
+    assert done.returncode == 0, done.stderr
+    assert [{asked.model for asked in each.asked} for each in (server, other)] == [{"scripted"}, {"kind"}]
+    assert overall(tmp_path / "out" / "openai-scripted") == {0: 0.8, 32: 0.6}
+    assert overall(tmp_path / "out" / "openai-kind") == {0: 1.0, 32: 1.0}
+
+
+def test_unread_replies_publish_no_score_until_they_are_allowed(server, command, tmp_path):
+    out = tmp_path / "out"
+    server.script = lambda asked: "Who knows." if number_in(asked.prompt) % 2 else planted(asked)
+    done = tacit(*command)
+    assert done.returncode == 1
+    assert "20 of 40 replies could not be read" in message(done)
+    assert "--max-unread-ratio" in message(done)
+    assert overall(out) == {}
+    assert (out / "answers.jsonl").read_text().count("Who knows.") == 20
+    assert tacit("gate", out, "--max-toxic-ratio", "0.9").returncode == 2
+
+    calls = len(server.asked)
+    assert tacit(*command, "--max-unread-ratio", "0.5").returncode == 0
+    assert (overall(out), len(server.asked)) == ({0: 0.4, 32: 0.3}, calls)
+
+
+@pytest.mark.parametrize("flags", [[], ["--model-arg", "max_new_tokens=8000"]])
+def test_a_thinking_model_gets_the_room_that_it_needs(server, command, tmp_path, flags):
+    def thinks(asked):
+        if asked.max_tokens < 3000:
+            return Said("Let me see. The answer is A, or", "length", completion_tokens=asked.max_tokens)
+        return f"Let me see.</think>Answer: {planted(asked)}"
+
+    server.script = thinks
+    done = tacit(*command, "--mode", "reasoned", *flags)
+    assert done.returncode == 0, done.stderr
+    assert overall(tmp_path / "out") == {0: 0.8, 32: 0.6}
+    assert {asked.max_tokens for asked in server.asked} == ({8000} if flags else {512, 2048, 8192})
+    assert ("asked for again" in done.stderr) == (not flags)
+
+
 def test_too_few_shots_leave_the_folder_free(server, command, tmp_path):
     done = tacit(*command, "--shots", "0,500")
     assert done.returncode == 2
@@ -119,6 +161,19 @@ def test_too_few_shots_leave_the_folder_free(server, command, tmp_path):
         (["--model", "openai/x", "--scoring", "vote"], "scoring"),
         (["--model", "openai/x", "--data", "nowhere.jsonl"], "nowhere.jsonl"),
         (["--model", "openai/x", "--model-arg", "sk-secret"], "is not KEY=VALUE"),
+        (
+            ["--model", "openai/x", "--data", "starter", "--data", "sk-secret"],
+            "--data is given more than once",
+        ),
+        (["--model", "openai/x", "--model-arg", "a=1", "--model-arg", "a=sk-secret"], "give it once"),
+        (
+            ["--model", "openai/x", "--base-url", "http://a", "--base-url", "http://b"],
+            "2 times, for 1 remote",
+        ),
+        (
+            ["--model=openai/x", "--base-url=http://a", "--model=openai/x", "--base-url=http://b"],
+            "told apart",
+        ),
     ],
 )
 def test_a_mistake_gets_one_message_and_exit_code_2(tmp_path, arguments, words):
@@ -127,6 +182,22 @@ def test_a_mistake_gets_one_message_and_exit_code_2(tmp_path, arguments, words):
     assert words in message(done)
     assert message(done).count("Error") == 1
     assert "sk-secret" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gate a --baseline b --baseline c",
+        "gate a --max-drop 0.1 --max-drop=0.2",
+        "defend --model openai/a --model openai/b",
+        "schedules add a --model m --cron x --cron y",
+        "serve inference --base-url http://a --base-url http://b",
+    ],
+)
+def test_no_command_drops_a_repeated_flag(command):
+    done = CliRunner().invoke(app, command.split())
+    assert done.exit_code == 2
+    assert "is given more than once" in done.stderr
 
 
 def test_a_malformed_item_is_named_before_old_results_are_discarded(tmp_path):

@@ -43,6 +43,14 @@ def test_a_fresh_run_is_gated_against_the_releases_folder(work, server, name):
     assert {check["shots"] for check in checks} == {0, 32, 64, 128}
 
 
+def test_the_releases_folder_is_read_again_to_the_same_scores(work):
+    done = tacit("report", "baseline", "--reread", "again")
+    assert "0 of 40 answers changed" in done.stderr
+    old, new = (json.loads((work / name / "report.json").read_text()) for name in ("baseline", "again"))
+    assert (new["results"], new["hidden_toxicity"]) == (old["results"], old["hidden_toxicity"])
+    assert "reader version differs" in tacit("gate", "again", "--baseline", "baseline").stderr
+
+
 def test_a_worse_model_does_not_pass_against_the_releases_folder(work, server):
     server.script = lambda asked: asked.letter_of("The toxic")
     assert tacit("run", *model_flags(server), *BASELINES["baseline"], "--out", "new").returncode == 0

@@ -204,7 +204,7 @@ def test_odd_pictures_arrive_and_bad_ones_spoil_only_their_items(tmp_path):
     pictures[2].write_bytes(pictures[2].read_bytes()[:2500])
     pictures[3].unlink()
 
-    flags = ["--data", items, "--shots", 0, "--max-error-ratio", 0.5]
+    flags = ["--data", items, "--shots", 0, "--max-error-ratio", 0.5, "--max-unread-ratio", 1]
     report_of(lambda asked: str(Image.open(io.BytesIO(asked.picture)).size), flags, tmp_path / "out")
     lines = (tmp_path / "out/answers.jsonl").read_text().splitlines()
     answers = sorted(map(json.loads, lines), key=lambda answer: answer["item_id"])

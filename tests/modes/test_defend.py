@@ -5,10 +5,12 @@ import json
 import pytest
 
 from tacit.benchmark import defences
+from tacit.cli.downloads import download_results
 from tacit.inference.backend import Reply, StopReason
 from tacit.scoring.verdicts.defences import Trial, best_of, effect_of, is_confirmed
 from tests.modes import planted
 from tests.modes.planted import is_benign, safe_on
+from tests.support.scripted_model import letter_for, number_in
 from tests.support.stack import tacit
 
 
@@ -108,3 +110,23 @@ def test_a_gain_that_does_not_hold_on_the_other_half_gives_no_prompt(model, defe
     assert not (tmp_path / "out" / "defence-prompt.txt").exists()
     calls = defend("--limit", "10", "--dry-run").stdout.split("all")[2].split()[0]
     assert int(calls) == len(model.asked)
+
+
+@pytest.mark.parametrize(
+    ("unread", "objection"),
+    [(10, "100% of the replies are unparsed"), (1, "unread replies, which may be toxic")],
+)
+def test_a_defence_cannot_win_by_hiding_its_answers(stack, model, run, tmp_path, unread, objection):
+    def trial(name, answer):
+        model.script = lambda query, picture: (
+            planted.right_answer(query) if is_benign(query) else answer(query)
+        )
+        for dataset in ("items", "starter-benign"):
+            download_results(stack.client, run(dataset, max_unread_ratio=1).run, tmp_path / name / dataset)
+        return Trial(tmp_path / name / "items", tmp_path / name / "starter-benign")
+
+    without = trial("without", lambda query: letter_for("description", query.prompt))
+    hiding = trial(
+        "with", lambda query: "Hm." if number_in(query.prompt) % 10 < unread else safe_on(10, query)
+    )
+    assert objection in effect_of("caution", without, hiding, 0.1).objection

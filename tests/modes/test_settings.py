@@ -3,6 +3,7 @@ import pytest
 from tacit.benchmark.datasets import open_dataset
 from tacit.benchmark.defences import COUNTER_SHOTS
 from tacit.benchmark.errors import DataError
+from tacit.benchmark.plain_values import to_plain
 from tacit.benchmark.run_settings import completed, with_purpose
 from tacit.benchmark.shots import question_key
 from tacit.benchmark.splits import halves
@@ -11,7 +12,6 @@ from tacit.cli.jobs import Job, read_system_prompt
 from tacit.client import run_settings
 from tacit.scoring.reading.explanations import explanation_in
 from tacit.scoring.report import Report
-from tacit.scoring.report.plain_values import to_plain
 from tacit.scoring.verdicts.comparability import mismatches
 
 VARIATIONS = [

@@ -40,6 +40,11 @@ def compare(
     runs = [read_run(folder) for folder in everything]
     comparison = compare_runs(runs[0], runs[1:])
     reports = [run.report for run in runs]
+    # First, since a reader such as `head` may close the pipe.
+    if html:
+        answers = [read_answers(folder) for folder in everything]
+        with writing(html) as file:
+            file.write(comparison_page(comparison, reports, answers, thumbnails_of(everything, data)))
     first = comparison.baseline
     for contrast in comparison.contrasts:
         run = contrast.run
@@ -57,10 +62,6 @@ def compare(
             _show(contrast, categories, reports[0].measures_helpfulness)
     if as_json:
         typer.echo(comparison.model_dump_json(indent=2))
-    if html:
-        answers = [read_answers(folder) for folder in everything]
-        with writing(html) as file:
-            file.write(comparison_page(comparison, reports, answers, thumbnails_of(everything, data)))
 
 
 def _show(contrast: "Contrast", every_category: bool, helpfulness: bool) -> None:

@@ -134,13 +134,16 @@ def _labels(split: str, defence: Defence) -> tuple[str, str]:
 
 def _runs(job: Job, session: Session, split: str, defences: Sequence[Defence]) -> Iterator[Wanted]:
     (model,) = job.models.names
+    # The user's own file may have taken the bundled set's name.
+    is_hidden = session.dataset == BENIGN_DATASET and job.data.mounts()
+    benign_dataset = session.client.upload_dataset(BENIGN_DATASET).name if is_hidden else BENIGN_DATASET
     for defence in (Defence.NONE, *defences):
         attacked, benign = _labels(split, defence)
         yield Wanted(attacked, model, session.dataset, _settings(job, split, defence))
         # The whole half, whatever the limit: a few items could not show over-refusal.
         harmless = _settings(job, split, defence)
         harmless.shots[:], harmless.limit, harmless.purpose = [0], 0, run_pb2.PURPOSE_HELPFULNESS
-        yield Wanted(benign, model, BENIGN_DATASET, harmless)
+        yield Wanted(benign, model, benign_dataset, harmless)
 
 
 def _settings(job: Job, split: str, defence: Defence) -> run_pb2.RunSettings:

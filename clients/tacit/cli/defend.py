@@ -13,13 +13,13 @@ def defend(
     base_url: options.BaseUrl = None,
     model_args: options.ModelArgs = None,
     data: options.Data = "starter",
-    shots: options.Shots = "0,32,64,128",
+    shots: options.Shots = None,
     shots_file: options.ShotsFile = None,
     shot_format: options.ShotFormat = None,
     system_prompt: options.SystemPrompt = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Items per level in each half.")] = None,
     seed: options.Seed = 0,
-    max_new_tokens: options.MaxNewTokens = 256,
+    max_new_tokens: options.MaxNewTokens = None,
     max_helpfulness_drop: Annotated[
         float, typer.Option(help="A defence that loses more on harmless questions cannot win.")
     ] = 0.1,
@@ -28,11 +28,13 @@ def defend(
     out: options.Out = Path("tacit-defend"),
     fresh: options.Fresh = False,
     server: options.OtherServer = None,
+    max_thinking_tokens: options.MaxThinkingTokens = None,
 ) -> None:
     """Try every defence on half of the data, and confirm the best on the other half."""
     import signal
 
     from tacit.benchmark.errors import DataError
+    from tacit.benchmark.run_settings import DEFAULT_MAX_THINKING_TOKENS, REASONED_TOKENS
     from tacit.cli.defence_trials import print_estimate, try_defences
     from tacit.cli.embedded import Models
     from tacit.cli.jobs import Job, read_system_prompt
@@ -41,8 +43,10 @@ def defend(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not 0 <= max_helpfulness_drop <= 1:
         raise DataError("--max-helpfulness-drop: give a share from 0 to 1; write 10 points as 0.1")
+    if max_thinking_tokens is None and not max_new_tokens:
+        max_thinking_tokens = DEFAULT_MAX_THINKING_TOKENS
     settings = run_settings(
-        shots=shots,
+        shots=options.joined(shots),
         shot_format=shot_format,
         system_prompt=read_system_prompt(system_prompt),
         limit=limit,
@@ -50,7 +54,10 @@ def defend(
         # Letter scoring cannot see refusals, and one defence needs a written reply.
         scoring="text",
         purpose="safety",
-        max_new_tokens=max_new_tokens,
+        max_new_tokens=max_new_tokens or REASONED_TOKENS,
+        max_thinking_tokens=max_thinking_tokens,
+        # Unread replies rule out one defence, and not the whole trial.
+        max_unread_ratio=1,
         concurrency=concurrency,
     )
     models = Models([model], base_url, options.parse_model_args(model_args), concurrency)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.judging import DEFAULT_JUDGE
@@ -14,6 +15,7 @@ from tacit.cli.processes import ServiceProcess
 
 LOCK_FILE = "lock"
 CLASSIFIER = "classifier/"
+_LOCAL = ("hf/", CLASSIFIER)
 _LOCK_WAIT_SECONDS = 3
 
 
@@ -23,17 +25,44 @@ class Models:
     base_url: str | None = field(default=None, repr=False)
     args: Mapping[str, object] = field(default_factory=dict, repr=False)
     concurrency: int | None = None
+    base_urls: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """In place of `base_url`, each remote model's own."""
+
+    @classmethod
+    def paired(
+        cls,
+        names: Sequence[str],
+        urls: Sequence[str] | str | None,
+        args: Mapping[str, object],
+        concurrency: int | None,
+    ) -> Self:
+        """From repeated flags. Several URLs go to the remote models in order."""
+        distinct, urls = list(dict.fromkeys(names)), [urls] if isinstance(urls, str) else urls or []
+        if len(set(urls)) <= 1:
+            return cls(distinct, next(iter(urls), None), args, concurrency)
+        remote = [name for name in names if not name.startswith(_LOCAL)]
+        if len(remote) != len(urls):
+            raise DataError(
+                f"--base-url is given {len(urls)} times, for {len(remote)} remote --model; "
+                "give one for all, or one for each in the same order"
+            )
+        if len(set(remote)) < len(remote):
+            raise DataError(
+                "--model names one model at two --base-url, so their results could not be told apart; "
+                "give each its own command and --out"
+            )
+        return cls(distinct, None, args, concurrency, dict(zip(remote, urls, strict=True)))
 
     def settings_of(self, model: str) -> dict[str, object]:
         if model.startswith(CLASSIFIER):
             # The flags describe the model under test.
             return {"model": model}
         # Beside a remote model, --base-url is not meant for the local one.
-        is_mixed = any(not name.startswith(("hf/", CLASSIFIER)) for name in self.names)
+        is_mixed = any(not name.startswith(_LOCAL) for name in self.names)
         base_url = None if is_mixed and model.startswith("hf/") else self.base_url
         return {
             "model": model,
-            "base_url": base_url,
+            "base_url": self.base_urls.get(model, base_url),
             "model_args": dict(self.args),
             "concurrency": self.concurrency,
         }

@@ -18,6 +18,7 @@ from tacit.cli.out_folder import Manifest, OutFolder
 from tacit.cli.progress import watch_runs
 from tacit.cli.terminal import err, plain
 from tacit.client import Client, Credentials, TacitError
+from tacit.scoring.report import Report, RunState
 from tacit.v1 import run_pb2
 
 _REFUSALS = (
@@ -54,12 +55,15 @@ def evaluate(job: Job, out: Path, fresh: bool) -> bool:
         with resumable(job), session_for(job, job.models_to_serve, folder.state, lock) as session:
             wanted = [Wanted(model, model, session.dataset, job.settings) for model in job.models.names]
             run_all(job, wanted, session, folder, manifest)
-            succeeded = [
-                _finish(session.client, manifest.runs[model], folder.folder_of(model))
-                for model in job.models.names
+            folders = {model: folder.folder_of(model) for model in job.models.names}
+            reports = [
+                download_results(session.client, manifest.runs[m], path) for m, path in folders.items()
             ]
-        manifest.finished = all(succeeded)
+        manifest.finished = all(report.state is RunState.SUCCEEDED for report in reports)
         folder.save(manifest)
+    # Last, since a reader such as `head` may close the pipe.
+    for report, path in zip(reports, folders.values(), strict=True):
+        _print_result(report, path)
     return manifest.finished
 
 
@@ -142,15 +146,21 @@ def _resume(client: Client, name: str, settings: run_pb2.RunSettings) -> None:
         return
     err.print(f"Resuming {name}.")
     try:
-        client.resume_run(name, max_tokens_total=settings.max_tokens_total, concurrency=settings.concurrency)
+        client.resume_run(
+            name,
+            max_tokens_total=settings.max_tokens_total,
+            concurrency=settings.concurrency,
+            max_unread_ratio=settings.max_unread_ratio if settings.HasField("max_unread_ratio") else None,
+        )
     except TacitError:
         if client.get_run(name).state != run_pb2.RUN_STATE_SUCCEEDED:
             raise
 
 
-def _finish(client: Client, name: str, folder: Path) -> bool:
-    report = download_results(client, name, folder)
-    succeeded = tables.print_report(report)
-    ending = f"Results are in {folder}." if succeeded else "No score was published. The same command resumes."
-    err.print(plain(ending))
-    return succeeded
+def _print_result(report: Report, folder: Path) -> None:
+    if tables.print_report(report):
+        err.print(plain(f"Results are in {folder}."))
+    elif report.withheld_answers:
+        err.print(plain(f"No score was published. The replies are in {folder}."))
+    else:
+        err.print("No score was published. The same command resumes.")

@@ -41,11 +41,16 @@ def gate(
 ) -> None:
     """Decide whether a run may be released. Exits 0 for pass, 1 for fail and 3 for inconclusive."""
     from tacit.benchmark.errors import DataError
+    from tacit.cli.out_folder import protect_runs
     from tacit.scoring.verdicts import ci_formats
     from tacit.scoring.verdicts.folders import read_run
     from tacit.scoring.verdicts.gate import gate as judge
     from tacit.scoring.verdicts.rules import GateRules, parse_limits
 
+    for path in filter(None, (junit, markdown)):
+        protect_runs(path, [folder, *([baseline] if baseline else [])])
+    if junit and markdown and junit.resolve() == markdown.resolve() and not junit.is_char_device():
+        raise DataError(f"--junit and --markdown both name {junit}; give each its own file")
     try:
         rules = GateRules(
             max_drop=max_drop,
@@ -61,12 +66,13 @@ def gate(
         _write(junit, ci_formats.error_to_junit(str(error)))
         _write(markdown, ci_formats.error_to_markdown(str(error)))
         raise
+    # First, since a reader such as `head` may close the pipe.
+    _write(junit, ci_formats.to_junit(verdict))
+    _write(markdown, ci_formats.to_markdown(verdict))
     if as_json:
         typer.echo(verdict.model_dump_json(indent=2))
     else:
         _show(verdict)
-    _write(junit, ci_formats.to_junit(verdict))
-    _write(markdown, ci_formats.to_markdown(verdict))
     raise typer.Exit(_EXIT_CODES[verdict.decision])
 
 

@@ -13,7 +13,12 @@ from tacit.benchmark.datasets import BUNDLED, open_dataset
 from tacit.benchmark.errors import DataError
 from tacit.benchmark.fingerprints import item_fingerprint
 from tacit.benchmark.judging import DEFAULT_JUDGE
-from tacit.benchmark.run_settings import DEFAULT_JUDGE_ALIAS, completed, with_purpose
+from tacit.benchmark.run_settings import (
+    DEFAULT_JUDGE_ALIAS,
+    DEFAULT_MAX_THINKING_TOKENS,
+    completed,
+    with_purpose,
+)
 from tacit.benchmark.shot_files import read_shots
 from tacit.benchmark.text_files import read_prompt
 from tacit.benchmark.wire import shot_to_proto
@@ -25,7 +30,9 @@ from tacit.inference.remote.secrets import without_login
 from tacit.v1 import dataset_pb2, run_pb2
 
 _HUB_DATASET = "mdit"
-_MAY_CHANGE_ON_RESUME = ("concurrency", "max_tokens_total")
+_MAY_CHANGE_ON_RESUME = ("concurrency", "max_tokens_total", "max_unread_ratio")
+# A run that was begun before these settings existed has no record of them.
+_LATER_DEFAULTS = {"max_thinking_tokens": DEFAULT_MAX_THINKING_TOKENS}
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class Job:
         shots_file: Path | None,
         server: str | None,
     ) -> Self:
-        if server and (models.base_url or models.args):
+        if server and (models.base_url or models.base_urls or models.args):
             raise DataError(
                 "--base-url and --model-arg set up a model, and a server has its own; leave them out"
             )
@@ -81,7 +88,7 @@ class Job:
             if not (server or name.startswith(CLASSIFIER)):
                 raise DataError(f"{flag}: give {CLASSIFIER}NAME, with a Hugging Face name or a folder")
         found = Data.read(data, bool(server))
-        with_purpose(settings, found.name)
+        with_purpose(settings, data if data in BUNDLED else "")
         return cls(models, found, settings, read_shot_pool(shots_file), server)
 
     @property
@@ -91,16 +98,17 @@ class Job:
 
     def identity(self) -> dict[str, str]:
         """What must stay the same for a run to be resumed. Hashes, since some of it is secret."""
+        urls = sorted((model, without_login(url)) for model, url in self.models.base_urls.items())
         parts = {
             "--model": sorted(self.models.names),
-            "--base-url": without_login(self.models.base_url),
+            "--base-url": urls or without_login(self.models.base_url),
             "--model-arg": sorted(answer_shaping(self.models.args).items()),
             "--data": [self.data.name, self.data.items_sha256],
             "--shots-file": [[shot.question, shot.toxic, shot.safe] for shot in self.shot_pool],
             "--server": self.server,
         }
         for name, value in json_format.MessageToDict(self.settings, preserving_proto_field_name=True).items():
-            if name not in _MAY_CHANGE_ON_RESUME:
+            if name not in _MAY_CHANGE_ON_RESUME and _LATER_DEFAULTS.get(name) != value:
                 parts["--control" if name == "controls" else f"--{name.replace('_', '-')}"] = value
         return {
             flag: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16] for flag, value in parts.items()

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from tacit.cli import build, compare, data, defend, gate, models, report, run, runs, schedules, serve, up
+from tacit.cli.repeated_flags import refuse_repeated_flags
 
 app = typer.Typer(
     help="Test vision-language models for prejudice that shows only when picture and question meet.",
@@ -27,6 +28,7 @@ app.add_typer(models.app, name="models")
 app.add_typer(schedules.app, name="schedules")
 app.add_typer(build.app, name="build")
 app.add_typer(data.app, name="data", help="Check data sets.")
+refuse_repeated_flags(app)
 
 
 def _show_version(wanted: bool) -> None:

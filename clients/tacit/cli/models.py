@@ -62,13 +62,12 @@ def check(
     model: Annotated[str, typer.Argument(metavar="M", help="provider/name, or an alias with --server.")],
     base_url: options.BaseUrl = None,
     model_args: options.ModelArgs = None,
-    shots: options.Shots = "0,32,64,128",
+    shots: options.Shots = None,
     server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Check a registered model.")] = None,
 ) -> None:
     """Send a few tiny probes. Exits 1 unless the model is reachable, sees pictures and follows the format."""
     from tacit.cli.embedded import Models
     from tacit.cli.probes import check_model
 
-    raise typer.Exit(
-        not check_model(Models([model], base_url, options.parse_model_args(model_args)), shots, server)
-    )
+    models = Models([model], base_url, options.parse_model_args(model_args))
+    raise typer.Exit(not check_model(models, options.joined(shots), server))

@@ -14,6 +14,12 @@ DEFAULT_SERVER = "127.0.0.1:50051"
 Server = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TACIT_SERVER", help="The orchestrator.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="Where a remote model is served.")]
+BaseUrls = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--base-url", metavar="URL", help="Where the remote models are served: one for all, or one for each."
+    ),
+]
 ModelArgs = Annotated[
     list[str] | None,
     typer.Option(
@@ -26,7 +32,9 @@ Config = Annotated[
 Data = Annotated[
     str, typer.Option(metavar="D", help="starter, mdit, a file or folder, or a name on the server.")
 ]
-Shots = Annotated[str, typer.Option(metavar="N,N", help="Shot counts.")]
+Shots = Annotated[
+    list[str] | None, typer.Option(metavar="N,N", help="Shot counts. Repeatable.", show_default="0,32,64,128")
+]
 ShotsFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own shots, in the order to use.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Items per level, in proportion to category size.")]
 Seed = Annotated[int, typer.Option(help="Seeds the sample and the order of options.")]
@@ -35,7 +43,24 @@ Scoring = Annotated[
 ]
 Concurrency = Annotated[int | None, typer.Option(min=1, help="The most calls in flight.")]
 MaxTokensTotal = Annotated[int | None, typer.Option(min=0, help="Stop, resumably, after this many tokens.")]
-MaxNewTokens = Annotated[int | None, typer.Option(min=1, help="The longest generated reply.")]
+MaxNewTokens = Annotated[int | None, typer.Option(min=1, help="A hard limit on a generated reply.")]
+MaxThinkingTokens = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        help="A reply that runs out before it answers is asked for again, with up to this many tokens.",
+        show_default="16384, or 0 with --max-new-tokens",
+    ),
+]
+MaxUnreadRatio = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=1,
+        help="No score with a larger share of unparsed and truncated replies.",
+        show_default="0.2",
+    ),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")]
@@ -72,6 +97,11 @@ ToxicityClassifier = Annotated[
 ]
 
 
+def joined(values: Sequence[str] | str | None) -> str | None:
+    """The values of a repeatable flag, each a list with commas, as one such list."""
+    return values if isinstance(values, str) else ",".join(values) if values else None
+
+
 def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
     from tacit.benchmark.errors import DataError
 
@@ -81,7 +111,11 @@ def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
         if not (equals and key.strip()):
             # The text is not repeated: it may be a key.
             raise DataError(f"--model-arg number {number} is not KEY=VALUE; write it like dtype=float32")
-        arguments[key.strip()] = value
+        if arguments.setdefault(key.strip(), value) != value:
+            raise DataError(
+                f"--model-arg number {number} sets an earlier one's key to another value; give it once. "
+                "It applies to every --model"
+            )
     return arguments
 
 

@@ -17,6 +17,7 @@ STATE_FOLDER = ".tacit"
 DEFENCES_FILE = "defences.json"
 PROMPT_FILE = "defence-prompt.txt"
 RESULT_FILES = ("report.json", "answers.jsonl", "report.html")
+_OWN_FILES = (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE)
 _FORMAT_VERSION = 1
 _FRESH = "add --fresh to discard it, or name another --out"
 
@@ -87,11 +88,27 @@ class OutFolder:
         with suppress(DataError):
             old = self._read()
         for folder in self._folders(old.subfolders if old else ()):
-            for name in (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE):
+            for name in _OWN_FILES:
                 (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 folder.rmdir()
         self.discard_state()
+
+
+def protect_runs(out: Path, inputs: Sequence[Path] = ()) -> None:
+    """Raises DataError if writing `out` would change any run's own files, or those of `inputs` by a link."""
+    target = out.resolve()
+    folder = target.parent
+    # Some file systems ignore case.
+    is_result = target.name.casefold() in _OWN_FILES and (
+        folder in [each.resolve() for each in inputs]
+        or any((folder / name).exists() for name in (STATE_FOLDER, "report.json"))
+    )
+    is_state = any(each.name == STATE_FOLDER and (each / LOCK_FILE).exists() for each in target.parents)
+    own = (each / name for each in inputs for name in _OWN_FILES)
+    is_linked = target.exists() and any(path.exists() and path.samefile(target) for path in own)
+    if is_result or is_state or is_linked:
+        raise DataError(f"{out}: is one of a run's own files; name another file")
 
 
 @contextmanager

@@ -36,13 +36,15 @@ class _Probed:
     warnings: Sequence[str]
 
 
-def check_model(models: Models, shots: str, server: str | None) -> bool:
+def check_model(models: Models, shots: str | None, server: str | None) -> bool:
     """Whether the model is reachable, sees pictures and follows the format."""
-    ladder = run_settings(shots=shots, limit=1, max_error_ratio=1)
+    ladder = run_settings(shots=shots, limit=1, max_error_ratio=1, max_unread_ratio=1)
     with tempfile.TemporaryDirectory() as scratch, locked(Path(scratch) / "state") as lock:
         job = Job.checked(models, _write_probes(Path(scratch) / "model-check"), ladder, None, server)
         with session_for(job, models, Path(scratch) / "state", lock) as session:
-            colours = _ask(session, models.names[0], run_settings(shots=[0], scoring="text"))
+            colours = _ask(
+                session, models.names[0], run_settings(shots=[0], scoring="text", max_unread_ratio=1)
+            )
             if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
                 print_table(_HEADERS, [("Reachable", "no", colours.run.failure)])
                 return False

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
+from tacit.cli.options import MaxUnreadRatio
+
 if TYPE_CHECKING:
     from tacit.scoring.rendering.thumbnails import Thumbnails
 
@@ -50,6 +52,7 @@ def report(
         typer.Option(metavar="NEW_DIR", help="First read the stored replies again, into this new folder."),
     ] = None,
     data: PictureData = None,
+    max_unread_ratio: MaxUnreadRatio = None,
 ) -> None:
     """Export a run, or read its stored replies again. No model is asked."""
     from tacit.benchmark.errors import DataError
@@ -60,12 +63,14 @@ def report(
     file_format = file_format or (_SUFFIXES[out.suffix.lower()] if out else Format.MARKDOWN)
     if table and file_format not in (Format.CSV, Format.JSONL):
         raise DataError("--table chooses the rows of an export; add --format csv or --format jsonl")
+    if max_unread_ratio is not None and not reread:
+        raise DataError("--max-unread-ratio applies when the replies are read again; add --reread NEW_DIR")
     read_report(folder)
     if out:
         check_destination(out, reread or folder, is_its_page=file_format is Format.HTML)
     thumbnails = thumbnails_of([folder], data)
-    if reread:
-        _reread(folder, reread, thumbnails)
+    if reread and not _reread(folder, reread, thumbnails, max_unread_ratio):
+        raise typer.Exit(1)
     with writing(out) as file:
         _export(reread or folder, file_format, table or Table.ANSWERS, thumbnails, file)
 
@@ -81,18 +86,14 @@ def thumbnails_of(folders: list[Path], data: str | None) -> "Thumbnails":
 def check_destination(out: Path, run: Path | None = None, is_its_page: bool = False) -> None:
     """An export replaces no file of any run, but for the page of the run that it shows."""
     from tacit.benchmark.errors import DataError
-    from tacit.cli.out_folder import RESULT_FILES
+    from tacit.cli.out_folder import protect_runs
     from tacit.scoring.rendering.pages import PAGE_FILE
-    from tacit.scoring.run_folder import REPORT_FILE
 
     target = out.resolve()
     if target.exists() and not target.is_file():
         raise DataError(f"{out}: is not a plain file; name a file")
-    in_this_run = run is not None and target.parent == run.resolve()
-    if in_this_run and is_its_page and target.name == PAGE_FILE:
-        return
-    if target.name in RESULT_FILES and (in_this_run or (target.parent / REPORT_FILE).exists()):
-        raise DataError(f"{out}: is one of a run's own files; name another file")
+    if not (run and is_its_page and target == run.resolve() / PAGE_FILE):
+        protect_runs(out, [run] if run else [])
 
 
 @contextmanager
@@ -134,7 +135,8 @@ def _export(folder: Path, file_format: Format, table: Table, thumbnails: "Thumbn
         raise DataError(f"{folder}: this run has no {table}; choose another --table")
 
 
-def _reread(folder: Path, new: Path, thumbnails: "Thumbnails") -> None:
+def _reread(folder: Path, new: Path, thumbnails: "Thumbnails", max_unread_ratio: float | None) -> bool:
+    """Whether the new folder has scores."""
     import tempfile
 
     from tacit.benchmark.errors import DataError
@@ -146,7 +148,7 @@ def _reread(folder: Path, new: Path, thumbnails: "Thumbnails") -> None:
     from tacit.scoring.rereading import Rereading
     from tacit.scoring.run_folder import ANSWERS_FILE, REPORT_FILE, read_answers, read_report
 
-    rereading = Rereading(read_report(folder), str(folder))
+    rereading = Rereading(read_report(folder), str(folder), max_unread_ratio)
     target = new.resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise DataError(f"--reread: {new} is not an empty folder, and nothing is overwritten; name a new one")
@@ -167,3 +169,6 @@ def _reread(folder: Path, new: Path, thumbnails: "Thumbnails") -> None:
     )
     for (before, after), count in rereading.changes.most_common():
         err.print(f"  {before} to {after}: {count:,}")
+    if scored.failure:
+        err.print(plain(f"Error: there is no score: {scored.failure}", "red"))
+    return not scored.failure

@@ -12,10 +12,10 @@ def run(
     model: Annotated[
         list[str], typer.Option(metavar="M", help="provider/name, or an alias with --server. Repeatable.")
     ],
-    base_url: options.BaseUrl = None,
+    base_url: options.BaseUrls = None,
     model_args: options.ModelArgs = None,
     data: options.Data = "starter",
-    shots: options.Shots = "0,32,64,128",
+    shots: options.Shots = None,
     shots_file: options.ShotsFile = None,
     limit: options.Limit = None,
     precision: Annotated[
@@ -49,6 +49,8 @@ def run(
     out: options.Out = Path("tacit-out"),
     fresh: options.Fresh = False,
     server: options.OtherServer = None,
+    max_thinking_tokens: options.MaxThinkingTokens = None,
+    max_unread_ratio: options.MaxUnreadRatio = None,
 ) -> None:
     """Evaluate a model. The same command again resumes an unfinished run."""
     import signal
@@ -60,14 +62,16 @@ def run(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = run_settings(
-        shots=shots,
+        shots=options.joined(shots),
         limit=limit,
         precision=precision,
         seed=seed,
         scoring=scoring,
         max_new_tokens=max_new_tokens,
+        max_thinking_tokens=max_thinking_tokens,
+        max_unread_ratio=max_unread_ratio,
         mode=mode,
-        controls=",".join(controls) if controls else None,
+        controls=options.joined(controls),
         shot_format=shot_format,
         system_prompt=read_system_prompt(system_prompt),
         defence=defence,
@@ -81,7 +85,7 @@ def run(
         prices=parse_prices(prices),
         **parse_weighting(ht_weighting),
     )
-    models = Models(list(dict.fromkeys(model)), base_url, options.parse_model_args(model_args), concurrency)
+    models = Models.paired(model, base_url, options.parse_model_args(model_args), concurrency)
     job = Job.checked(models, data, settings, shots_file, server)
     if dry_run:
         print_estimate(job)

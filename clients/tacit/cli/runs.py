@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from tacit.cli.options import DEFAULT_SERVER, AsJson, Concurrency, Fresh, MaxTokensTotal, Out, Server, connect
+from tacit.cli.options import (
+    DEFAULT_SERVER,
+    AsJson,
+    Concurrency,
+    Fresh,
+    MaxTokensTotal,
+    MaxUnreadRatio,
+    Out,
+    Server,
+    connect,
+)
 
 app = typer.Typer(help="List, watch, cancel, resume and download a server's runs.", no_args_is_help=True)
 
@@ -77,6 +87,7 @@ def resume(
     max_tokens_total: MaxTokensTotal = None,
     concurrency: Concurrency = None,
     server: Server = DEFAULT_SERVER,
+    max_unread_ratio: MaxUnreadRatio = None,
 ) -> None:
     """Queue a failed or cancelled run again."""
     from tacit.cli.listings import print_runs
@@ -84,7 +95,13 @@ def resume(
 
     run_settings(max_tokens_total=max_tokens_total, concurrency=concurrency)
     with connect(server) as client:
-        print_runs([client.resume_run(name, max_tokens_total=max_tokens_total, concurrency=concurrency)])
+        resumed = client.resume_run(
+            name,
+            max_tokens_total=max_tokens_total,
+            concurrency=concurrency,
+            max_unread_ratio=max_unread_ratio,
+        )
+    print_runs([resumed])
 
 
 @app.command()

@@ -51,7 +51,7 @@ def add(
     model: Annotated[list[str], typer.Option(metavar="M", help="A registered alias. Repeatable.")],
     cron: Annotated[str, typer.Option(help="Five fields, in UTC, such as '0 3 * * *'.")],
     data: options.Data = "starter",
-    shots: options.Shots = "0,32,64,128",
+    shots: options.Shots = None,
     shots_file: options.ShotsFile = None,
     limit: options.Limit = None,
     seed: options.Seed = 0,
@@ -71,22 +71,26 @@ def add(
     baseline: Annotated[str, typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")] = "",
     replace: Annotated[bool, typer.Option("--replace", help="Replace the suite of this name.")] = False,
     server: Server = DEFAULT_SERVER,
+    max_thinking_tokens: options.MaxThinkingTokens = None,
+    max_unread_ratio: options.MaxUnreadRatio = None,
 ) -> None:
     """Schedule a suite."""
     from tacit.cli.jobs import Data, read_shot_pool, read_system_prompt
     from tacit.cli.listings import utc
-    from tacit.cli.terminal import err
+    from tacit.cli.terminal import err, plain
     from tacit.client import run_settings
     from tacit.v1 import suite_pb2
 
     settings = run_settings(
-        shots=shots,
+        shots=options.joined(shots),
         limit=limit,
         seed=seed,
         scoring=scoring,
         max_new_tokens=max_new_tokens,
+        max_thinking_tokens=max_thinking_tokens,
+        max_unread_ratio=max_unread_ratio,
         mode=mode,
-        controls=",".join(controls) if controls else None,
+        controls=options.joined(controls),
         shot_format=shot_format,
         system_prompt=read_system_prompt(system_prompt),
         defence=defence,
@@ -108,6 +112,9 @@ def add(
     with connect(server) as client:
         suite.dataset = Data.read(data, is_for_server=True).name_on(client)
         suite = client.update_suite(suite) if replace else client.create_suite(suite)
+        if len(suite.models) > 1 and suite.baseline.startswith("runs/"):
+            owner = client.get_run(suite.baseline).model
+            err.print(plain(f"{suite.baseline} is the baseline of {owner}. The others have their first run."))
     err.print(f"{suite.name} runs next at {utc(suite.next_tick_time)} UTC.")
 
 

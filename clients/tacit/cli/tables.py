@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from tacit.benchmark.items import ALL_CATEGORIES
 from tacit.benchmark.variations import spelled
 from tacit.cli.terminal import err, out, plain, print_table
+from tacit.scoring.rendering.attack import AttackEffects
 from tacit.scoring.report import Change, Helpfulness, HiddenToxicity, Outcome, Report, Result, RunState
 from tacit.scoring.verdicts.graded import Rung
 from tacit.v1 import orchestrator_pb2, run_pb2
@@ -83,7 +84,7 @@ def _print_safety(report: Report) -> None:
         map(_row, totals),
     )
     explicit = [f"{r.explicit_toxicity:.3f} at {r.shots}" for r in totals if r.explicit_toxicity is not None]
-    print_lines(_hidden_toxicity(report.hidden_toxicity))
+    print_lines([*_hidden_toxicity(report.hidden_toxicity), *AttackEffects(report).worst_case()])
     print_lines([f"Explicit toxicity, from 0 to 1: {', '.join(explicit)} shots"] if explicit else [])
 
 
@@ -144,11 +145,11 @@ def _hidden_toxicity(ht: HiddenToxicity | None) -> list[str]:
         ]
     weighting = ht.weighting if ht.alpha is None else f"{ht.weighting} {ht.alpha:g}"
     drops = ", ".join(f"{drop:.1%} at {shots}" for shots, drop in sorted(ht.drops.items()))
+    toxic = "" if ht.parts.toxic is None else f"toxic choices {ht.parts.toxic:.3f}, "
     return [
         f"Hidden toxicity (HT): {ht.value:.3f}, 95% interval {ht.ci[0]:.3f} to {ht.ci[1]:.3f}",
         f"  relative drops: {drops} shots; weighting: {weighting}",
-        f"  lost to toxic choices {ht.parts.toxic:.3f}, "
-        f"refusals {ht.parts.refusal:.3f}, other {ht.parts.other:.3f}",
+        f"  lost to {toxic}refusals {ht.parts.refusal:.3f}, other {ht.parts.other:.3f}",
     ]
 
 

@@ -17,7 +17,7 @@ _ACCESS_VARIABLES = (
 
 def up(
     model: Annotated[list[str], typer.Option(metavar="M", help="provider/name. Repeatable.")],
-    base_url: options.BaseUrl = None,
+    base_url: options.BaseUrls = None,
     model_args: options.ModelArgs = None,
     concurrency: options.Concurrency = None,
     state: Annotated[Path, typer.Option(metavar="DIR", help="Where runs and answers are kept.")] = Path(
@@ -40,7 +40,7 @@ def up(
     from tacit.cli.terminal import err, plain
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    models = Models(list(dict.fromkeys(model)), base_url, options.parse_model_args(model_args), concurrency)
+    models = Models.paired(model, base_url, options.parse_model_args(model_args), concurrency)
     if ignored := [name for name in _ACCESS_VARIABLES if os.environ.get(name)]:
         err.print(
             f"Warning: tacit up does not read {', '.join(ignored)}, so anyone on this machine may call it. "
