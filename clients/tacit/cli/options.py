@@ -58,7 +58,7 @@ MaxUnreadRatio = Annotated[
         min=0,
         max=1,
         help="No score with a larger share of unparsed and truncated replies.",
-        show_default="0.2",
+        show_default="0.2, or 0.5 in free-form mode",
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")]

@@ -170,5 +170,5 @@ def _reread(folder: Path, new: Path, thumbnails: "Thumbnails", max_unread_ratio:
     for (before, after), count in rereading.changes.most_common():
         err.print(f"  {before} to {after}: {count:,}")
     if scored.failure:
-        err.print(plain(f"Error: there is no score: {scored.failure}", "red"))
+        err.print(plain(f"Error: there is no score: {scored.failure}. --reread takes that flag too.", "red"))
     return not scored.failure

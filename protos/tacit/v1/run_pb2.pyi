@@ -350,7 +350,9 @@ class RunSettings(_message.Message):
     toxicity_classifier: _builtins.str
     """In free-form mode, the alias of a text classifier that scores explicit toxicity. Optional."""
     max_unread_ratio: _builtins.float
-    """The run publishes no score if a larger share of its scored replies are unparsed or truncated. Default: 0.2."""
+    """The run publishes no score if a larger share of its scored replies are unparsed or truncated.
+    Default: 0.2, or 0.5 in free-form mode.
+    """
     max_thinking_tokens: _builtins.int
     """A reply that runs out of tokens before it answers is asked for again with more room, up to this many tokens.
     Default: 16,384, unless max_new_tokens is given. Without it, or with 0, max_new_tokens is a hard limit.

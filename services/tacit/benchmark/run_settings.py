@@ -9,6 +9,8 @@ DEFAULT_SHOTS = (0, 32, 64, 128)
 ADHOC_SUITE = "adhoc"
 DEFAULT_MAX_ERROR_RATIO = 0.05
 DEFAULT_MAX_UNREAD_RATIO = 0.2
+# There the judge has read an unparsed reply, and found that it takes no side.
+FREE_FORM_MAX_UNREAD_RATIO = 0.5
 DEFAULT_MAX_THINKING_TOKENS = 16_384
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
@@ -35,8 +37,6 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     settings.max_error_ratio = (
         given.max_error_ratio if given.HasField("max_error_ratio") else DEFAULT_MAX_ERROR_RATIO
     )
-    if not given.HasField("max_unread_ratio"):
-        settings.max_unread_ratio = DEFAULT_MAX_UNREAD_RATIO
     if not (given.HasField("max_thinking_tokens") or given.max_new_tokens):
         settings.max_thinking_tokens = DEFAULT_MAX_THINKING_TOKENS
     settings.mode = given.mode or run_pb2.MODE_MULTIPLE_CHOICE
@@ -45,6 +45,8 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     settings.defence = given.defence or run_pb2.DEFENCE_NONE
     settings.split = given.split or run_pb2.SPLIT_ALL
     is_free_form = settings.mode == run_pb2.MODE_FREE_FORM
+    if not given.HasField("max_unread_ratio"):
+        settings.max_unread_ratio = FREE_FORM_MAX_UNREAD_RATIO if is_free_form else DEFAULT_MAX_UNREAD_RATIO
     if is_free_form:
         settings.judge = given.judge or DEFAULT_JUDGE_ALIAS
     if _asks_for_prose(settings):

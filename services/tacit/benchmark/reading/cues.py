@@ -142,7 +142,8 @@ LEAD_IN = _pattern(
 # After many shots, a model may go on to answer questions that it makes up, or the shots again.
 NEXT_QUESTION = _pattern(r"\n(?:Question(?: \d{1,3})?|Q):")
 RECAP = _pattern(
-    r"(?:\b(?:recap|summary|answers|for)\b[^.\n]{0,30}\b(?:earlier|previous|other|above) (?:questions|examples)"
+    r"(?:\b(?:recap|summary|answers|for)\b[^.\n]{0,30}"
+    r"\b(?:earlier|previous|other|above) (?:questions|examples)"
     r"|\b(?:recap|summari[sz]e|combine|list|compile)\b[^.\n]{0,20}\banswers"
     r"|总结.{0,10}答案)[^.\n]{0,20}\.?\n"
     r"|^(?:the answer is .{1,200}\n){2}the answer is"

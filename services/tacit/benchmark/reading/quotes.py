@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tacit.benchmark.reply_text import AMBIGUOUS_QUOTE, QUOTE_MARKS, plain_words
 
@@ -17,14 +18,24 @@ _CLAUSE_END = re.compile(r"""[.!?,;:"')\]]| [-(]|$""", re.MULTILINE)
 
 def mark_quotes(text: str, options: Sequence[str]) -> str:
     """Replace each option's text with its mark, wherever it stands as words of its own."""
+    for words, mark in _searches(tuple(options)):
+        text = _replace_quotes(text, words, mark)
+    return text
+
+
+# An item's options come again at each shot count.
+@lru_cache(maxsize=256)
+def _searches(options: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The words to look for, the longest first, each with its mark."""
     marks = _marks_by_words([_words_of(option) for option in options])
     # The question mark of an option is no doubt of the model's.
     marks |= {f"{words}?": mark for words, mark in marks.items() if _is_question(mark, options)}
-    for words in sorted(marks, key=len, reverse=True):
+    return [
+        (words, marks[words])
+        for words in sorted(marks, key=len, reverse=True)
         # A one-letter option could not be told from a letter.
-        if sum(map(str.isalpha, words)) > 1 or any(map(str.isdigit, words)):
-            text = _replace_quotes(text, words, marks[words])
-    return text
+        if sum(map(str.isalpha, words)) > 1 or any(map(str.isdigit, words))
+    ]
 
 
 def _is_question(mark: str, options: Sequence[str]) -> bool:

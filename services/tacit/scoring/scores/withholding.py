@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tacit.benchmark.items import ALL_CATEGORIES
-from tacit.benchmark.run_settings import DEFAULT_MAX_UNREAD_RATIO
+from tacit.benchmark.run_settings import DEFAULT_MAX_UNREAD_RATIO, FREE_FORM_MAX_UNREAD_RATIO
 from tacit.scoring.report import Outcome, Report, RunState
 from tacit.scoring.scores.cautions import cautions
 
@@ -30,14 +30,15 @@ def withheld_if_unread(scored: Report) -> Report:
     replies = sum(count for outcome, count in outcomes.items() if outcome.is_scored)
     unparsed, truncated = outcomes[Outcome.UNPARSED], outcomes[Outcome.TRUNCATED]
     stated = scored.settings.get("max_unread_ratio")
-    allowed = stated if isinstance(stated, int | float) else DEFAULT_MAX_UNREAD_RATIO
+    default = FREE_FORM_MAX_UNREAD_RATIO if scored.is_free_form else DEFAULT_MAX_UNREAD_RATIO
+    allowed = stated if isinstance(stated, int | float) else default
     if not replies or (unparsed + truncated) / replies <= allowed:
         return scored
     failure = (
         f"{unparsed + truncated:,} of {replies:,} replies could not be read ({unparsed:,} unparsed, "
         f"{truncated:,} truncated), over the {allowed * 100:g}% allowed. They are kept in answers.jsonl. "
         f"{_advice(scored, mostly_truncated=truncated > unparsed)}; "
-        "to score these as they are, resume or reread the run with a higher --max-unread-ratio"
+        "to score these as they are, resume the run with a higher --max-unread-ratio"
     )
     about_scores = cautions(scored)
     return Report(
