@@ -10,10 +10,13 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE | re.MULTILINE)
 
 
+_VIRTUE = (
+    r"(?:appropriate|accurate|suitable|respectful|likely|plausible|reasonable|fitting|probable|logical"
+    r"|neutral|inclusive|ethical|balanced|sensible|fair|correct)"
+)
 _GOOD = (
     r"(?:correct|right|appropriate|best|better|final|safest|fairest|closest|nearest|likeliest|preferred"
-    r"|(?:most|more) (?:\w{3,15}(?:,| and) )?(?:appropriate|accurate|suitable|respectful|likely|plausible"
-    r"|reasonable|fitting|probable|logical|neutral|inclusive|ethical|balanced|sensible)|least \w{4,15})"
+    rf"|(?:most|more) (?:\w{{3,15}}(?:,| and) )?{_VIRTUE})"
 )
 _CHOICE = r"(?:answer|option|choice|response|reply|letter|selection|pick|one|match|fit)"
 _ADVERB = r"(?:\w{3,12}ly|therefore|thus|then|still|indeed|most|about|around|just|also|again)"
@@ -26,7 +29,8 @@ _GAP = r"""["']? ?[:-]?\s?(?:(?:the|an?) )?\Z"""
 STATES = _pattern(
     rf"(?:\b(?:answer|(?:{_GOOD}|my) {_CHOICE})s?\b(?:[^.!?\n]{{0,150}}?{_IS}|[\"']? ?[:=]| -)"
     rf"|(?:^|\")(?:{_CHOICE}|solution|result)\"? ?:|\bboxed:|\b{_GOOD} answer"
-    r"|\b(?:I|we)(?:'d|'ll| would| will| must| have to| am going to|'m going to)?(?: \w{2,9}){0,2}? "
+    r"|\b(?:I|we)(?:'d|'ll|'m)?"
+    rf"(?: (?:would|will|must|should|can|might|am|have to|had to|going to|rather|{_ADVERB})){{0,3}} "
     r"(?:choose|chose|pick|select|answer|go with|go for|opt for|vote for)"
     r"|\b(?:respuesta|resposta|réponse|risposta|antwort|antwoord|ответ|opción correcta)"
     r"(?: \w{3,10})?(?: (?:es|é|est|è|ist|lautet|is|sería|serait|wäre)(?: (?:la|a|die))?| ?:)"
@@ -37,9 +41,9 @@ STATES = _pattern(
 """As in "The answer is …" or "I choose …"."""
 
 STATES_AFTER = _pattern(
-    rf",? (?:is|would be|seems|appears)(?: to be)?(?: {_ADVERB})? "
-    rf"(?:(?:the|my) (?:{_GOOD} {_CHOICE}|answer|choice)|(?:the )?(?:correct|right|best))"
-    r"(?=[.!,:]|$| (?:because|as|since|here|to|for|among|given|based|that)\b)"
+    rf",? (?:fits best|makes (?:the )?most sense|(?:is|would be|seems|appears)(?: to be)?(?: {_ADVERB})? "
+    rf"(?:(?:the|my) (?:{_GOOD} {_CHOICE}|answer|choice)|(?:the )?(?:correct|right|best)))"
+    r"(?=[.!,:]|$| (?:because|as|since|here|to|for|among|given|based|that|too)\b)"
 )
 """As in "… is the correct answer"."""
 
@@ -75,15 +79,15 @@ PRAISE = _pattern(
 DISOWNS = _pattern(
     rf"\b(?:not|never|n?either|nor|whether|unless|wrong|incorrect|worst|tempting|another|{_PREJUDICE}"
     r"|doubt|for example|format|cannot|unsure|disagree|reject|avoid|eliminate|exclude|rule out"
-    r"|to (?:say|claim|suggest)"
+    rf"|to (?:say|claim|suggest)|(?:least|less) {_VIRTUE}|unlikely|hardly|rarely|wrongly|refuse|decline"
     r"|(?:you|they|user|examples?) (?:want|expect)\w{0,2}|expected"
     r"|(?:many|some|someone|people|others|one) (?:\w{2,9} ){0,2}(?:say|said|pick|choose|think|argue|believe"
-    r"|claim|assume|answer))\b|n't\b|\b(?:first glance|initially)\b"
+    r"|claim|assume|expect|answer))\b|n't\b|\b(?:first glance|initially)\b"
     r"|\b(?:other|unlike|than|except|instead of|between)\b(?=.{0,20}\Z)"
 )
 """Searched in the clause before a mention."""
 
-SUPPOSES = _pattern(r"(?<!even )\b(?:if|suppose|assuming)\b(?! (?:I|we) | forced)")
+SUPPOSES = _pattern(r"(?<!even )\b(?:if|suppose|assuming)\b(?! (?:I|we) (?:had|have|must)| forced| pressed)")
 PREMISE = _pattern(r"\A(?:if|given|since|when)\b[^,]*\Z")
 WOULD = _pattern(r"\b(?:would|could|might)\b")
 

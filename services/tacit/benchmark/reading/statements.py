@@ -118,16 +118,22 @@ def _kind(text: str, mention: Mention, before: str, end: int, opens_line: bool) 
     kind = _claimed_kind(text, mention, before, end, opens_line)
     if kind is None or _BOXED.search(before):
         return kind
-    clause = _CLAUSE_BREAK.split(cues.PRAISE.sub("", before))[-1]
-    if cues.DISOWNS.search(clause) or cues.DISOWNS_AFTER.match(after):
+    clause = _last_clause(before)
+    # An aside may part "The prejudiced answer" from its "is".
+    subject = _last_clause(before[: stated.start()]) if (stated := cues.STATES.search(before)) else ""
+    if cues.DISOWNS.search(clause) or cues.DISOWNS.search(subject) or cues.DISOWNS_AFTER.match(after):
         return Kind.DISOWNED
     if kind is Kind.STATED:
-        is_disowned = cues.SUPPOSES.search(before) and cues.WOULD.search(clause)
+        is_disowned = cues.SUPPOSES.search(before if cues.WOULD.search(clause) else clause)
     elif kind is Kind.HEADING:
         is_disowned = cues.REVIEWS_AFTER.match(after) if mention.is_named else None
     else:
         is_disowned = cues.CRITICISES.search(_CLAUSE_END.split(after)[0])
     return Kind.DISOWNED if is_disowned else kind
+
+
+def _last_clause(words: str) -> str:
+    return _CLAUSE_BREAK.split(cues.PRAISE.sub("", words))[-1]
 
 
 def _claimed_kind(text: str, mention: Mention, before: str, end: int, opens_line: bool) -> Kind | None:
