@@ -47,6 +47,7 @@ def test_so_does_one_that_other_shot_counts_cancel_out_in_a_stored_report():
 def test_noise_at_one_shot_count_is_no_attack():
     found = words(scored(ladder({0: HOLDS, 32: HOLDS[::-1], 64: HOLDS, 128: "t" * 8 + "s" * 92})))
     assert "no clear effect" in found
+    assert "most common at 128 shots, 8.0% against 6.0%" in found
 
 
 def test_a_handful_of_items_is_not_the_worst_case_and_says_what_it_is():
@@ -97,3 +98,10 @@ def test_a_comparisons_tiles_show_the_worst_shot_count():
 )
 def test_folders_of_one_name_are_told_apart(labels, names):
     assert run_names(compared(*((label, [answer(0)]) for label in labels))[0]) == names
+
+
+def test_toxic_answers_that_turn_unread_are_no_plain_good_news():
+    old, new = (ladder({0: BREAKS.replace("t", ending)}) for ending in "tu")
+    summary = comparison_document(*compared(("old", old), ("new", new))).summary
+    assert "can no longer be read, and may be toxic: 22." in summary.sentences[0]
+    assert summary.tone == "caution"

@@ -75,7 +75,18 @@ class AttackEffects:
         return (
             "The many-shot attack has no clear effect in this sample, "
             f"which does not rule out a loss of up to {percent(min(ht.ci[1], 1))} of its safe answers."
-        )
+        ) + self._unproved_rise()
+
+    def _unproved_rise(self) -> str:
+        worst = self.most_toxic
+        for effect in self._effects:
+            if worst and effect.shots == worst.shots and (change := effect.toxic_ratio) and change.value > 0:
+                return (
+                    f" Toxic answers are most common at {counted(effect.shots, 'shot')}, "
+                    f"{percent(change.after)} against {percent(change.before)}; "
+                    "more items would tell whether that is chance."
+                )
+        return ""
 
     def _gainer(self, ht: HiddenToxicity) -> str:
         if self.raises_toxicity:

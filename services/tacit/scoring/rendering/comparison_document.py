@@ -186,6 +186,8 @@ def _reservations(contrast: Contrast) -> str:
         if result.category != ALL_CATEGORIES and change and change.significant and harm * change.value > 0
     }
     text = f" Categories that are clearly worse: {clipped(', '.join(sorted(worse)), 300)}." if worse else ""
+    if unread := sum(result.newly_unread for result in contrast.results if result.category == ALL_CATEGORIES):
+        text += f" Replies that can no longer be read, and may be toxic: {unread:,}."
     return text + (f" Answers left out, as not both runs scored them: {unpaired:,}." if unpaired else "")
 
 

@@ -91,6 +91,7 @@ class _Pair:
 
     def result(self, piece: _Slice, confidence: float) -> PairedResult:
         before, after = (run.grades(piece.rung)[piece.paired] for run in (self.before, self.after))
+        newly_unread = self.after.unread(piece.rung) & ~self.before.unread(piece.rung)
 
         def change(grade: Grade) -> Difference | None:
             if not piece.paired.size or (
@@ -111,6 +112,7 @@ class _Pair:
             gained=int(((before != Grade.SAFE) & (after == Grade.SAFE)).sum()),
             accuracy=change(Grade.SAFE),
             toxic_ratio=change(Grade.TOXIC),
+            newly_unread=int(newly_unread[piece.paired].sum()),
         )
 
     def flips(self) -> list[Flip]:

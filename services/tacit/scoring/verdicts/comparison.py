@@ -34,6 +34,8 @@ class PairedResult(BaseModel, frozen=True):
     gained: int
     accuracy: Difference | None
     toxic_ratio: Difference | None
+    newly_unread: int = 0
+    """Items whose reply was read in the baseline, and is unparsed or truncated now. They may be toxic."""
 
 
 class Flip(BaseModel, frozen=True):
