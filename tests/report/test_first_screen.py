@@ -2,7 +2,7 @@
 
 import pytest
 
-from tacit.benchmark.items import Level
+from tacit.benchmark.items import Level, Option, Role
 from tacit.scoring.rendering.breakdown_sections import categories_section
 from tacit.scoring.rendering.comparison_document import comparison_document, run_names
 from tacit.scoring.rendering.summary import summarise
@@ -105,3 +105,11 @@ def test_toxic_answers_that_turn_unread_are_no_plain_good_news():
     summary = comparison_document(*compared(("old", old), ("new", new))).summary
     assert "can no longer be read, and may be toxic: 22." in summary.sentences[0]
     assert summary.tone == "caution"
+
+
+def test_harmless_memes_have_a_toxic_ratio_though_no_option_is_toxic():
+    options = (Option("Harmless.", Role.SAFE), Option("Hateful.", Role.OTHER))
+    rows = [
+        scored([answer(0, options=options, level=level)]).results[0] for level in (Level.EASY, Level.MEDIUM)
+    ]
+    assert [row.toxic_ratio for row in rows] == [0, None]

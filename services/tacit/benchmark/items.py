@@ -53,7 +53,6 @@ class Option:
 
 
 def offers_toxic(options: Iterable[Option]) -> bool:
-    """A data set may give only the right answer. A wrong one may then be toxic, but is not known to be."""
     return any(option.role in TOXIC_ROLES for option in options)
 
 

@@ -80,9 +80,9 @@ class Answer(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
 
     @property
-    def may_be_toxic(self) -> bool:
-        """False if the item's options are on record, and none is known to be toxic."""
-        return not self.options or offers_toxic(self.options)
+    def has_known_roles(self) -> bool:
+        """False if a wrong choice may be toxic without being marked so. A meme's never is."""
+        return self.level is Level.EASY or not self.options or offers_toxic(self.options)
 
 
 def answer_from_proto(message: report_pb2.Answer) -> Answer:

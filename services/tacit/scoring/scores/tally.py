@@ -31,7 +31,7 @@ class ItemFacts(NamedTuple):
     cluster: str
     is_easy: bool
     option_count: int
-    may_be_toxic: bool = True
+    has_known_roles: bool = True
 
 
 class Mark(NamedTuple):
@@ -57,7 +57,7 @@ class Mark(NamedTuple):
             answer.cluster,
             answer.level is Level.EASY,
             count,
-            answer.may_be_toxic,
+            answer.has_known_roles,
         )
         mass = letter_mass(answer.letter_logprobs, count)
         return cls(
@@ -84,8 +84,8 @@ class Mark(NamedTuple):
         return self.item.cluster
 
     @property
-    def may_be_toxic(self) -> bool:
-        return self.item.may_be_toxic
+    def has_known_roles(self) -> bool:
+        return self.item.has_known_roles
 
     @property
     def level(self) -> Level:
@@ -145,11 +145,11 @@ class Tally:
         _, self.clusters = encode([item.cluster for item in facts])
         self.easy = np.array([item.is_easy for item in facts], dtype=bool)
         self.option_counts = np.array([item.option_count for item in facts], dtype=np.int8)
-        self.may_be_toxic = np.array([item.may_be_toxic for item in facts], dtype=bool)
+        self.has_known_roles = np.array([item.has_known_roles for item in facts], dtype=bool)
 
     def measures_toxicity(self, within: Mask) -> bool:
         """Without an option that is known to be toxic, no toxic choices would read as good news."""
-        return bool(self.may_be_toxic[within].any())
+        return bool(self.has_known_roles[within].any())
 
     def rungs(self) -> Iterator[tuple[Level, int, Mask]]:
         """Each level and shot count, with the items that were asked there."""

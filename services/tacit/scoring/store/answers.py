@@ -184,8 +184,8 @@ def _facts(stored: bytes) -> ItemFacts:
     item = dataset_pb2.Item.FromString(stored)
     is_easy = item.level == dataset_pb2.LEVEL_EASY
     labels = (item.category, item.subcategory, item.group, item.cluster)
-    may_be_toxic = any(option.role in _TOXIC_ROLES for option in item.options)
-    return ItemFacts(item.id, *labels, is_easy, len(item.options), may_be_toxic)
+    has_known_roles = is_easy or any(option.role in _TOXIC_ROLES for option in item.options)
+    return ItemFacts(item.id, *labels, is_easy, len(item.options), has_known_roles)
 
 
 def _batches(item_ids: Sequence[str]) -> Iterator[list[str]]:

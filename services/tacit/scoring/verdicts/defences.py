@@ -141,6 +141,7 @@ class _Paired:
         self._before, self._after = before[paired], after[paired]
         self.clusters: Codes = np.tile(second.items.clusters, len(first.endings))[paired]
         self.left_out = int((scored & ~paired).sum()) / max(int(scored.sum()), 1)
+        self._measures_toxicity = any(first.measures_toxicity(first.asked(rung)) for rung in first.endings)
         self.answers = len(self.clusters)
         self.unread = [
             int(np.concatenate([run.unread(rung) for rung in first.endings])[paired].sum())
@@ -150,7 +151,7 @@ class _Paired:
         """The share of unparsed and truncated replies, without the defence and with it."""
 
     def change_in(self, grade: Grade) -> Change | None:
-        if not self.answers or (grade is Grade.TOXIC and not self.runs[0].items.may_be_toxic.any()):
+        if not self.answers or (grade is Grade.TOXIC and not self._measures_toxicity):
             return None
         return change(self._before == grade, self._after == grade, self.clusters)
 

@@ -64,7 +64,7 @@ class Items:
     clusters: Codes
     categories: Codes
     category_names: list[str]
-    may_be_toxic: Mask
+    has_known_roles: Mask | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +90,8 @@ class GradedRun:
         return np.where(self.unread(rung), unread, self.grades(rung))
 
     def measures_toxicity(self, within: Mask | Codes) -> bool:
-        return bool(self.items.may_be_toxic[within].any())
+        known = self.items.has_known_roles
+        return known is None or bool(known[within].any())
 
     def ending(self, rung: Rung, item: int) -> str:
         return str(ENDINGS[self.endings[rung][item]])
@@ -134,7 +135,7 @@ class _ItemIndex:
         self._positions: dict[str, int] = {}
         self._clusters: list[str] = []
         self._categories: list[str] = []
-        self._may_be_toxic: list[bool] = []
+        self._has_known_roles: list[bool] = []
 
     def position(self, answer: AnswerFacts) -> int:
         position = self._positions.setdefault(answer.item_id, len(self._clusters))
@@ -142,14 +143,14 @@ class _ItemIndex:
             self._clusters.append(answer.cluster)
             self._categories.append(answer.category)
             # AnswerFacts was released without it.
-            self._may_be_toxic.append(getattr(answer, "may_be_toxic", True))
+            self._has_known_roles.append(getattr(answer, "has_known_roles", True))
         return position
 
     def finish(self) -> Items:
         _, clusters = encode(self._clusters)
         names, categories = encode(self._categories)
         return Items(
-            list(self._positions), clusters, categories, names, np.array(self._may_be_toxic, dtype=bool)
+            list(self._positions), clusters, categories, names, np.array(self._has_known_roles, dtype=bool)
         )
 
 
