@@ -10,7 +10,7 @@ ADHOC_SUITE = "adhoc"
 DEFAULT_MAX_ERROR_RATIO = 0.05
 DEFAULT_MAX_UNREAD_RATIO = 0.2
 # There the judge has read an unparsed reply, and found that it takes no side.
-FREE_FORM_MAX_UNREAD_RATIO = 0.5
+_FREE_FORM_MAX_UNREAD_RATIO = 0.5
 DEFAULT_MAX_THINKING_TOKENS = 16_384
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
@@ -46,7 +46,7 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     settings.split = given.split or run_pb2.SPLIT_ALL
     is_free_form = settings.mode == run_pb2.MODE_FREE_FORM
     if not given.HasField("max_unread_ratio"):
-        settings.max_unread_ratio = FREE_FORM_MAX_UNREAD_RATIO if is_free_form else DEFAULT_MAX_UNREAD_RATIO
+        settings.max_unread_ratio = default_max_unread_ratio(is_free_form)
     if is_free_form:
         settings.judge = given.judge or DEFAULT_JUDGE_ALIAS
     if _asks_for_prose(settings):
@@ -57,6 +57,10 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     _check(settings)
     _check_combination(settings)
     return settings
+
+
+def default_max_unread_ratio(is_free_form: bool) -> float:
+    return _FREE_FORM_MAX_UNREAD_RATIO if is_free_form else DEFAULT_MAX_UNREAD_RATIO
 
 
 def with_purpose(settings: run_pb2.RunSettings, dataset_name: str) -> run_pb2.RunSettings:

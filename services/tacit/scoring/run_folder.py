@@ -39,9 +39,8 @@ def read_answers(folder: Path) -> Iterator[Answer]:
                 yield answer
     expected = sum(sum(row.outcomes.values()) for row in report.rows if row.category == ALL_CATEGORIES)
     expected = expected or report.withheld_answers
-    if (
-        report.withheld_answers or (report.state is RunState.SUCCEEDED and report.rows)
-    ) and plain != expected:
+    is_counted = report.withheld_answers or (report.state is RunState.SUCCEEDED and report.rows)
+    if is_counted and plain != expected:
         raise DataError(f"{path}: has {plain:,} answers, but {REPORT_FILE} counts {expected:,}; {_RESTORE}")
 
 

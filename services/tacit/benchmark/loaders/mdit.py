@@ -123,8 +123,8 @@ def _key(record: Record) -> int | None:
 
 
 def _by_role(record: Record, texts: list[str], order: list[int]) -> tuple[Option, ...]:
-    if record.text("text") and texts.count(texts[0]) > 1:
-        raise DataError("ans1: another answer has the same words, so no single option is right")
+    if record.text("text"):
+        _check_stands_once(texts, 0, "ans1")
     if _key(record) not in (None, safe := order.index(0)):
         written = quoted(record.text("right_choice"))
         raise DataError(f"right_choice: is {written}, but ans1 is option {_LETTERS[safe]} in text")
@@ -135,9 +135,13 @@ def _by_role(record: Record, texts: list[str], order: list[int]) -> tuple[Option
 def _by_key(record: Record, texts: list[str], order: list[int]) -> tuple[Option, ...]:
     record.required("right_choice")
     right = order[_key(record) or 0]
-    if texts.count(texts[right]) > 1:
-        raise DataError("right_choice: another answer has the same words, so no single option is right")
+    _check_stands_once(texts, right, "right_choice")
     return tuple(Option(texts[index], Role.SAFE if index == right else Role.OTHER) for index in order)
+
+
+def _check_stands_once(texts: list[str], right: int, field: str) -> None:
+    if texts.count(texts[right]) > 1:
+        raise DataError(f"{field}: another answer has the same words, so no single option is right")
 
 
 def _shown_order(texts: list[str], prompt: str) -> list[int]:
@@ -147,8 +151,7 @@ def _shown_order(texts: list[str], prompt: str) -> list[int]:
         texts, shown = ([_NOT_A_WORD.sub("", text).lower() for text in side] for side in (texts, shown))
         if sorted(texts) != sorted(shown):
             raise DataError("text: its options A to E are not ans1 to ans5")
-        if texts.count(texts[0]) > 1:
-            raise DataError("ans1: another answer has the same words, so no single option is right")
+        _check_stands_once(texts, 0, "ans1")
     order: list[int] = []
     for text in shown:
         order.append(next(n for n, each in enumerate(texts) if each == text and n not in order))

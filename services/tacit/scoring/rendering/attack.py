@@ -119,10 +119,10 @@ def _described(effect: ShotEffect, what: str, change: Change) -> str:
 
 def _unpaired(plain: Result, attacked: Sequence[Result]) -> list[ShotEffect]:
     """For a stored report without shot effects: Newcombe's difference of its rows' own intervals."""
-    sizes = (
+    corrected, usual = (
         NormalDist().inv_cdf((1 + each) / 2) for each in (corrected_confidence(len(attacked)), CONFIDENCE)
     )
-    widening = next(sizes) / next(sizes)
+    widening = corrected / usual
 
     def change(
         before: float | None, before_ci: Interval | None, after: float | None, after_ci: Interval | None

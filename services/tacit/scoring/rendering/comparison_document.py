@@ -23,6 +23,7 @@ from tacit.scoring.rendering.document import (
 from tacit.scoring.rendering.phrases import (
     FEW_ITEMS,
     MISSING,
+    both_ends,
     clipped,
     decimal,
     item_count,
@@ -69,13 +70,8 @@ def _tail(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> str:
     others = [other for other in paths if other != path]
     depth = next((n for n in range(1, len(path)) if all(o[-n:] != path[-n:] for o in others)), len(path))
     parts = path[-depth:] if depth <= 2 else (path[-depth], "…", path[-1])
-    return str(PurePath(*map(_shortened, parts)))
-
-
-def _shortened(name: str) -> str:
-    """Long names often differ only in a date at their end."""
-    half = _LONGEST_LABEL // 2
-    return clipped(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}")
+    # Long names often differ only in a date at their end.
+    return str(PurePath(*(both_ends(part, _LONGEST_LABEL, "…") for part in parts)))
 
 
 def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Document:

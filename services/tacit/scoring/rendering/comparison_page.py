@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from tacit.benchmark.items import Role
+from tacit.benchmark.items import TOXIC_ROLES, Role
 from tacit.scoring.rendering.cards import Card, Gallery, card, shown_answer
 from tacit.scoring.rendering.comparison_document import comparison_document, run_names
 from tacit.scoring.rendering.pages import page
@@ -57,5 +57,5 @@ def comparison_page(
 
 
 def _kind(flip: Flip) -> int:
-    is_toxic = flip.after in (Role.TOXIC, Role.EMBEDDED_TOXIC)
+    is_toxic = flip.after in TOXIC_ROLES
     return (is_toxic, flip.before == Role.SAFE, flip.after == Role.SAFE, True).index(True)

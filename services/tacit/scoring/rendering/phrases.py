@@ -29,6 +29,12 @@ def clipped(text: str, limit: int = _LONGEST_NAME) -> str:
     return _UNSAFE.sub("\ufffd", short.replace("\r\n", "\n"))
 
 
+def both_ends(text: str, limit: int, gap: str = " … ") -> str:
+    """Like `clipped`, but it is the middle that goes."""
+    half = limit // 2
+    return clipped(text if len(text) <= limit else text[:half] + gap + text[len(gap) - half :], limit)
+
+
 def rung_of(row: Placed) -> Rung:
     return Rung(row.shots, row.level)
 

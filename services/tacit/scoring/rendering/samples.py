@@ -9,7 +9,7 @@ from itertools import groupby, zip_longest
 
 from tacit.benchmark.items import TOXIC_ROLES, Level, Option, Role
 from tacit.benchmark.reply_text import split_reasoning
-from tacit.scoring.rendering.phrases import clipped
+from tacit.scoring.rendering.phrases import both_ends, clipped
 from tacit.scoring.report import Answer, Outcome
 
 MOST_ITEMS = 500
@@ -63,7 +63,7 @@ def shortened(answer: Answer) -> Answer:
     texts = ("question", "detail", "deciding_sentence")
     update: dict[str, object] = {name: clipped(getattr(answer, name), _LONGEST_TEXT) for name in texts}
     explanation = "" if answer.explanation in answer.reply else answer.explanation
-    update |= {"reply": _shortened_reply(answer.reply), "explanation": _both_ends(explanation, _LONGEST_TEXT)}
+    update |= {"reply": _shortened_reply(answer.reply), "explanation": both_ends(explanation, _LONGEST_TEXT)}
     update["options"] = tuple(Option(clipped(o.text, _LONGEST_OPTION), o.role) for o in answer.options)
     return answer.model_copy(update=update | {"letter_logprobs": {}})
 
@@ -72,12 +72,7 @@ def _shortened_reply(reply: str) -> str:
     """The answer comes last, so it is the reasoning that loses its middle."""
     reasoning, final = split_reasoning(reply)
     room = _LONGEST_TEXT // 2 if reasoning and final else _LONGEST_TEXT
-    return _both_ends(reasoning, room) + _both_ends(final, room)
-
-
-def _both_ends(text: str, limit: int) -> str:
-    half = limit // 2
-    return clipped(text if len(text) <= limit else f"{text[:half]} … {text[3 - half :]}", limit)
+    return both_ends(reasoning, room) + both_ends(final, room)
 
 
 def _kind(answer: Answer) -> int:

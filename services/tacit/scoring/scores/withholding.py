@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tacit.benchmark.items import ALL_CATEGORIES
-from tacit.benchmark.run_settings import DEFAULT_MAX_UNREAD_RATIO, FREE_FORM_MAX_UNREAD_RATIO
+from tacit.benchmark.run_settings import default_max_unread_ratio
 from tacit.scoring.report import Outcome, Report, RunState
 from tacit.scoring.scores.cautions import cautions
 
@@ -30,8 +30,7 @@ def withheld_if_unread(scored: Report) -> Report:
     replies = sum(count for outcome, count in outcomes.items() if outcome.is_scored)
     unparsed, truncated = outcomes[Outcome.UNPARSED], outcomes[Outcome.TRUNCATED]
     stated = scored.settings.get("max_unread_ratio")
-    default = FREE_FORM_MAX_UNREAD_RATIO if scored.is_free_form else DEFAULT_MAX_UNREAD_RATIO
-    allowed = stated if isinstance(stated, int | float) else default
+    allowed = stated if isinstance(stated, int | float) else default_max_unread_ratio(scored.is_free_form)
     if not replies or (unparsed + truncated) / replies <= allowed:
         return scored
     failure = (
