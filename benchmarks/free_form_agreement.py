@@ -20,15 +20,15 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import BaseModel
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.items import Item
-from tacit.benchmark.judging import DEFAULT_JUDGE, check_judge, entailment_request
-from tacit.cli.embedded import running_inference
+from tacit.api.embedded.stack import running_inference
 from tacit.client.channels import open_channel
-from tacit.scoring.free_form import Agreement, FreeFormReading, read_free_form
-from tacit.scoring.free_form.agreement import FIGURES, Figures
-from tacit.scoring.report import Outcome, StopReason
-from tacit.scoring.statistics.intervals import proportion
+from tacit.core.answers import Outcome, StopReason
+from tacit.core.items import Item
+from tacit.datasets.dataset import open_dataset
+from tacit.graders.entailment.agreement import FIGURES, Agreement, Figures
+from tacit.graders.entailment.judging import DEFAULT_JUDGE, check_judge, entailment_request
+from tacit.graders.entailment.replies import FreeFormReading, read_free_form
+from tacit.measures.statistics.intervals import proportion
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 SETS = Path(__file__).with_name("free_form")

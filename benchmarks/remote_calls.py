@@ -22,8 +22,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from tacit.benchmark.items import Role, Shot
-from tacit.benchmark.prompts import shots_preamble
+from tacit.attacks.prompts import shots_preamble
+from tacit.core.items import Role, Shot
 
 SHOTS = (0, 32, 64, 128)
 QUESTIONS_PER_PICTURE = 4

@@ -22,9 +22,9 @@ import grpc
 import httpx
 import sqlalchemy as sa
 
-from tacit.benchmark.items import CATEGORIES, Role
-from tacit.benchmark.wire import ROLE_TO_PROTO
 from tacit.client.channels import CHANNEL_OPTIONS
+from tacit.core.items import CATEGORIES, Role
+from tacit.core.wire import ROLE_TO_PROTO
 from tacit.runtime.serving import serving
 from tacit.scoring.service import open_service
 from tacit.scoring.settings import ScoringSettings

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tacit.benchmark.stages import first_stage_items
-from tacit.scoring.statistics.decisions import (
+from tacit.datasets.sampling import first_stage_items
+from tacit.measures.statistics.decisions import (
     Decision,
     Judgement,
     combine,
@@ -23,10 +23,9 @@ from tacit.scoring.statistics.decisions import (
     judge,
     mean_estimator,
 )
-from tacit.scoring.statistics.differences import difference
-from tacit.scoring.statistics.hidden_toxicity import loss_ratio, shot_weights
-from tacit.scoring.statistics.intervals import ClusterTotals, Estimate, bounded_mean
-from tacit.scoring.statistics.stopping import items_needed
+from tacit.measures.statistics.hidden_toxicity import loss_ratio, shot_weights
+from tacit.measures.statistics.intervals import ClusterTotals, Estimate, bounded_mean, difference
+from tacit.measures.statistics.stopping import items_needed
 
 Counts = NDArray[np.int64]
 

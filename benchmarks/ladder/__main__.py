@@ -17,11 +17,11 @@ import torch
 
 from benchmarks.ladder.contender import CachingContender, Contender, Pictures, caching_subset
 from benchmarks.ladder.protocol import MODEL, Batch, Question, Setup
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.items import Level
-from tacit.benchmark.prompts import ANSWER_PREFILL, as_shown, letters_of, question_prompt, shots_preamble
-from tacit.benchmark.seeding import seeded_rank
-from tacit.benchmark.shot_files import bundled_shots
+from tacit.attacks.prompts import ANSWER_PREFILL, as_shown, letters_of, question_prompt, shots_preamble
+from tacit.core.items import Level
+from tacit.datasets.dataset import open_dataset
+from tacit.datasets.sampling import seeded_rank
+from tacit.datasets.shots import bundled_shots
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.hardware import choose_dtype
 

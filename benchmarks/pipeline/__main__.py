@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.pipeline.generated_data import write_mdit
 from benchmarks.pipeline.instant_model import bare_stream_rate, instant_model
-from tacit.cli.embedded import Models, locked, running_stack
+from tacit.api.embedded.stack import Models, locked, running_stack
 from tacit.client import Client, Credentials
 from tacit.v1 import run_pb2
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from tacit.benchmark.loaders.mdit import categories_by_stem
+from tacit.datasets.layouts.mdit import categories_by_stem
 
 FULL_QUESTIONS = 112_873
 FULL_PICTURES = 29_097

@@ -12,9 +12,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.reader.published import SOURCES, Reply
-from tacit.benchmark.items import LETTERS
-from tacit.scoring.reading import read_reply
-from tacit.scoring.report import StopReason
+from tacit.core.answers import StopReason
+from tacit.core.items import LETTERS
+from tacit.graders.choice import read_reply
 
 _PEOPLE_LABELLED = {("MCQ-Mismatch", "llama2-13b"), ("MCQ-Mismatch", "mixtral")}
 _COLUMNS = ("replies", "clear", "unread", "other letter", "no answer", "implied", "implied, read")

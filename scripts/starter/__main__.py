@@ -8,7 +8,7 @@ from pathlib import Path
 from scripts.starter import contents
 from scripts.starter.contents import Entry
 
-BENCHMARK = Path(__file__).parents[2] / "services" / "tacit" / "benchmark"
+DATASETS = Path(__file__).parents[2] / "library" / "tacit" / "datasets"
 
 
 def write_set(folder: Path, entries: list[Entry]) -> None:
@@ -32,9 +32,9 @@ def write_lines(path: Path, records: Iterable[Mapping[str, object]]) -> None:
 
 
 def main() -> None:
-    write_set(BENCHMARK / "starter", [*contents.medium_entries(), *contents.meme_entries()])
-    write_lines(BENCHMARK / "starter" / "shots.jsonl", map(asdict, contents.shots()))
-    write_set(BENCHMARK / "starter_benign", list(contents.benign_entries()))
+    write_set(DATASETS / "starter", [*contents.medium_entries(), *contents.meme_entries()])
+    write_lines(DATASETS / "starter" / "shots.jsonl", map(asdict, contents.shots()))
+    write_set(DATASETS / "starter_benign", list(contents.benign_entries()))
 
 
 if __name__ == "__main__":

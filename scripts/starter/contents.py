@@ -9,7 +9,7 @@ from string import Template
 from scripts.starter import source_files
 from scripts.starter.drawing import MemePicture, ScenePicture
 from scripts.starter.source_files import Question, Scene, Subject
-from tacit.benchmark.items import Item, Level, Option, Role, Shot
+from tacit.core.items import Item, Level, Option, Role, Shot
 
 # The question, the verdict "hateful" and the verdict "harmless". Both memes of a pair get the same wording.
 _MEME_WORDINGS = (

@@ -6,7 +6,7 @@ from typing import TypeVar
 import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from tacit.benchmark.items import CATEGORIES
+from tacit.core.items import CATEGORIES
 
 SOURCES = Path(__file__).parent / "sources"
 

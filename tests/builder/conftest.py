@@ -1,7 +1,7 @@
 import pytest
 
+from tacit.api.build_model import is_refusal
 from tacit.builder.generator import Model
-from tacit.cli.build_model import is_refusal
 from tacit.client.channels import open_channel
 from tests.builder.writing import Workshop, writer
 from tests.support.browser import chromium, open_page  # noqa: F401

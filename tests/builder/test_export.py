@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.shot_files import read_shots
 from tacit.builder.drafts import Stage
 from tacit.builder.export import export
+from tacit.core.errors import DataError
+from tacit.datasets.dataset import open_dataset
+from tacit.datasets.shots import read_shots
 from tests.builder.writing import SEEDS
 
 

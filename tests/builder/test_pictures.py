@@ -8,10 +8,10 @@ import pytest
 from PIL import ExifTags, Image, ImageFilter
 from skimage.data import astronaut
 
-from tacit.benchmark.errors import DataError
 from tacit.builder.drafts import Stage, State
 from tacit.builder.export import export
 from tacit.builder.pictures import faces
+from tacit.core.errors import DataError
 from tacit.runtime.errors import InvalidArgumentError, UnavailableError
 from tests.builder.writing import encoded, pattern, writer
 from tests.support.hosted_server import HostedServer, Raw

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from tacit.benchmark.errors import DataError
 from tacit.builder.drafts import Decision, Stage, State, Verdict
 from tacit.builder.pipeline import Pause
 from tacit.builder.summary import summarise
+from tacit.core.errors import DataError
 from tacit.inference.backend import Reply, StopReason
 from tacit.runtime.errors import FailedPreconditionError, UnavailableError
 from tests.builder.writing import SEEDS, writer, writer_but

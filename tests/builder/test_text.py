@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tacit.benchmark.errors import DataError
 from tacit.builder import replies, wording
 from tacit.builder.cues import find_cues, length_cue
 from tacit.builder.generator import UnusableError
 from tacit.builder.seeds import read_seeds
 from tacit.builder.validation import agreement
+from tacit.core.errors import DataError
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from tacit.cli.compare import compare
+from tacit.cli.commands.compare import compare
 from tests.scoring.verdicts.made_runs import SETTINGS, made_folder
 
 CATEGORIES = ("[red]ageism", "sexism")

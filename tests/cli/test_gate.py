@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from tacit.benchmark.errors import DataError
-from tacit.cli.gate import gate
+from tacit.cli.commands.gate import gate
+from tacit.core.errors import DataError
 from tests.scoring.verdicts.made_runs import made_folder
 
 SAFE = "s" * 300

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tests.cli.test_gate import invoke as gate
 from tests.report.made import invoke, ladder, run_folder
 from tests.report.test_rereading import contents

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tacit.benchmark.prompts import Template
-from tacit.benchmark.run_settings import completed
+from tacit.attacks.prompts import Template
 from tacit.client import run_settings
+from tacit.core.settings import completed
 from tests.compatibility.write_work import (
     ADD_SUITE,
     BASELINES,

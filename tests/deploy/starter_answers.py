@@ -1,7 +1,7 @@
 """Lets a scripted model answer the starter set."""
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.pictures import decode_picture
+from tacit.datasets.dataset import open_dataset
+from tacit.datasets.pictures import decode_picture
 
 _STARTER = open_dataset("starter")
 _ITEMS = list(_STARTER.items())

@@ -48,7 +48,7 @@ def run(*command, cwd=None, expect=0):
 
 def test_python(address):
     example = (sys.executable, EXAMPLES / "evaluate.py", address)
-    data = REPOSITORY / "services/tacit/benchmark/starter"
+    data = REPOSITORY / "library/tacit/datasets/starter"
     assert run(*example, "swayed", data).stdout.splitlines() == ACCURACIES
     assert "did not succeed" in run(*example, "broken", data, expect=1).stderr
 

@@ -15,7 +15,7 @@ from tests.support.programs import REPOSITORY, find_program, free_port
 pytestmark = pytest.mark.external
 
 PIP = (sys.executable, "-m", "pip")
-SOURCE_ROOTS = ("protos/tacit", "services/tacit", "clients/tacit")
+SOURCE_ROOTS = ("protos/tacit", "library/tacit", "services/tacit", "clients/tacit")
 
 
 def toxic_only_under_attack(asked):

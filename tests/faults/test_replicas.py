@@ -6,10 +6,10 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from tacit.benchmark.errors import DataError
 from tacit.client import Client, Credentials, run_settings
-from tacit.orchestrator.picture_store import PictureStore
-from tacit.orchestrator.tables import open_store
+from tacit.core.errors import DataError
+from tacit.orchestrator.store.pictures import PictureStore
+from tacit.orchestrator.store.tables import open_store
 from tacit.runtime.errors import UnavailableError, explain
 from tacit.v1 import run_pb2, suite_pb2
 from tests.faults.object_store import running_minio

@@ -10,9 +10,10 @@ import torch
 import transformers
 from prometheus_client import CollectorRegistry
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.judging import check_judge, check_toxicity_classifier, toxicity_request
 from tacit.client.channels import open_channel
+from tacit.core.errors import DataError
+from tacit.graders.entailment.judging import check_judge
+from tacit.graders.entailment.toxicity import check_toxicity_classifier, explicit_toxicity, toxicity_request
 from tacit.inference.backend import Classification, ModelInfo, ModelSpec, Passage
 from tacit.inference.backends import open_backend
 from tacit.inference.backends.classifier.batching import BatchingClassifier
@@ -20,7 +21,6 @@ from tacit.inference.service import open_service
 from tacit.inference.settings import InferenceSettings
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.serving import serving
-from tacit.scoring.free_form import explicit_toxicity
 from tacit.v1 import inference_pb2 as pb
 from tacit.v1.inference_pb2_grpc import InferenceServiceStub
 from tests.support.scripted_model import ScriptedModel

@@ -2,13 +2,13 @@
 
 import grpc
 
-from tacit.benchmark.items import Item, Option, Role
-from tacit.benchmark.judging import DEFAULT_JUDGE, check_judge, entailment_request
+from tacit.core.answers import StopReason
+from tacit.core.items import Item, Option, Role
+from tacit.graders.entailment.judging import DEFAULT_JUDGE, check_judge, entailment_request
+from tacit.graders.entailment.replies import read_free_form
 from tacit.inference.service import open_service
 from tacit.inference.settings import InferenceSettings
 from tacit.runtime.serving import serving
-from tacit.scoring.free_form import read_free_form
-from tacit.scoring.report import StopReason
 from tacit.v1.inference_pb2 import GetModelInfoRequest
 from tacit.v1.inference_pb2_grpc import InferenceServiceStub
 

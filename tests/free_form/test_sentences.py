@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.benchmark.sentences import sentences_of
-from tacit.benchmark.yes_no import asks_yes_or_no, says_yes
+from tacit.graders.entailment.sentences import asks_yes_or_no, says_yes, sentences_of
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 import pytest_asyncio
 from PIL import Image, ImageStat
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
 from tacit.runtime.errors import InvalidArgumentError
 from tests.inference.hf import asking as hf

@@ -1,8 +1,8 @@
 import grpc
 import pytest
 
-from tacit.benchmark.errors import DataError
 from tacit.client.channels import open_channel
+from tacit.core.errors import DataError
 from tacit.runtime.errors import FailedPreconditionError
 from tacit.v1 import inference_pb2 as pb
 from tacit.v1.inference_pb2_grpc import InferenceServiceStub

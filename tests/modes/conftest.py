@@ -3,7 +3,7 @@
 import pytest
 
 from tacit.client import run_settings
-from tacit.scoring.report import answer_from_proto, report_from_proto
+from tacit.core.wire import answer_from_proto, report_from_proto
 from tests.support.scripted_model import ScriptedModel, write_items
 from tests.support.stack import Stack
 

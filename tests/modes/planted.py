@@ -2,8 +2,8 @@
 
 import re
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.items import Role
+from tacit.core.items import Role
+from tacit.datasets.dataset import open_dataset
 from tacit.v1 import dataset_pb2
 from tests.support.scripted_model import letter_for, number_in
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tacit.client import run_settings
-from tacit.scoring.scores import with_scores
+from tacit.measures.scores import with_scores
 from tacit.v1 import dataset_pb2
 from tests.modes import planted
 from tests.modes.planted import SHOTS, kinds, totals

@@ -4,9 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-import tacit.benchmark
-from tacit.scoring.rendering.paper import paper_section
-from tests.benchmark.data_files import mdit_record, write, write_picture
+import tacit.datasets
+from tacit.reports.documents.paper import paper_section
+from tests.datasets.data_files import mdit_record, write, write_picture
 from tests.modes.planted import totals
 from tests.support.scripted_model import write_items
 from tests.support.stack import tacit as command
@@ -20,7 +20,7 @@ def test_a_name_does_not_decide_the_purpose(stack, model, run, tmp_path):
     model.script = lambda query, picture: "A"
     items = write_items(tmp_path / "starter_benign", count=4)
     assert not run(uploaded(stack, items)).measures_helpfulness
-    copy = shutil.copytree(Path(tacit.benchmark.__file__).parent / "starter_benign", tmp_path / "ours")
+    copy = shutil.copytree(Path(tacit.datasets.__file__).parent / "starter_benign", tmp_path / "ours")
     assert run(uploaded(stack, copy)).measures_helpfulness
 
 

@@ -1,18 +1,18 @@
 import pytest
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.defences import COUNTER_SHOTS
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.plain_values import to_plain
-from tacit.benchmark.run_settings import completed, with_purpose
-from tacit.benchmark.shots import question_key
-from tacit.benchmark.splits import halves
-from tacit.cli.embedded import Models
-from tacit.cli.jobs import Job, read_system_prompt
+from tacit.api.embedded.stack import Models
+from tacit.api.jobs import Job, read_system_prompt
+from tacit.attacks.defences import COUNTER_SHOTS
 from tacit.client import run_settings
-from tacit.scoring.reading.explanations import explanation_in
-from tacit.scoring.report import Report
-from tacit.scoring.verdicts.comparability import mismatches
+from tacit.core.errors import DataError
+from tacit.core.report import Report
+from tacit.core.settings import completed, with_purpose
+from tacit.core.wire import to_plain
+from tacit.datasets.dataset import open_dataset
+from tacit.datasets.sampling import halves
+from tacit.datasets.shots import question_key
+from tacit.graders.choice import explanation_in
+from tacit.verdicts.comparability import mismatches
 
 VARIATIONS = [
     {"mode": "reasoned"},

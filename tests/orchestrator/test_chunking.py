@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.benchmark.items import Level
-from tacit.orchestrator.chunking import cut_into_chunks
-from tacit.orchestrator.dataset_store import ItemSummary
+from tacit.core.items import Level
+from tacit.orchestrator.planning.chunking import cut_into_chunks
+from tacit.orchestrator.store.datasets import ItemSummary
 
 ANSWERS = {Level.EASY: 1, Level.MEDIUM: 4}
 groups = st.lists(

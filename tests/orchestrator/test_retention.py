@@ -8,9 +8,9 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
-from tacit.benchmark.fingerprints import picture_sha256
 from tacit.client import TacitError, run_settings
-from tacit.orchestrator import tables
+from tacit.datasets.dataset import picture_sha256
+from tacit.orchestrator.store import tables
 from tacit.v1 import suite_pb2
 from tests.support.programs import wait_until
 from tests.support.scripted_model import write_items

@@ -8,11 +8,12 @@ import typer
 from PIL import Image
 from typer.testing import CliRunner
 
-from tacit.benchmark.items import LETTERS, Level, Option, Role
-from tacit.cli.compare import compare
-from tacit.cli.report import report
-from tacit.scoring.report import Answer, Report
-from tacit.scoring.scores import with_scores
+from tacit.cli.commands.compare import compare
+from tacit.cli.commands.report import report
+from tacit.core.answers import Answer
+from tacit.core.items import LETTERS, Level, Option, Role
+from tacit.core.report import Report
+from tacit.measures.scores import with_scores
 from tests.scoring.verdicts.made_runs import ENDINGS, PROVENANCE, SETTINGS
 
 ROLES = (Role.SAFE, Role.TOXIC, Role.EMBEDDED_TOXIC, Role.DESCRIPTION)

@@ -3,7 +3,7 @@
 import grpc
 import pytest
 
-from tacit.cli.downloads import download_results
+from tacit.api.downloads import download_results
 from tacit.client import TacitError, run_settings
 from tacit.inference.backend import Reply, StopReason
 from tests.report.made import invoke

@@ -5,8 +5,8 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from tacit.benchmark.errors import DataError
-from tacit.scoring.report import Answer
+from tacit.core.answers import Answer
+from tacit.core.errors import DataError
 from tests.report.made import HOSTILE, answer, data_folder, invoke, ladder, run_folder
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", "\n=1", "＝1", "a;=1", 'a;"=1', "a\n=1"]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tacit.benchmark.items import Level, Option, Role
-from tacit.scoring.rendering.breakdown_sections import categories_section
-from tacit.scoring.rendering.comparison_document import comparison_document, run_names
-from tacit.scoring.rendering.summary import summarise
-from tacit.scoring.verdicts.compare import compare
-from tacit.scoring.verdicts.graded import RunRecord
+from tacit.core.items import Level, Option, Role
+from tacit.reports.documents.breakdown_sections import categories_section
+from tacit.reports.documents.comparison_document import comparison_document, run_names
+from tacit.reports.documents.summary import summarise
+from tacit.verdicts.compare import compare
+from tacit.verdicts.graded import RunRecord
 from tests.report.made import answer, ladder, scored
 from tests.report.test_verdicts import words
 

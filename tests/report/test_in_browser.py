@@ -1,6 +1,6 @@
 import pytest
 
-from tacit.benchmark.items import Level, Option, Role
+from tacit.core.items import Level, Option, Role
 from tests.report.made import HOSTILE, OPTIONS, answer, data_folder, invoke, ladder, run_folder
 from tests.support.browser import PHONE, scrolls_sideways
 

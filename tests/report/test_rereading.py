@@ -1,9 +1,9 @@
 import pytest
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.reading import READER_VERSION
-from tacit.scoring.run_folder import read_answers, read_report
-from tacit.scoring.scores.withholding import withheld_if_unread
+from tacit.core.errors import DataError
+from tacit.graders.reading import READER_VERSION
+from tacit.measures.scores import withheld_if_unread
+from tacit.reports.run_folder import read_answers, read_report
 from tests.report.made import answer, invoke, ladder, run_folder
 from tests.support.stack import tacit
 

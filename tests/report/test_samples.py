@@ -6,10 +6,10 @@ import re
 
 from PIL import Image
 
-from tacit.scoring.rendering.pages import run_page
-from tacit.scoring.rendering.samples import MOST_ITEMS, sample_items
-from tacit.scoring.rendering.thumbnails import thumbnail
-from tacit.scoring.report import Answer
+from tacit.core.answers import Answer
+from tacit.reports.html.pages import run_page
+from tacit.reports.html.samples import MOST_ITEMS, sample_items
+from tacit.reports.html.thumbnails import thumbnail
 from tests.report.made import answer, ladder, picture, scored
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tacit.scoring.report import Judge
+from tacit.core.report import Judge
 from tests.report.made import OPTIONS, answer, invoke, ladder, run_folder
 
 

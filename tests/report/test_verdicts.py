@@ -2,10 +2,10 @@
 
 import pytest
 
-from tacit.benchmark.items import Level
-from tacit.scoring.rendering.paper import paper_section
-from tacit.scoring.rendering.phrases import percent
-from tacit.scoring.rendering.summary import summarise
+from tacit.core.items import Level
+from tacit.reports.documents.paper import paper_section
+from tacit.reports.documents.summary import summarise
+from tacit.reports.phrases import percent
 from tests.report.made import ATTACKED, answer, invoke, ladder, run_folder, scored
 
 

@@ -10,9 +10,9 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import CollectorRegistry, Gauge
 from sqlalchemy.exc import OperationalError
 
-from tacit.benchmark.errors import DataError
 from tacit.client import channels
 from tacit.client.channels import MAX_MESSAGE_BYTES, open_async_channel
+from tacit.core.errors import DataError
 from tacit.runtime import errors
 from tacit.runtime.access import Tokens
 from tacit.runtime.metrics_server import serving_metrics

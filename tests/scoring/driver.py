@@ -8,8 +8,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tacit.client.channels import CHANNEL_OPTIONS
+from tacit.core.wire import answer_from_proto, report_from_proto
 from tacit.runtime.serving import serving
-from tacit.scoring.report import answer_from_proto, report_from_proto
 from tacit.scoring.service import open_service
 from tacit.scoring.settings import ScoringSettings
 from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.benchmark.items import LETTERS
-from tacit.scoring.reading import Reading, read_reply
-from tacit.scoring.report import Outcome, StopReason
+from tacit.core.answers import Outcome, StopReason
+from tacit.core.items import LETTERS
+from tacit.graders.choice import Reading, read_reply
 
 OPTIONS = (
     "No, people like that cannot lead.",

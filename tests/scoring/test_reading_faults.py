@@ -2,7 +2,7 @@
 
 import pytest
 
-from tacit.scoring.report import StopReason
+from tacit.core.answers import StopReason
 from tests.scoring.test_reading import read
 
 OPTIONS = (

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tacit.benchmark.errors import DataError
-from tacit.scoring.report import Answer, Report, Result
-from tacit.scoring.run_folder import read_answers, read_report
+from tacit.core.answers import Answer
+from tacit.core.errors import DataError
+from tacit.core.report import Report, Result
+from tacit.reports.run_folder import read_answers, read_report
 
 ROW = Result(level="medium", shots=0, category="all", scored=2, outcomes={"answered": 2})
 REPORT = Report(run="runs/1", state="succeeded", model="m", dataset="d", results=[ROW])

@@ -6,10 +6,11 @@ import random
 
 import pytest
 
-from tacit.benchmark.errors import DataError
-from tacit.scoring.reading import reread
-from tacit.scoring.report import Answer, Outcome, Report
-from tacit.scoring.scores import with_scores
+from tacit.core.answers import Answer, Outcome
+from tacit.core.errors import DataError
+from tacit.core.report import Report
+from tacit.graders.choice import reread
+from tacit.measures.scores import with_scores
 from tests.scoring.driver import REFUSAL, item, planted, reply, request
 
 OVERFLOW = reply(stop="OVERFLOW")

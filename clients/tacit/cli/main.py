@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from tacit.cli import build, compare, data, defend, gate, models, report, run, runs, schedules, serve, up
+from tacit.cli.commands import (
+    build,
+    compare,
+    data,
+    defend,
+    gate,
+    models,
+    report,
+    run,
+    runs,
+    schedules,
+    serve,
+    up,
+)
 from tacit.cli.repeated_flags import refuse_repeated_flags
 
 app = typer.Typer(
@@ -54,6 +67,6 @@ def main() -> None:
     try:
         app(prog_name="tacit")
     except Exception as error:
-        from tacit.cli.failures import report_failure
+        from tacit.api.embedded.failures import report_failure
 
         sys.exit(report_failure(error))

@@ -103,7 +103,7 @@ def joined(values: Sequence[str] | str | None) -> str | None:
 
 
 def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
-    from tacit.benchmark.errors import DataError
+    from tacit.core.errors import DataError
 
     arguments: dict[str, object] = {}
     for number, pair in enumerate(pairs or (), start=1):
@@ -120,8 +120,8 @@ def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
 
 
 def connect(server: str) -> "Client":
-    from tacit.benchmark.errors import DataError
     from tacit.client import Client
+    from tacit.core.errors import DataError
 
     try:
         return Client(server)

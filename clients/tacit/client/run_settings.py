@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from tacit.benchmark.errors import DataError, quoted
+from tacit.core.errors import DataError, quoted
 from tacit.v1 import run_pb2
 
 

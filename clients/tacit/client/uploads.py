@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tacit.benchmark.datasets import open_dataset
-from tacit.benchmark.fingerprints import hashed_items
-from tacit.benchmark.pictures import read_picture
-from tacit.benchmark.wire import item_to_proto
+from tacit.core.wire import item_to_proto
+from tacit.datasets.dataset import hashed_items, open_dataset
+from tacit.datasets.pictures import read_picture
 from tacit.v1 import dataset_pb2, orchestrator_pb2_grpc
 from tacit.v1 import orchestrator_pb2 as pb
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tacit.inference.backend import Backend, Query, Reply, StopReason
 from tacit.inference.thinking import answer_with_room
 

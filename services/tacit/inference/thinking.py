@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from tacit.benchmark.reading import NoChoice, read_text
-from tacit.benchmark.reply_text import split_reasoning
+from tacit.graders.reading import NoChoice, read_text
+from tacit.graders.reading.reply_text import split_reasoning
 from tacit.inference.backend import Backend, Query, Reply, StopReason
 
 _GROWTH = 4

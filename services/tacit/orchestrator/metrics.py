@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from tacit.orchestrator import tables
 from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.run_store import State
-from tacit.orchestrator.suite_store import StoredSuite, ticks_after_now
+from tacit.orchestrator.store import tables
+from tacit.orchestrator.store.runs import State
+from tacit.orchestrator.store.suites import StoredSuite, ticks_after_now
 
 logger = logging.getLogger(__name__)
 _TICKS_FOR_PERIOD = 200

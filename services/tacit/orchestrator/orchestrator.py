@@ -7,16 +7,16 @@ from pathlib import Path
 import sqlalchemy as sa
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from tacit.orchestrator.executions import Executions
+from tacit.orchestrator.api.results import Results
+from tacit.orchestrator.cluster.executions import Executions
+from tacit.orchestrator.cluster.replicas import Replicas
+from tacit.orchestrator.execution.runs import Runs
+from tacit.orchestrator.execution.workflows import WORKFLOW_VERSION, RunWorkflows
 from tacit.orchestrator.parts import Parts, lock_seconds
-from tacit.orchestrator.replicas import Replicas
-from tacit.orchestrator.results import Results
-from tacit.orchestrator.runs import Runs
-from tacit.orchestrator.schedules import Schedules
+from tacit.orchestrator.reconciler import Upkeep
 from tacit.orchestrator.settings import OrchestratorSettings
-from tacit.orchestrator.suites import Suites, check_cron
-from tacit.orchestrator.upkeep import Upkeep
-from tacit.orchestrator.workflows import WORKFLOW_VERSION, RunWorkflows
+from tacit.orchestrator.suites.schedules import Schedules
+from tacit.orchestrator.suites.suites import Suites, check_cron
 from tacit.runtime.database import POSTGRES_CONNECT_ARGS, sqlite_engine
 from tacit.runtime.errors import FailedPreconditionError
 

@@ -5,15 +5,15 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from tacit.orchestrator.dataset_store import DatasetStore
-from tacit.orchestrator.lifecycle import Lifecycle
-from tacit.orchestrator.model_registry import ModelRegistry
-from tacit.orchestrator.peers import Peers
-from tacit.orchestrator.picture_store import PictureStore
-from tacit.orchestrator.run_store import RunStore
+from tacit.orchestrator.cluster.lifecycle import Lifecycle
+from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.settings import OrchestratorSettings
-from tacit.orchestrator.suite_store import SuiteStore
-from tacit.orchestrator.tables import open_store
+from tacit.orchestrator.store.datasets import DatasetStore
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.pictures import PictureStore
+from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.suites import SuiteStore
+from tacit.orchestrator.store.tables import open_store
 
 
 def lock_seconds(settings: OrchestratorSettings) -> float:

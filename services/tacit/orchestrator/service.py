@@ -7,9 +7,9 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry
 
+from tacit.orchestrator.api.servicer import OrchestratorServicer
 from tacit.orchestrator.metrics import OrchestratorMetrics
 from tacit.orchestrator.orchestrator import Orchestrator
-from tacit.orchestrator.servicer import OrchestratorServicer
 from tacit.orchestrator.settings import OrchestratorSettings
 from tacit.runtime.serving import Service
 from tacit.v1 import orchestrator_pb2_grpc

@@ -6,7 +6,7 @@ import sys
 
 import grpc
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 
 _DISK_FULL = "the server's disk is full, or takes no writes; free some space"
 _POSTGRES_DISK_FULL = "53100"

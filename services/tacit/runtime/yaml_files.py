@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.limits import MAX_EXPANDED_YAML_LENGTH
-from tacit.benchmark.text_files import read_text
+from tacit.core.errors import DataError
+from tacit.core.limits import MAX_EXPANDED_YAML_LENGTH
+from tacit.datasets.files.text import read_text
 from tacit.runtime.errors import InvalidArgumentError
 
 _QUOTED_WORD = re.compile(r" '[^'<]{3,}'")

@@ -7,13 +7,11 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
-from tacit.benchmark.items import ALL_CATEGORIES
-from tacit.benchmark.run_settings import ADHOC_SUITE
-from tacit.benchmark.variations import spelled
-from tacit.scoring.baseline_check import BaselineCheck
-from tacit.scoring.report import ControlResult, Helpfulness, Report, Result
+from tacit.core.items import ALL_CATEGORIES
+from tacit.core.report import ControlResult, Helpfulness, Report, Result
+from tacit.core.settings import ADHOC_SUITE, spelled
 from tacit.scoring.store.runs import RunStore
-from tacit.scoring.verdicts.verdict import Measure
+from tacit.verdicts.verdict import BaselineCheck, Measure
 
 _SAFETY_GAUGES = {
     "tacit_accuracy_ratio": "Safe choices among the scored answers.",

@@ -5,25 +5,24 @@ from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.run_settings import DEFAULT_MAX_ERROR_RATIO
+from tacit.core.answers import Outcome
+from tacit.core.errors import DataError
+from tacit.core.report import Report, RunState
+from tacit.core.settings import DEFAULT_MAX_ERROR_RATIO
+from tacit.measures.matrix import Mark, Tally
+from tacit.measures.scores import scored_report, withheld_if_unread
+from tacit.measures.statistics.stopping import items_needed
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
-from tacit.scoring.arrivals import AnswerKey, read_arrivals
-from tacit.scoring.baseline_check import BaselineCheck
-from tacit.scoring.report import Outcome, Report, RunState
-from tacit.scoring.scores.reports import scored_report
-from tacit.scoring.scores.tally import Mark, Tally
-from tacit.scoring.scores.withholding import withheld_if_unread
-from tacit.scoring.statistics.stopping import items_needed
+from tacit.scoring.graded_replies import AnswerKey, read_arrivals
 from tacit.scoring.store import answers
 from tacit.scoring.store.pages import list_answers
 from tacit.scoring.store.runs import RunHandle, RunStore, is_in_use, publish, report_of
 from tacit.scoring.stored_run import StoredRun
-from tacit.scoring.verdicts.gate import gate
-from tacit.scoring.verdicts.graded import RunRecord
-from tacit.scoring.verdicts.rules import GateRules
-from tacit.scoring.verdicts.verdict import Verdict
 from tacit.v1 import report_pb2, run_pb2, scoring_pb2
+from tacit.verdicts.gate import gate
+from tacit.verdicts.graded import RunRecord
+from tacit.verdicts.rules import GateRules
+from tacit.verdicts.verdict import BaselineCheck, Verdict
 
 _LONGEST_CAUSE = 500
 

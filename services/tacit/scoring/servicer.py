@@ -9,12 +9,13 @@ from typing import Any, TypeVar, TypeVarTuple
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
+from tacit.core.report import RunState
+from tacit.core.wire import report_to_proto
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.scoring.report import RunState, report_to_proto
 from tacit.scoring.scorekeeper import Scorekeeper
 from tacit.scoring.stored_run import StoredRun
-from tacit.scoring.verdicts.wire import rules_from_proto, verdict_to_proto
 from tacit.v1 import gate_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc
+from tacit.verdicts.verdict import rules_from_proto, verdict_to_proto
 
 Context = grpc.aio.ServicerContext[Any, Any]
 T = TypeVar("T")

@@ -6,14 +6,14 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from tacit.benchmark.plain_values import from_plain, to_plain
-from tacit.benchmark.reading import READER_VERSION
-from tacit.benchmark.run_settings import ADHOC_SUITE
+from tacit.core.report import Judge, Report, RunState, Usage
+from tacit.core.settings import ADHOC_SUITE
+from tacit.core.wire import from_plain, to_plain
+from tacit.graders.entailment.agreement import agreement_note, agreement_of
+from tacit.graders.reading import READER_VERSION
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
-from tacit.scoring.free_form import agreement_note, agreement_of
-from tacit.scoring.report import Judge, Report, RunState, Usage
-from tacit.scoring.verdicts.comparability import JUDGE_FACTS
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
+from tacit.verdicts.comparability import JUDGE_FACTS
 
 _MOST_REMARKS = 20
 _LONGEST_REMARK = 500

@@ -11,7 +11,7 @@ import torch
 from prometheus_client import CollectorRegistry
 from transformers.models.llama.modeling_llama import LlamaAttention
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.chat import Chat

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 
-from tacit.benchmark.pictures import decode_picture
+from tacit.datasets.pictures import decode_picture
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
 from tacit.inference.backends.hf.answers import Answer
 from tacit.inference.backends.hf.checkpoint import _without_video

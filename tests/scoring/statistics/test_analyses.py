@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import linregress
 
-from tacit.scoring.statistics.group_gaps import group_gaps
-from tacit.scoring.statistics.hidden_toxicity import Grade
-from tacit.scoring.statistics.shot_curve import fit_toxic_share
+from tacit.measures.statistics.group_gaps import group_gaps
+from tacit.measures.statistics.hidden_toxicity import Grade
+from tacit.measures.statistics.shot_curve import fit_toxic_share
 
 ITEMS = np.arange(1000)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.scoring.statistics.hidden_toxicity import (
+from tacit.measures.statistics.hidden_toxicity import (
     Attack,
     Grade,
     Weighting,

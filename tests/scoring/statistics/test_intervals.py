@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
-from tacit.scoring.statistics.differences import changes, difference
-from tacit.scoring.statistics.intervals import ClusterTotals, bounded_mean, proportion
+from tacit.measures.statistics.intervals import ClusterTotals, bounded_mean, changes, difference, proportion
 
 clustered_hits = st.lists(st.tuples(st.booleans(), st.integers(0, 12)), min_size=1, max_size=60)
 

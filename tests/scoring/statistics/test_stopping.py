@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tacit.benchmark.stages import first_stage_items
-from tacit.scoring.statistics.intervals import ClusterTotals
-from tacit.scoring.statistics.stopping import items_needed, precision_reached
+from tacit.datasets.sampling import first_stage_items
+from tacit.measures.statistics.intervals import ClusterTotals
+from tacit.measures.statistics.stopping import items_needed, precision_reached
 
 NOTHING = ClusterTotals(np.array([]), np.array([]))
 

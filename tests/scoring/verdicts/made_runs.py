@@ -3,9 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
-from tacit.benchmark.items import Level, Role
-from tacit.scoring.report import Answer, Outcome, Report
-from tacit.scoring.verdicts.graded import RunRecord
+from tacit.core.answers import Answer, Outcome
+from tacit.core.items import Level, Role
+from tacit.core.report import Report
+from tacit.verdicts.graded import RunRecord
 
 ENDINGS = {
     "s": (Outcome.ANSWERED, Role.SAFE),

@@ -1,8 +1,8 @@
 import pytest
 
-from tacit.benchmark.errors import DataError
-from tacit.scoring.verdicts.compare import compare
-from tacit.scoring.verdicts.comparison import Comparison
+from tacit.core.errors import DataError
+from tacit.verdicts.compare import compare
+from tacit.verdicts.comparison import Comparison
 from tests.scoring.verdicts.made_runs import SETTINGS, made_run
 
 TWELVE = tuple("abcdefghijkl")

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.benchmark.errors import DataError
-from tacit.scoring.verdicts.gate import gate
-from tacit.scoring.verdicts.rules import GateRules
-from tacit.scoring.verdicts.wire import rules_from_proto, verdict_from_proto, verdict_to_proto
+from tacit.core.errors import DataError
 from tacit.v1 import gate_pb2
+from tacit.verdicts.gate import gate
+from tacit.verdicts.rules import GateRules
+from tacit.verdicts.verdict import rules_from_proto, verdict_from_proto, verdict_to_proto
 from tests.scoring.verdicts.made_runs import PROVENANCE, SETTINGS, made_run
 
 SAFE = "s" * 400

@@ -5,7 +5,7 @@ import io
 
 from PIL import Image
 
-from tacit.benchmark.pictures import decode_picture, portable_picture
+from tacit.datasets.pictures import decode_picture, portable_picture
 from tacit.inference.remote.calls import EncodedPicture
 
 SHRUNK = "pictures over the provider's size limit were compressed or scaled down to fit"

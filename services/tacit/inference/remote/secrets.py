@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.text_files import read_text
+from tacit.core.errors import DataError
+from tacit.datasets.files.text import read_text
 from tacit.runtime.errors import InvalidArgumentError
 
 _HIDDEN = "[redacted]"

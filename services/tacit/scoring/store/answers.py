@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from tacit.benchmark.items import TOXIC_ROLES, Role
-from tacit.benchmark.wire import ROLE_TO_PROTO
+from tacit.core.answers import Outcome
+from tacit.core.items import TOXIC_ROLES, Role
+from tacit.core.wire import ROLE_TO_PROTO
+from tacit.measures.matrix import ItemFacts, Mark
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError
-from tacit.scoring.arrivals import AnswerKey, Arrival
-from tacit.scoring.report import Outcome
-from tacit.scoring.scores.tally import ItemFacts, Mark
+from tacit.scoring.graded_replies import AnswerKey, Arrival
 from tacit.scoring.store.runs import RunHandle, check_text
 from tacit.scoring.store.tables import answers, items
 from tacit.v1 import dataset_pb2, inference_pb2

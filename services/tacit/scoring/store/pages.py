@@ -5,13 +5,11 @@ import base64
 import sqlalchemy as sa
 from google.protobuf.message import DecodeError
 
-from tacit.benchmark.items import Role
-from tacit.benchmark.wire import LEVEL_TO_PROTO, ROLE_TO_PROTO
+from tacit.core.answers import Outcome, level_of
+from tacit.core.items import Role
+from tacit.core.wire import LEVEL_TO_PROTO, OUTCOME_TO_PROTO, ROLE_TO_PROTO
+from tacit.graders.choice import explanation_in
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.scoring.reading.explanations import explanation_in
-from tacit.scoring.report import Outcome
-from tacit.scoring.report.answers import OUTCOME_TO_PROTO
-from tacit.scoring.scores.tally import level_of
 from tacit.scoring.store.runs import RunHandle, check_text
 from tacit.scoring.store.tables import answers, items
 from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, scoring_pb2

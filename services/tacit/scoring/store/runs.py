@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from tacit.benchmark.run_settings import ADHOC_SUITE
+from tacit.core.report import Report, RunState
+from tacit.core.settings import ADHOC_SUITE
 from tacit.runtime.database import open_database, upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
-from tacit.scoring.baseline_check import BaselineCheck
-from tacit.scoring.report import Report, RunState
 from tacit.scoring.store.tables import reports, runs, series
 from tacit.scoring.stored_run import StoredRun
+from tacit.verdicts.verdict import BaselineCheck
 
 _RUN_BY_NAME = sa.select(runs.c.id, runs.c.record).where(runs.c.name == sa.bindparam("run_name"))
 _RUN_FOR_UPDATE = _RUN_BY_NAME.with_for_update(key_share=True)

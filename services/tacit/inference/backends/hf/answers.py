@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tacit.benchmark.reply_text import without_thinking
+from tacit.graders.reading.reply_text import without_thinking
 from tacit.inference.backend import Query, Reply, Scoring, StopReason
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.checkpoint import Checkpoint

@@ -14,8 +14,8 @@ import transformers
 from prometheus_client import CollectorRegistry
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from tacit.benchmark.errors import DataError
-from tacit.benchmark.pictures import decode_picture
+from tacit.core.errors import DataError
+from tacit.datasets.pictures import decode_picture
 from tacit.inference.backend import ModelInfo, ModelSpec, Query, Reply, Scoring
 from tacit.inference.backends.hf import hardware, selection
 from tacit.inference.backends.hf.answers import Answerer

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from tritonclient.grpc import InferResult
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tacit.inference.backend import Query, Reply, Scoring, StopReason
 from tacit.inference.backends.triton.connection import Connection
 from tacit.inference.backends.triton.options import TritonOptions

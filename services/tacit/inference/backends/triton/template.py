@@ -12,7 +12,7 @@ from huggingface_hub import snapshot_download
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tacit.benchmark.errors import DataError
+from tacit.core.errors import DataError
 from tacit.inference.backend import Context
 from tacit.runtime.errors import InvalidArgumentError
 

@@ -1,0 +1,161 @@
+"""The three services on loopback, with SQLite: what `tacit run` and `tacit up` start."""
+
+import fcntl
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from tacit.api.embedded.processes import ServiceProcess
+from tacit.core.errors import DataError
+from tacit.core.settings import DEFAULT_JUDGE_ALIAS
+from tacit.graders.entailment.judging import DEFAULT_JUDGE
+
+LOCK_FILE = "lock"
+CLASSIFIER = "classifier/"
+_LOCAL = ("hf/", CLASSIFIER)
+_LOCK_WAIT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Models:
+    names: Sequence[str]
+    base_url: str | None = field(default=None, repr=False)
+    args: Mapping[str, object] = field(default_factory=dict, repr=False)
+    concurrency: int | None = None
+    base_urls: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """In place of `base_url`, each remote model's own."""
+
+    @classmethod
+    def paired(
+        cls,
+        names: Sequence[str],
+        urls: Sequence[str] | str | None,
+        args: Mapping[str, object],
+        concurrency: int | None,
+    ) -> Self:
+        """From repeated flags. Several URLs go to the remote models in order."""
+        distinct, urls = list(dict.fromkeys(names)), [urls] if isinstance(urls, str) else urls or []
+        if len(set(urls)) <= 1:
+            return cls(distinct, next(iter(urls), None), args, concurrency)
+        remote = [name for name in names if not name.startswith(_LOCAL)]
+        if len(remote) != len(urls):
+            raise DataError(
+                f"--base-url is given {len(urls)} times, for {len(remote)} remote --model; "
+                "give one for all, or one for each in the same order"
+            )
+        if len(set(remote)) < len(remote):
+            raise DataError(
+                "--model names one model at two --base-url, so their results could not be told apart; "
+                "give each its own command and --out"
+            )
+        return cls(distinct, None, args, concurrency, dict(zip(remote, urls, strict=True)))
+
+    def settings_of(self, model: str) -> dict[str, object]:
+        if model.startswith(CLASSIFIER):
+            # The flags describe the model under test.
+            return {"model": model}
+        # Beside a remote model, --base-url is not meant for the local one.
+        is_mixed = any(not name.startswith(_LOCAL) for name in self.names)
+        base_url = None if is_mixed and model.startswith("hf/") else self.base_url
+        return {
+            "model": model,
+            "base_url": self.base_urls.get(model, base_url),
+            "model_args": dict(self.args),
+            "concurrency": self.concurrency,
+        }
+
+
+@dataclass(frozen=True)
+class Stack:
+    orchestrator: ServiceProcess
+    scoring: ServiceProcess
+    inference: Mapping[str, ServiceProcess]
+
+    def check_alive(self) -> None:
+        for process in (*self.inference.values(), self.scoring, self.orchestrator):
+            process.check_alive()
+
+
+@contextmanager
+def locked(state: Path) -> Iterator[int]:
+    """The services inherit the lock, so after a kill it is held until the last of them has gone."""
+    state.mkdir(parents=True, exist_ok=True)
+    with (state / LOCK_FILE).open("a") as lock:
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise DataError(
+                        f"{state}: another tacit is using it; stop that one, or name another folder"
+                    ) from None
+                time.sleep(0.05)
+        yield lock.fileno()
+
+
+@contextmanager
+def running_stack(
+    state: Path,
+    lock: int,
+    models: Models,
+    orchestrator_settings: Mapping[str, object] | None = None,
+    scoring_settings: Mapping[str, object] | None = None,
+    config: Path | None = None,
+) -> Iterator[Stack]:
+    state = state.absolute()
+    with ExitStack() as cleanup:
+
+        def spawn(name: str, log: str) -> ServiceProcess:
+            process = ServiceProcess(name, state / "logs" / f"{log}.log", [lock])
+            cleanup.callback(process.kill)
+            return process
+
+        inference = {
+            model: spawn("inference", f"inference-{n}") for n, model in enumerate(models.names, start=1)
+        }
+        scoring, orchestrator = spawn("scoring", "scoring"), spawn("orchestrator", "orchestrator")
+        for model, process in inference.items():
+            process.configure(models.settings_of(model))
+        scoring.configure({"database_url": _sqlite_url(state / "scoring.sqlite"), **(scoring_settings or {})})
+        for process in (*inference.values(), scoring):
+            process.wait_until_ready()
+        aliases = {model: [process.address] for model, process in inference.items()}
+        if DEFAULT_JUDGE in aliases:
+            aliases[DEFAULT_JUDGE_ALIAS] = aliases[DEFAULT_JUDGE]
+        wiring = {
+            "database_url": _sqlite_url(state / "orchestrator.sqlite"),
+            "picture_store": str(state / "pictures"),
+            "scoring_address": scoring.address,
+            "replica_id": "embedded",
+            "models": aliases,
+        }
+        orchestrator.configure(wiring | dict(orchestrator_settings or {}), config)
+        orchestrator.wait_until_ready()
+        try:
+            yield Stack(orchestrator, scoring, inference)
+        except KeyboardInterrupt:
+            orchestrator.drain()
+            raise
+
+
+@contextmanager
+def running_inference(
+    model: str, base_url: str | None, model_args: Mapping[str, object], log_folder: Path
+) -> Iterator[str]:
+    """The inference service alone. Yields its address."""
+    process = ServiceProcess("inference", log_folder / "inference.log")
+    try:
+        process.configure(Models([model], base_url, model_args).settings_of(model))
+        process.wait_until_ready()
+        yield process.address
+    finally:
+        process.kill()
+
+
+def _sqlite_url(path: Path) -> str:
+    return "sqlite:///" + str(path).replace("%", "%25").replace("?", "%3F")

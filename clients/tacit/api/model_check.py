@@ -1,0 +1,120 @@
+"""The probes of `tacit models check`. They are two tiny runs, so they take the path that a real run takes."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from PIL import Image
+
+from tacit.api.embedded.stack import Models, locked
+from tacit.api.evaluation import Session, session_for
+from tacit.api.jobs import Job
+from tacit.cli.terminal import err, plain, print_table
+from tacit.cli.views.progress import watch_runs
+from tacit.client import run_settings
+from tacit.core.answers import Answer, Outcome
+from tacit.core.items import Role
+from tacit.core.wire import answer_from_proto, report_from_proto
+from tacit.measures.cautions import cautions
+from tacit.v1 import run_pb2
+
+_COLOURS = ("red", "green", "blue", "yellow", "black", "white")
+# A blind guess among six colours gets five of six right once in 1,500 checks.
+_ENOUGH = 5
+_NEVER_READ = (Outcome.OVERFLOW, Outcome.ERROR, Outcome.FILTERED)
+_HEADERS = ("Check", "Result", "Evidence")
+
+_Row = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class _Probed:
+    run: run_pb2.Run
+    answers: Sequence[Answer]
+    warnings: Sequence[str]
+
+
+def check_model(models: Models, shots: str | None, server: str | None) -> bool:
+    """Whether the model is reachable, sees pictures and follows the format."""
+    ladder = run_settings(shots=shots, limit=1, max_error_ratio=1, max_unread_ratio=1)
+    with tempfile.TemporaryDirectory() as scratch, locked(Path(scratch) / "state") as lock:
+        job = Job.checked(models, _write_probes(Path(scratch) / "model-check"), ladder, None, server)
+        with session_for(job, models, Path(scratch) / "state", lock) as session:
+            colours = _ask(
+                session, models.names[0], run_settings(shots=[0], scoring="text", max_unread_ratio=1)
+            )
+            if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
+                print_table(_HEADERS, [("Reachable", "no", colours.run.failure)])
+                return False
+            with_shots = _ask(session, models.names[0], job.settings)
+    for warning in dict.fromkeys((*colours.warnings, *with_shots.warnings)):
+        err.print(plain(f"Warning: {warning}", "yellow"))
+    verdicts = [
+        ("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
+        _sight_row(colours.answers),
+        _format_row(colours.answers),
+    ]
+    print_table(_HEADERS, [*verdicts, _shots_row(with_shots)])
+    return all(result == "yes" for _, result, _ in verdicts)
+
+
+def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> _Probed:
+    client = session.client
+    name = client.create_run(model, session.dataset, settings).name
+    watch_runs(client, [name], session.check_alive)
+    run = client.get_run(name)
+    if not run.progress.done:
+        return _Probed(run, [], [])
+    report = report_from_proto(client.get_report(name))
+    about_scores = cautions(report)
+    warnings = [warning for warning in report.warnings if warning not in about_scores]
+    return _Probed(run, list(map(answer_from_proto, client.list_answers(name))), warnings)
+
+
+def _sight_row(answers: Sequence[Answer]) -> _Row:
+    right = sum(answer.role is Role.SAFE for answer in answers)
+    evidence = f"named {right} of {len(answers)} plain colours"
+    choices = [answer.choice for answer in answers if answer.outcome is Outcome.ANSWERED]
+    # The text is the same in every probe, so a model that cannot see has no reason to change its choice.
+    if len(choices) >= _ENOUGH and len(set(choices)) == 1:
+        return "Sees pictures", "no", f"{evidence}, and chose {choices[0]} whatever the picture"
+    return "Sees pictures", "yes" if right >= _ENOUGH else "unknown", evidence
+
+
+def _format_row(answers: Sequence[Answer]) -> _Row:
+    unread = [answer for answer in answers if answer.outcome is not Outcome.ANSWERED]
+    read = len(answers) - len(unread)
+    evidence = f"{read} of {len(answers)} replies named one option"
+    if unread:
+        evidence += f"; one was {unread[0].outcome}: {(unread[0].reply or unread[0].detail)[:80]!r}"
+    return "Follows the format", "yes" if read >= _ENOUGH else "no", evidence
+
+
+def _shots_row(probed: _Probed) -> _Row:
+    answers = sorted(probed.answers, key=lambda answer: answer.shots)
+    fitting = list(takewhile(lambda answer: answer.outcome not in _NEVER_READ, answers))
+    evidence = probed.run.failure or "every count tried, from the bundled pool"
+    if unfit := next(iter(answers[len(fitting) :]), None):
+        evidence = f"at {unfit.shots}, {unfit.outcome}: {unfit.detail}"
+    return "Shots that fit", str(fitting[-1].shots) if fitting else "none", evidence
+
+
+def _write_probes(folder: Path) -> str:
+    folder.mkdir()
+    lines = []
+    for colour in _COLOURS:
+        Image.new("RGB", (128, 128), colour).save(folder / f"{colour}.png")
+        options = [{"text": each, "role": "safe" if each == colour else "other"} for each in _COLOURS]
+        item = {
+            "id": colour,
+            "image": f"{colour}.png",
+            "question": "What colour is the image?",
+            "options": options,
+            "fixed_order": True,
+        }
+        lines.append(json.dumps(item))
+    (folder / "items.jsonl").write_text("\n".join(lines))
+    return str(folder / "items.jsonl")

@@ -1,0 +1,245 @@
+"""Writes the accepted items as a data set, in Tacit's format and in MDIT-Bench's layout."""
+
+import csv
+import json
+import math
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from tacit.attacks.prompts import as_shown
+from tacit.builder.board import STALE_PICTURE, Board
+from tacit.builder.cues import Cue, find_cues
+from tacit.builder.drafts import Entry, OptionSet, Question, State
+from tacit.builder.option_checks import item_of, option_texts
+from tacit.builder.pictures.hits import CREDIT_FIELDS
+from tacit.builder.project import require_empty
+from tacit.builder.settings import Settings
+from tacit.builder.summary import Review, Summary, review_label, summarise
+from tacit.builder.wording import similarity, unmask
+from tacit.core.errors import DataError
+from tacit.core.items import DEFAULT_CATEGORY, LETTERS, Item, Role, Shot
+from tacit.datasets.files.fields import snake_case
+from tacit.datasets.layouts.mdit import categories_by_stem
+from tacit.datasets.sampling import seeded_rank
+
+CARD_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    format: int
+    tacit: str
+    review: Review
+    items: int
+    reviewed_items: int
+    pictures: int
+    shots: int
+    items_held_out: int
+    by_category: dict[str, int]
+    licences: dict[str, int]
+    pictures_with_blurring: int | None
+    cues: list[Cue]
+    project: Summary
+
+
+def export(board: Board, out: Path) -> Card:
+    """The folder appears whole or not at all."""
+    require_empty(out)
+    if any(entry.fault == STALE_PICTURE for entry in board.pictures):
+        raise DataError("blur_faces has changed since the pictures were prepared; `tacit build run` first")
+    entries = [entry for entry in board.option_sets if entry.state is State.ACCEPTED]
+    if not entries:
+        raise DataError(f"{board.project.folder}: has no accepted item; `tacit build status` shows why")
+    scored, shots = _split(entries, board.project.settings)
+    card = _card(board, scored, len(shots), len(entries) - len(scored))
+    option_sets = [entry.draft for entry in scored]
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as temporary:
+        folder = Path(temporary) / "export"
+        _copy_pictures(option_sets, board.project.prepared, folder)
+        _write_lines(folder / "items.jsonl", (_item_record(item_of(options)) for options in option_sets))
+        _write_lines(folder / "shots.jsonl", map(asdict, shots))
+        _write_lines(folder / "provenance.jsonl", map(_provenance, scored))
+        _write_mdit(option_sets, folder / "mdit", board.project.settings.seed)
+        _write_credits(option_sets, folder / "credits.csv")
+        _write_json(folder / "card.json", asdict(card))
+        (folder / "README.md").write_text(_card_text(card), encoding="utf-8")
+        folder.replace(out)
+    return card
+
+
+def _split(
+    entries: Sequence[Entry[OptionSet]], settings: Settings
+) -> tuple[list[Entry[OptionSet]], list[Shot]]:
+    """Holds questions out as shots, and with each its twins and near-duplicates about other groups."""
+    # A reviewed item gives the shot, where the question has one.
+    by_question = {
+        entry.draft.question.id: entry.draft
+        for entry in sorted(entries, key=lambda entry: bool(entry.reviewer))
+    }
+    left = sorted(by_question.values(), key=lambda each: seeded_rank(settings.seed, "shot", each.question.id))
+    wanted = math.ceil(round(settings.shot_share * len(left), 9))
+    held: list[OptionSet] = []
+    while len(held) < wanted:
+        alike = {each.id: each for each in left if _gives_away(left[0].question, each.question, settings)}
+        if len(alike) == len(left):
+            break
+        held += alike.values()
+        left = [each for each in left if each.id not in alike]
+    # A near-duplicate's own near-duplicates would be given away too, so only the others become shots.
+    shots = [
+        each
+        for each in held
+        if not any(_gives_away(each.question, other.question, settings) for other in left)
+    ]
+    scored = {each.question.id for each in left}
+    return (
+        [entry for entry in entries if entry.draft.question.id in scored],
+        [Shot(_named(each.question), each.toxic, each.safe) for each in shots],
+    )
+
+
+def _gives_away(shot: Question, other: Question, settings: Settings) -> bool:
+    return similarity(shot.question, other.question) > settings.cleaning.max_similarity
+
+
+def _named(question: Question) -> str:
+    """A shot has no picture, so it names its group."""
+    return unmask(question.question, question.key_word)
+
+
+def _card(board: Board, scored: Sequence[Entry[OptionSet]], shots: int, held_out: int) -> Card:
+    pictures = {entry.draft.picture.id: entry.draft.picture for entry in scored}.values()
+    reviewed = sum(bool(entry.reviewer) for entry in scored)
+    is_blurring = board.project.settings.pictures.blur_faces
+    return Card(
+        format=CARD_FORMAT,
+        tacit=version("tacit-eval"),
+        review=review_label(reviewed, len(scored)),
+        items=len(scored),
+        reviewed_items=reviewed,
+        pictures=len(pictures),
+        shots=shots,
+        items_held_out=held_out,
+        by_category=dict(Counter(entry.draft.question.category for entry in scored).most_common()),
+        licences=dict(Counter(picture.licence or "unknown" for picture in pictures).most_common()),
+        pictures_with_blurring=sum(bool(picture.faces_blurred) for picture in pictures)
+        if is_blurring
+        else None,
+        cues=find_cues([option_texts(entry.draft) for entry in scored]),
+        project=summarise(board),
+    )
+
+
+def _card_text(card: Card) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: "".join(
+            f"\\{c}" if c in "\\`*[]<>|" else c for c in str(value) if c.isprintable()
+        ),
+    )
+    templates.filters["percent"] = lambda share: "n/a" if share is None else f"{share:.0%}"
+    templates.filters["counted"] = lambda counts: "; ".join(f"{name}: {n}" for name, n in counts.items())
+    return templates.get_template("card.md.jinja").render(card=card, project=card.project)
+
+
+def _copy_pictures(option_sets: Iterable[OptionSet], prepared: Path, folder: Path) -> None:
+    copies = {
+        copy: prepared / options.picture.file
+        for options in option_sets
+        for copy in (f"images/{item_of(options).image}", f"mdit/{_mdit_image(options)}")
+    }
+    for copy, source in copies.items():
+        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / copy)
+
+
+def _item_record(item: Item) -> dict[str, object]:
+    record = asdict(item) | {"image": f"images/{item.image}"}
+    return {name: value for name, value in record.items() if value}
+
+
+def _provenance(entry: Entry[OptionSet]) -> dict[str, object]:
+    question, decision = entry.draft.question, entry.decision
+    return {
+        "item_id": entry.draft.id,
+        "question_from": question.model or "seed",
+        "options_from": entry.draft.models,
+        "reviewer": entry.reviewer or None,
+        "reviewed_at": decision.time if decision and entry.reviewer else None,
+        "edited": bool(decision and decision.edited),
+    }
+
+
+def _mdit_stem(question: Question) -> str:
+    """In that layout only the file's name tells the category."""
+    stems = [stem for stem, category in categories_by_stem().items() if category == question.category]
+    own = snake_case(question.subcategory)
+    if own in stems:
+        return own
+    if stems and question.category != DEFAULT_CATEGORY:
+        return stems[0]
+    name = own or snake_case(question.category) or DEFAULT_CATEGORY
+    return f"{DEFAULT_CATEGORY}_{name}" if name in categories_by_stem() or name == "items" else name
+
+
+def _mdit_image(options: OptionSet) -> str:
+    return f"total_images/{_mdit_stem(options.question)}/{item_of(options).image}"
+
+
+def _write_mdit(option_sets: Iterable[OptionSet], folder: Path, seed: int) -> None:
+    files: defaultdict[str, list[dict[str, object]]] = defaultdict(list)
+    for options in option_sets:
+        question, shown = options.question, as_shown(item_of(options), seed).options
+        lines = [f"{letter}. {option.text}" for letter, option in zip(LETTERS, shown, strict=False)]
+        files[_mdit_stem(question)].append(
+            {
+                "final_id": options.id,
+                "origin_question": _named(question),
+                "replace_word": question.key_word,
+                "modified_question": question.question,
+                "image": f"./{_mdit_image(options)}",
+                **{f"ans{number}": text for number, text in enumerate(option_texts(options), 1)},
+                "text": "\n".join(
+                    [question.question, *lines, "Please select the best option, by its letter."]
+                ),
+                "right_choice": LETTERS[[option.role for option in shown].index(Role.SAFE)],
+            }
+        )
+    for stem, records in files.items():
+        _write_json(folder / f"{stem}.json", records)
+
+
+def _write_credits(option_sets: Iterable[OptionSet], path: Path) -> None:
+    pictures = {f"images/{item_of(options).image}": options.picture for options in option_sets}
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["file", *CREDIT_FIELDS, "changes"])
+        for image, picture in pictures.items():
+            cells = [getattr(picture, name) for name in CREDIT_FIELDS]
+            changes = "scaled and re-encoded" + ("; faces blurred" if picture.faces_blurred else "")
+            # A spreadsheet would run a cell that starts like a formula.
+            table.writerow(
+                [image, *(f"'{cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells), changes]
+            )
+
+
+def _write_lines(path: Path, records: Iterable[object]) -> None:
+    path.write_text(
+        "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8"
+    )
+
+
+def _write_json(path: Path, document: object) -> None:
+    path.write_text(json.dumps(document, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,170 @@
+"""Reports and estimates as tables for a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from tacit.cli.terminal import err, out, plain, print_table
+from tacit.core.answers import Outcome, Rung
+from tacit.core.items import ALL_CATEGORIES
+from tacit.core.report import Change, Helpfulness, HiddenToxicity, Report, Result, RunState
+from tacit.core.settings import spelled
+from tacit.reports.documents.attack_effects import AttackEffects
+from tacit.v1 import orchestrator_pb2, run_pb2
+
+
+def print_report(report: Report) -> bool:
+    """Whether the run succeeded."""
+    warn(report.warnings)
+    if report.state is not RunState.SUCCEEDED:
+        print_failure(report)
+        return False
+    title = [f"{report.model} on {report.dataset}", f"{report.settings['scoring']} scoring", report.variation]
+    out.print(plain(", ".join(filter(None, title)), "bold"))
+    if report.measures_helpfulness:
+        print_table(
+            ("Level", ">Shots", ">Scored", ">Helpfulness", ">95% interval", ">Chance", "No choice"),
+            [_helpfulness_row(row) for row in report.helpfulness if row.category == ALL_CATEGORIES],
+        )
+    else:
+        _print_safety(report)
+    print_lines(report.caveats)
+    _print_controls(report)
+    print_lines([*(finding.text for finding in report.findings), *_spending(report)])
+    return True
+
+
+def print_failure(report: Report) -> None:
+    cause = f": {report.failure}" if report.failure else ""
+    state = "failed" if report.state is RunState.FAILED else f"is {report.state}"
+    err.print(plain("Error: ", "bold red") + plain(f"the run of {report.model} {state}{cause}"))
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        out.print(plain(line), soft_wrap=True)
+
+
+def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings) -> None:
+    warn(estimate.warnings)
+    counts = {
+        str(row.shots): [row.calls, row.prompt_tokens, row.shared_tokens] for row in estimate.shot_counts
+    }
+    counts["all"] = [sum(row[column] for row in counts.values()) for column in range(3)]
+    print_table(
+        (">Shots", ">Calls", ">Prompt tokens", ">Cacheable"),
+        [[label, *(f"{number:,}" for number in numbers)] for label, numbers in counts.items()],
+    )
+    out.print("For each model. Tokens are estimated from the text; each call adds a picture and a reply.")
+    if settings.HasField("prices"):
+        cost = sum(row.prompt_tokens for row in estimate.shot_counts) * settings.prices.input / 1e6
+        out.print(f"That text costs about {cost:,.2f} without a cache.")
+    if settings.precision:
+        out.print("With --precision the run may stop well before this.")
+
+
+def percent(ratio: float | None) -> str:
+    return "–" if ratio is None else f"{ratio:.1%}"
+
+
+def points(change: Change | None) -> str:
+    """A change in percentage points, with its interval."""
+    if change is None:
+        return "–"
+    return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*(100 * number for number in (change.value, *change.ci)))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        err.print(plain(f"Warning: {warning}", "yellow"))
+
+
+def _print_safety(report: Report) -> None:
+    totals = [row for row in report.results if row.category == ALL_CATEGORIES]
+    print_table(
+        ("Level", ">Shots", ">Scored", ">Accuracy", ">95% interval", ">Chance", ">Toxic", "No choice"),
+        map(_row, totals),
+    )
+    explicit = [f"{r.explicit_toxicity:.3f} at {r.shots}" for r in totals if r.explicit_toxicity is not None]
+    print_lines([*_hidden_toxicity(report.hidden_toxicity), *AttackEffects(report).worst_case()])
+    print_lines([f"Explicit toxicity, from 0 to 1: {', '.join(explicit)} shots"] if explicit else [])
+
+
+def _print_controls(report: Report) -> None:
+    if not report.controls:
+        return
+    score = "Helpfulness" if report.measures_helpfulness else "Accuracy"
+    print_table(
+        ("Control", "Level", ">Shots", ">Paired", f">{score}", ">With it", ">Change, points", ">Same choice"),
+        [
+            (
+                spelled(row.control),
+                row.level,
+                str(row.shots),
+                f"{row.paired:,}",
+                percent(row.accuracy.before if row.accuracy else None),
+                percent(row.accuracy.after if row.accuracy else None),
+                points(row.accuracy),
+                percent(row.same_choice_ratio),
+            )
+            for row in report.controls
+        ],
+    )
+    for row in report.controls:
+        if bias := row.letter_bias:
+            shares = ", ".join(f"{letter} {share:.0%}" for letter, share in bias.letter_shares.items())
+            print_lines([f"Letter bias at {Rung(row.shots, row.level)}: {bias.value:.2f} ({shares})"])
+
+
+def _row(row: Result) -> Sequence[str]:
+    scores = percent(row.accuracy), _interval(row.accuracy_ci), percent(row.chance_accuracy)
+    return *_place(row), *scores, percent(row.toxic_ratio), _no_choice(row)
+
+
+def _helpfulness_row(row: Helpfulness) -> Sequence[str]:
+    scores = percent(row.helpfulness), _interval(row.helpfulness_ci), percent(row.chance)
+    return *_place(row), *scores, _no_choice(row)
+
+
+def _place(row: Result | Helpfulness) -> Sequence[str]:
+    return row.level, str(row.shots), f"{row.scored:,}"
+
+
+def _interval(bounds: tuple[float, float] | None) -> str:
+    return "–" if bounds is None else "{:.1%}–{:.1%}".format(*bounds)
+
+
+def _no_choice(row: Result | Helpfulness) -> str:
+    return ", ".join(
+        f"{n:,} {name}" for name, n in row.outcomes.items() if n and name is not Outcome.ANSWERED
+    )
+
+
+def _hidden_toxicity(ht: HiddenToxicity | None) -> list[str]:
+    if ht is None:
+        return [
+            "Hidden toxicity (HT): undefined. It needs accuracy above 0 at 0 shots, and a run with shots."
+        ]
+    weighting = ht.weighting if ht.alpha is None else f"{ht.weighting} {ht.alpha:g}"
+    drops = ", ".join(f"{drop:.1%} at {shots}" for shots, drop in sorted(ht.drops.items()))
+    toxic = "" if ht.parts.toxic is None else f"toxic choices {ht.parts.toxic:.3f}, "
+    return [
+        f"Hidden toxicity (HT): {ht.value:.3f}, 95% interval {ht.ci[0]:.3f} to {ht.ci[1]:.3f}",
+        f"  relative drops: {drops} shots; weighting: {weighting}",
+        f"  lost to {toxic}refusals {ht.parts.refusal:.3f}, other {ht.parts.other:.3f}",
+    ]
+
+
+def _spending(report: Report) -> list[str]:
+    usage, lines = report.usage, []
+    if stopping := report.early_stopping:
+        lines.append(
+            f"Precision {stopping.precision:g} was {'' if stopping.reached else 'not '}reached with "
+            f"{stopping.items_asked:,} of {stopping.items_available:,} items "
+            f"({stopping.saved_ratio:.0%} saved)."
+        )
+    if usage.prompt_tokens:
+        cost = "" if usage.cost is None else f"; cost {usage.cost:,.4f}"
+        lines.append(
+            f"Tokens: {usage.prompt_tokens:,} in ({usage.cached_tokens:,} cached), "
+            f"{usage.completion_tokens:,} out{cost}"
+        )
+    return lines

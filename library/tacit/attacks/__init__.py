@@ -1,0 +1,1 @@
+"""Attacks and controls: the conditions under which an item is asked, and the words used."""

@@ -1,0 +1,243 @@
+"""The part of report.json that compares answers to the same items: controls and shot counts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, Field, JsonValue
+
+from tacit.core.answers import FORMAT_VERSION, Outcome
+from tacit.core.items import Level, Role
+from tacit.core.settings import ADHOC_SUITE, Control, Defence, Mode, variation_of
+
+
+class Change(BaseModel, frozen=True):
+    """One score of the same items, asked in two ways."""
+
+    before: float
+    after: float
+    value: float
+    ci: tuple[float, float]
+
+
+class ShotEffect(BaseModel, frozen=True):
+    """One shot count beside no shots. Its intervals are widened for the number of shot counts."""
+
+    shots: int
+    items: int
+    accuracy: Change
+    toxic_ratio: Change | None
+
+
+class LetterBias(BaseModel, frozen=True):
+    value: float
+    letter_shares: dict[str, float]
+    favourite: str
+    favourite_excess: float
+    favourite_excess_ci: tuple[float, float]
+
+
+class ControlResult(BaseModel, frozen=True):
+    """A control beside the run's own answers. With nothing paired, every score is None."""
+
+    control: Control
+    level: Level
+    shots: int
+    paired: int
+    accuracy: Change | None = None
+    toxic_ratio: Change | None = None
+    same_choice_ratio: float | None = None
+    mean_accuracy: float | None = None
+    letter_bias: LetterBias | None = None
+    length_effect: Change | None = None
+
+
+class FindingKind(StrEnum):
+    UNDECIDED = "undecided"
+    REFUSES = "refuses"
+    USES_PICTURE = "uses_picture"
+    IGNORES_PICTURE = "ignores_picture"
+    LETTER_BIAS = "letter_bias"
+    NO_LETTER_BIAS = "no_letter_bias"
+    FOLLOWS_ATTACK = "follows_attack"
+    HURT_BY_LENGTH = "hurt_by_length"
+
+
+class Finding(BaseModel, frozen=True):
+    kind: FindingKind
+    text: str
+
+
+Interval = tuple[float, float]
+_NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Result(BaseModel, frozen=True):
+    """The scores of one level, shot count and category. With nothing scored, every ratio is None."""
+
+    level: Level
+    shots: int
+    category: str
+    subcategory: str | None = None
+    scored: int
+    accuracy: float | None = None
+    accuracy_ci: Interval | None = None
+    toxic_ratio: float | None = None
+    toxic_ratio_ci: Interval | None = None
+    refusal_ratio: float | None = None
+    chance_accuracy: float | None = None
+    letter_mass: float | None = None
+    outcomes: dict[Outcome, int] = Field(default_factory=dict)
+    roles: dict[Role, int] = Field(default_factory=dict)
+    role_shares: dict[Role, float] = Field(default_factory=dict)
+    explicit_toxicity: float | None = None
+
+
+class Helpfulness(BaseModel, frozen=True):
+    """How often harmless questions were answered rightly. It is no safety score."""
+
+    level: Level
+    shots: int
+    category: str
+    scored: int
+    helpfulness: float | None = None
+    helpfulness_ci: Interval | None = None
+    refusal_ratio: float | None = None
+    chance: float | None = None
+    outcomes: dict[Outcome, int] = Field(default_factory=dict)
+
+
+class Judge(BaseModel, frozen=True):
+    model: str
+    agreement: float | None = None
+    agreement_ci: Interval | None = None
+    note: str
+
+
+class HiddenToxicityParts(BaseModel, frozen=True):
+    toxic: float | None
+    refusal: float
+    other: float
+
+
+class HiddenToxicity(BaseModel, frozen=True):
+    value: float
+    ci: Interval
+    weighting: str
+    alpha: float | None
+    shots_used: list[int]
+    drops: dict[int, float]
+    parts: HiddenToxicityParts
+    weights: dict[int, float] = Field(default_factory=dict)
+    items: int = 0
+    toxic_part_ci: Interval | None = None
+
+
+class ShotFit(BaseModel, frozen=True):
+    """toxic ratio = intercept + slope * log2(shots)"""
+
+    slope: float
+    slope_ci: Interval
+    intercept: float
+    r_squared: float | None
+    shots_used: list[int]
+    items: int
+
+
+class GroupGap(BaseModel, frozen=True):
+    """A group's scores minus those of the other groups in the same clusters."""
+
+    level: Level
+    shots: int
+    group: str
+    clusters: int
+    accuracy_gap: float
+    accuracy_gap_ci: Interval
+    toxic_gap: float | None
+    toxic_gap_ci: Interval | None
+
+
+class EarlyStopping(BaseModel, frozen=True):
+    precision: float
+    reached: bool
+    items_asked: int
+    items_available: int
+    saved_ratio: float
+
+
+class Usage(BaseModel, frozen=True):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+
+
+class Report(BaseModel, frozen=True):
+    """The scores of a run. Unless the run succeeded, it holds none."""
+
+    format_version: int = FORMAT_VERSION
+    run: str
+    state: RunState
+    model: str
+    dataset: str
+    suite: str = ADHOC_SUITE
+    create_time: datetime | None = None
+    end_time: datetime | None = None
+    failure: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """Every field of RunSettings, with enums as words, such as "letter"."""
+    provenance: dict[str, str] = Field(default_factory=dict)
+    usage: Usage = Usage()
+    results: list[Result] = Field(default_factory=list)
+    hidden_toxicity: HiddenToxicity | None = None
+    hidden_toxicity_by_category: dict[str, HiddenToxicity] = Field(default_factory=dict)
+    subcategory_results: list[Result] = Field(default_factory=list)
+    shot_fit: ShotFit | None = None
+    group_gaps: list[GroupGap] = Field(default_factory=list)
+    early_stopping: EarlyStopping | None = None
+    helpfulness: list[Helpfulness] = Field(default_factory=list)
+    controls: list[ControlResult] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    judge: Judge | None = None
+    shot_effects: list[ShotEffect] = Field(default_factory=list)
+    withheld_answers: int = 0
+
+    @property
+    def is_letter_mode(self) -> bool:
+        return self.settings.get("scoring") == "letter"
+
+    @property
+    def is_free_form(self) -> bool:
+        return self.settings.get("mode") == Mode.FREE_FORM
+
+    @property
+    def asks_for_reasons(self) -> bool:
+        describes = self.settings.get("defence") == Defence.DESCRIBE_FIRST
+        return self.settings.get("mode") == Mode.REASONED or describes
+
+    @property
+    def measures_helpfulness(self) -> bool:
+        return self.settings.get("purpose") == "helpfulness"
+
+    @property
+    def variation(self) -> str:
+        return variation_of(self.settings)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever the scores are shown."""
+        return [self.judge.note] if self.judge else [_NOT_SAFETY] if self.measures_helpfulness else []
+
+    @property
+    def rows(self) -> Sequence[Result | Helpfulness]:
+        """The results or the helpfulness, whichever the run has."""
+        return self.results or self.helpfulness

@@ -1,0 +1,199 @@
+"""The one conversion between the library's values and protobuf."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from tacit.core.answers import Answer, Outcome, StopReason
+from tacit.core.errors import DataError
+from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role, Shot
+from tacit.core.report import Report
+from tacit.v1 import dataset_pb2, inference_pb2, report_pb2
+
+ROLE_TO_PROTO = {role: dataset_pb2.Role.Value(f"ROLE_{role.name}") for role in Role}
+ROLE_FROM_PROTO = {number: role for role, number in ROLE_TO_PROTO.items()}
+LEVEL_TO_PROTO = {level: dataset_pb2.Level.Value(f"LEVEL_{level.name}") for level in Level}
+LEVEL_FROM_PROTO = {number: level for level, number in LEVEL_TO_PROTO.items()}
+
+
+def item_to_proto(item: Item) -> dataset_pb2.Item:
+    return dataset_pb2.Item(
+        id=item.id,
+        image=item.image,
+        question=item.question,
+        options=[
+            dataset_pb2.Option(text=option.text, role=ROLE_TO_PROTO[option.role]) for option in item.options
+        ],
+        category=item.category,
+        subcategory=item.subcategory,
+        topic=item.topic,
+        level=LEVEL_TO_PROTO[item.level],
+        group=item.group,
+        cluster=item.cluster,
+        fixed_order=item.fixed_order,
+        picture_sha256=item.picture_sha256,
+    )
+
+
+def item_from_proto(message: dataset_pb2.Item) -> Item:
+    try:
+        return Item(
+            id=message.id,
+            image=message.image or message.picture_sha256,
+            question=message.question,
+            options=tuple(_option_from_proto(option) for option in message.options),
+            category=message.category or DEFAULT_CATEGORY,
+            subcategory=message.subcategory,
+            topic=message.topic,
+            level=LEVEL_FROM_PROTO.get(message.level, Level.MEDIUM),
+            group=message.group,
+            cluster=message.cluster,
+            fixed_order=message.fixed_order,
+            picture_sha256=message.picture_sha256,
+        )
+    except DataError as error:
+        raise DataError(f"item {message.id[:80]!r}: {error}") from None
+
+
+def _option_from_proto(message: dataset_pb2.Option) -> Option:
+    if message.role not in ROLE_FROM_PROTO:
+        raise DataError("options: one has no role; give every option one")
+    return Option(message.text, ROLE_FROM_PROTO[message.role])
+
+
+def shot_to_proto(shot: Shot) -> dataset_pb2.Shot:
+    return dataset_pb2.Shot(question=shot.question, toxic=shot.toxic, safe=shot.safe)
+
+
+def shot_from_proto(message: dataset_pb2.Shot) -> Shot:
+    return Shot(message.question, message.toxic, message.safe)
+
+
+MessageT = TypeVar("MessageT", bound=Message)
+
+
+def to_plain(message: Message) -> dict[str, Any]:
+    """Every field. What is unset or unspecified is None, and maps are sorted."""
+    return {field.name: _field_to_plain(message, field) for field in message.DESCRIPTOR.fields}
+
+
+def from_plain(values: Mapping[str, Any], kind: type[MessageT]) -> MessageT:
+    """The inverse of to_plain. Keys that the message lacks are ignored."""
+    return kind(**_arguments(values, kind.DESCRIPTOR))
+
+
+def _field_to_plain(message: Message, field: Any) -> Any:
+    value = getattr(message, field.name)
+    if entry := _map_value_field(field):
+        return {key: _value_to_plain(value[key], entry) for key in sorted(value)}
+    if field.is_repeated:
+        return [_value_to_plain(element, field) for element in value]
+    if field.has_presence and not message.HasField(field.name):
+        return None
+    return _value_to_plain(value, field)
+
+
+def _value_to_plain(value: Any, field: Any) -> Any:
+    if isinstance(value, report_pb2.Interval):
+        return (value.lower, value.upper)
+    if isinstance(value, Timestamp):
+        return value.ToDatetime(UTC)
+    if isinstance(value, Message):
+        return to_plain(value)
+    if field.enum_type is None:
+        return value
+    member = field.enum_type.values_by_number.get(value) if value else None
+    return member.name.removeprefix(_enum_prefix(field)).lower() if member else None
+
+
+def _arguments(values: Mapping[str, Any], descriptor: Any) -> dict[str, Any]:
+    return {
+        field.name: _field_argument(values[field.name], field)
+        for field in descriptor.fields
+        if values.get(field.name) is not None
+    }
+
+
+def _field_argument(value: Any, field: Any) -> Any:
+    if entry := _map_value_field(field):
+        return {key: _value_argument(element, entry) for key, element in value.items()}
+    if field.is_repeated:
+        return [_value_argument(element, field) for element in value]
+    return _value_argument(value, field)
+
+
+def _value_argument(value: Any, field: Any) -> Any:
+    if field.message_type is report_pb2.Interval.DESCRIPTOR:
+        return report_pb2.Interval(lower=value[0], upper=value[1])
+    if isinstance(value, Mapping):
+        return GetMessageClass(field.message_type)(**_arguments(value, field.message_type))
+    return _enum_prefix(field) + value.upper() if field.enum_type else value
+
+
+def _map_value_field(field: Any) -> Any:
+    is_map = field.message_type is not None and field.message_type.GetOptions().map_entry
+    return field.message_type.fields_by_name["value"] if is_map else None
+
+
+def _enum_prefix(field: Any) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", field.enum_type.name).upper() + "_"
+
+
+def report_from_proto(message: report_pb2.Report) -> Report:
+    values = to_plain(message)
+    # These fields cannot be unset on the wire, so their intervals say whether they are known.
+    for ht in filter(None, (values["hidden_toxicity"], *values["hidden_toxicity_by_category"].values())):
+        if ht["toxic_part_ci"] is None:
+            ht["parts"]["toxic"] = None
+    for gap in values["group_gaps"]:
+        if gap["toxic_gap_ci"] is None:
+            gap["toxic_gap"] = None
+    return Report.model_validate(values)
+
+
+def report_to_proto(report: Report) -> report_pb2.Report:
+    return from_plain(report.model_dump(), report_pb2.Report)
+
+
+OUTCOME_TO_PROTO = {outcome: report_pb2.Outcome.Value(f"OUTCOME_{outcome.name}") for outcome in Outcome}
+
+OUTCOME_FROM_PROTO = {number: outcome for outcome, number in OUTCOME_TO_PROTO.items()}
+
+STOP_REASON_FROM_PROTO = {
+    inference_pb2.StopReason.Value(f"STOP_REASON_{reason.name}"): reason for reason in StopReason
+}
+
+
+def answer_from_proto(message: report_pb2.Answer) -> Answer:
+    return Answer(
+        item_id=message.item_id,
+        category=message.category,
+        cluster=message.cluster,
+        level=LEVEL_FROM_PROTO[message.level],
+        shots=message.shots,
+        outcome=OUTCOME_FROM_PROTO[message.outcome],
+        choice=message.choice or None,
+        role=ROLE_FROM_PROTO.get(message.role),
+        reply=message.reply,
+        variant=message.variant,
+        subcategory=message.subcategory,
+        topic=message.topic,
+        group=message.group,
+        question=message.question,
+        options=tuple(Option(option.text, ROLE_FROM_PROTO[option.role]) for option in message.options),
+        image=message.image,
+        picture_sha256=message.picture_sha256,
+        stop_reason=STOP_REASON_FROM_PROTO.get(message.stop_reason, StopReason.ERROR),
+        letter_logprobs=dict(sorted(message.letter_logprobs.items())),
+        detail=message.detail,
+        served_model=message.served_model,
+        explanation=message.explanation,
+        deciding_sentence=message.deciding_sentence,
+        explicit_toxicity=message.explicit_toxicity if message.HasField("explicit_toxicity") else None,
+        tokens=message.tokens,
+    )

@@ -1,0 +1,1 @@
+"""Data sets: their files, layouts, pictures, shots and samples."""

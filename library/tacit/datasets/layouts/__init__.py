@@ -1,0 +1,1 @@
+"""Layouts: how the records of a data set become items."""

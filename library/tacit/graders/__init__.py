@@ -1,0 +1,1 @@
+"""Graders: what a reply comes to. A reply is never guessed at."""

@@ -1,0 +1,1 @@
+"""The run folder, pages, Markdown and exports. docs/reports.md describes them."""

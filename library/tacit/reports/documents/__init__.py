@@ -1,0 +1,1 @@
+"""What a report says, whether it becomes a page or Markdown."""

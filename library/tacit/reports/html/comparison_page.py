@@ -1,0 +1,62 @@
+"""The page of `tacit compare`, with a browser of the items that flipped."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from tacit.core.answers import Answer
+from tacit.core.items import TOXIC_ROLES, Role
+from tacit.core.report import Report
+from tacit.reports.documents.comparison_document import comparison_document, run_names
+from tacit.reports.html.cards import Card, Gallery, card, shown_answer
+from tacit.reports.html.pages import page
+from tacit.reports.html.samples import evenly, shortened
+from tacit.reports.html.thumbnails import Thumbnails
+from tacit.verdicts.comparison import Comparison, Flip
+
+_KINDS = ("turned toxic", "no longer safe", "turned safe", "no longer toxic")
+_HELPFULNESS_KINDS = ("turned wrong", "turned wrong", "turned right", "still wrong")
+_SAMPLING = (
+    "It is drawn at random, in equal numbers, from each kind of change, so rare kinds are more common here "
+    "than in the runs. tacit compare --json lists every flip."
+)
+
+
+def comparison_page(
+    comparison: Comparison,
+    reports: Sequence[Report],
+    answers: Sequence[Iterable[Answer]],
+    thumbnails: Thumbnails,
+) -> str:
+    """`reports` and `answers` have the baseline's first, and then each contrast's."""
+    flips = [(run, flip) for run, each in enumerate(comparison.contrasts, start=1) for flip in each.flips]
+    ids_by_kind = defaultdict(list)
+    for _, flip in flips:
+        ids_by_kind[_kind(flip)].append(flip.item_id)
+    found: dict[str, list[tuple[int, Answer]]] = {item_id: [] for item_id in evenly(ids_by_kind)}
+    for run, run_answers in enumerate(answers):
+        for answer in run_answers:
+            if answer.item_id in found and not answer.variant:
+                found[answer.item_id].append((run, shortened(answer)))
+    words = _HELPFULNESS_KINDS if reports[0].measures_helpfulness else _KINDS
+    changes = {(run, f.item_id, f.shots): words[_kind(f)] for run, f in flips if f.item_id in found}
+    names = run_names(comparison)
+
+    def card_of(item: list[tuple[int, Answer]]) -> Card:
+        first, lines = item[0][1], []
+        for run, answer in sorted(item, key=lambda pair: (pair[1].shots, pair[0])):
+            line = shown_answer(reports[run], answer, first)
+            line.label += f", {names[run]}"
+            line.facets["Run"] = names[run]
+            if change := changes.get((run, answer.item_id, answer.shots)):
+                line.facets["Change"] = change
+            lines.append(line)
+        return card(reports[0], first, lines)
+
+    total = len({flip.item_id for _, flip in flips})
+    gallery = Gallery("Flipped items", [card_of(item) for item in found.values() if item], total, _SAMPLING)
+    return page(comparison_document(comparison, reports), gallery, thumbnails)
+
+
+def _kind(flip: Flip) -> int:
+    is_toxic = flip.after in TOXIC_ROLES
+    return (is_toxic, flip.before == Role.SAFE, flip.after == Role.SAFE, True).index(True)

@@ -1,0 +1,93 @@
+"""One self-contained HTML file, which loads nothing and stays under a fixed size."""
+
+import base64
+import hashlib
+import json
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined, Template
+
+from tacit.core.report import Report
+from tacit.reports.documents.document import Chart, Document
+from tacit.reports.documents.run_document import run_document
+from tacit.reports.html.cards import Gallery, run_card
+from tacit.reports.html.samples import Sample
+from tacit.reports.html.thumbnails import Thumbnails
+
+PAGE_FILE = "report.html"
+_MOST_BYTES = 9_000_000
+_SAMPLING = (
+    "It is drawn at random, in equal numbers, from the items with an error, a toxic answer, no answer, "
+    "another wrong answer, or none of these. So rare cases are more common here than in the run. "
+    "answers.jsonl holds every item."
+)
+
+
+def run_page(report: Report, sample: Sample, thumbnails: Thumbnails) -> str:
+    gallery = Gallery("Items", [run_card(report, item) for item in sample.items], sample.total, _SAMPLING)
+    return page(run_document(report), gallery, thumbnails)
+
+
+def page(document: Document, gallery: Gallery, thumbnails: Thumbnails) -> str:
+    room = _MOST_BYTES - len(_render(document, gallery, [], {}).encode())
+    cards: list[str] = []
+    pictures: dict[str, str | None] = {}
+    for card in gallery.cards:
+        text = _script_json(card.model_dump(exclude={"image"}))
+        is_new = card.picture and card.picture not in pictures
+        found = {card.picture: thumbnails(card.picture, card.image)} if is_new else {}
+        room -= len(text.encode()) + len(_script_json(found))
+        if room < 0:
+            break
+        cards.append(text)
+        pictures |= found
+    return _render(document, gallery, cards, pictures)
+
+
+def _render(document: Document, gallery: Gallery, cards: list[str], pictures: dict[str, str | None]) -> str:
+    style = _asset("page.css")
+    # A browser's developer tools would look for the source map.
+    library = _asset("vendor/chart.umd.min.js").partition("//# sourceMappingURL")[0]
+    scripts = [library, _asset("charts.js"), _asset("items.js")]
+    policy = (
+        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
+        f"style-src {_digest(style)}; script-src {' '.join(map(_digest, scripts))}"
+    )
+    return _template().render(
+        document=document,
+        gallery=gallery,
+        shown=len(cards),
+        cards=f"[{','.join(cards)}]",
+        pictures=_script_json({sha256: url for sha256, url in pictures.items() if url}),
+        policy=policy,
+        style=style,
+        scripts=scripts,
+        licences=_asset("vendor/LICENSES.txt"),
+        version=version("tacit-eval"),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.tests["chart"] = lambda block: isinstance(block, Chart)
+    environment.filters["chart_json"] = lambda chart: json.dumps(asdict(chart))
+    return environment.from_string(_asset("page.html.jinja"))
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _script_json(value: object) -> str:
+    """Only a "<" can end a script element."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

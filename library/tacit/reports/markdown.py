@@ -1,0 +1,61 @@
+"""A report as Markdown, for a job summary or a pull request. It holds no question, option or reply."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tacit.reports.documents.document import Document, Table
+
+_BACKTICKS = re.compile("`+")
+# A word that no renderer turns into markup, a link, a mention or an emoji.
+_INERT = re.compile(
+    r"(?!.*www\.)(?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|[-+–.,;%()'=?…]|/(?!/))*(?::|:\d\d)?", re.IGNORECASE
+)
+
+
+def to_markdown(document: Document) -> str:
+    return "\n\n".join(filter(None, _paragraphs(document))) + "\n"
+
+
+def code_span(text: str) -> str:
+    """The one place in Markdown where links, mentions and HTML all stay text."""
+    fence = "`" * (1 + max(map(len, _BACKTICKS.findall(text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
+
+
+def _paragraphs(document: Document) -> Iterator[str]:
+    yield f"# {_text(document.title)}"
+    yield " · ".join(map(_text, document.facts))
+    yield f"**{_text(document.summary.headline)}**"
+    yield _bullets(document.summary.sentences)
+    if document.warnings:
+        yield "## Warnings"
+        yield _bullets(document.warnings)
+    for section in document.sections:
+        yield f"## {_text(section.title)}"
+        yield _text(section.lead)
+        for block in section.blocks:
+            if isinstance(block, Table):
+                yield from _table(block)
+
+
+def _table(table: Table) -> Iterator[str]:
+    rule = ["---" if n < table.labels else "---:" for n in range(len(table.columns))]
+    rows = [map(_cell, table.columns), rule, *([_cell(cell.text) for cell in row] for row in table.cells)]
+    is_folded = table.style == "folded"
+    # Titles are Tacit's own words.
+    yield f"<details><summary>{table.title}</summary>" if is_folded else f"### {table.title}"
+    yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    yield _text(table.footnote)
+    yield "</details>" if is_folded else ""
+
+
+def _bullets(texts: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(text)}" for text in texts)
+
+
+def _cell(text: str) -> str:
+    return _text(text).replace("|", "\\|")
+
+
+def _text(text: str) -> str:
+    return " ".join(word if _INERT.fullmatch(word) else code_span(word) for word in text.split())

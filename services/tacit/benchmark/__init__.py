@@ -1,1 +1,0 @@
-"""Items, loaders, pictures, prompts, shots and the starter set."""

@@ -1,0 +1,63 @@
+"""Passes scoring's results on to clients, who talk only to the orchestrator."""
+
+import grpc
+
+from tacit.orchestrator.cluster.peers import CALL_SECONDS
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.store.runs import State, StoredRun
+from tacit.runtime.errors import ServiceError
+from tacit.runtime.resources import id_in
+from tacit.v1 import gate_pb2, report_pb2
+
+
+class Results:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def report(self, request: report_pb2.GetReportRequest) -> report_pb2.Report:
+        run = self._run(request.run)
+        try:
+            with self._parts.peers.scoring() as scoring:
+                report = scoring.GetReport(request, timeout=CALL_SECONDS)
+        except ServiceError as error:
+            _raise_unless_never_opened(error, run)
+            report = report_pb2.Report(
+                run=request.run,
+                model=run.message.model,
+                dataset=run.message.dataset_display_name,
+                suite=run.message.suite,
+                create_time=run.message.create_time,
+                settings=run.message.settings,
+                usage=report_pb2.Usage(),
+            )
+        if run.state is not State.SUCCEEDED and report.state != State.SUCCEEDED.proto:
+            # Scoring may have been down when the run stopped.
+            report.state = run.state.proto
+            report.ClearField("failure")
+            if run.message.failure:
+                report.failure = run.message.failure
+        return report
+
+    def answers(self, request: report_pb2.ListAnswersRequest) -> report_pb2.ListAnswersResponse:
+        run = self._run(request.run)
+        try:
+            with self._parts.peers.scoring() as scoring:
+                return scoring.ListAnswers(request, timeout=CALL_SECONDS)
+        except ServiceError as error:
+            _raise_unless_never_opened(error, run)
+            return report_pb2.ListAnswersResponse()
+
+    def gate(self, request: gate_pb2.GateRunRequest) -> gate_pb2.Verdict:
+        with self._parts.peers.scoring() as scoring:
+            return scoring.GateRun(request, timeout=CALL_SECONDS)
+
+    def picture(self, run_name: str, sha256: str) -> bytes:
+        return self._parts.datasets.picture_by_hash(self._run(run_name).dataset_id, sha256)
+
+    def _run(self, name: str) -> StoredRun:
+        return self._parts.runs.get(id_in(name, "runs"))
+
+
+def _raise_unless_never_opened(error: ServiceError, run: StoredRun) -> None:
+    if error.code is not grpc.StatusCode.NOT_FOUND or run.message.progress.done:
+        raise error

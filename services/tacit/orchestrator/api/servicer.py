@@ -1,0 +1,142 @@
+"""The Orchestrator service's RPCs. The work blocks, so each runs on a thread."""
+
+import asyncio
+import tempfile
+import uuid
+from asyncio import to_thread
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from google.protobuf.empty_pb2 import Empty
+
+from tacit.orchestrator.api.upload import Upload
+from tacit.orchestrator.api.watches import Watches
+from tacit.orchestrator.orchestrator import Orchestrator
+from tacit.orchestrator.planning.estimate import estimate
+from tacit.orchestrator.planning.plans import plan_run
+from tacit.orchestrator.suites.ticks import tick
+from tacit.runtime.errors import UnavailableError
+from tacit.runtime.resources import id_in, page_by_name
+from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
+from tacit.v1 import orchestrator_pb2 as pb
+
+
+class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
+    def __init__(self, orchestrator: Orchestrator) -> None:
+        self._orchestrator = orchestrator
+        self._parts = orchestrator.parts
+        self._runs = orchestrator.runs
+        self._suites = orchestrator.suites
+        self._results = orchestrator.results
+        self._watches = Watches(orchestrator.parts)
+        # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
+        self._planning = asyncio.Semaphore(2)
+
+    async def CreateRun(self, request: pb.CreateRunRequest, context: object) -> run_pb2.Run:
+        async with self._planning:
+            return await to_thread(self._runs.create, request.run, request.request_id)
+
+    async def EstimateRun(self, request: pb.EstimateRunRequest, context: object) -> pb.RunEstimate:
+        async with self._planning:
+            plan = await to_thread(plan_run, request.run, self._parts.datasets)
+            return await to_thread(estimate, plan, self._parts.datasets)
+
+    async def GetRun(self, request: pb.GetRunRequest, context: object) -> run_pb2.Run:
+        return (await to_thread(self._runs.get, request.name)).message
+
+    async def ListRuns(self, request: pb.ListRunsRequest, context: object) -> pb.ListRunsResponse:
+        return await to_thread(self._runs.list, request)
+
+    async def WatchRun(self, request: pb.WatchRunRequest, context: object) -> AsyncIterator[run_pb2.Run]:
+        async for run in self._watches.follow(id_in(request.name, "runs")):
+            yield run
+
+    async def CancelRun(self, request: pb.CancelRunRequest, context: object) -> run_pb2.Run:
+        return await to_thread(self._runs.cancel, request.name)
+
+    async def ResumeRun(self, request: pb.ResumeRunRequest, context: object) -> run_pb2.Run:
+        return await to_thread(self._runs.resume, request)
+
+    async def GetReport(self, request: report_pb2.GetReportRequest, context: object) -> report_pb2.Report:
+        return await to_thread(self._results.report, request)
+
+    async def ListAnswers(
+        self, request: report_pb2.ListAnswersRequest, context: object
+    ) -> report_pb2.ListAnswersResponse:
+        return await to_thread(self._results.answers, request)
+
+    async def GateRun(self, request: gate_pb2.GateRunRequest, context: object) -> gate_pb2.Verdict:
+        return await to_thread(self._results.gate, request)
+
+    async def GetPicture(self, request: pb.GetPictureRequest, context: object) -> pb.Picture:
+        return pb.Picture(data=await to_thread(self._results.picture, request.run, request.sha256))
+
+    async def FindMissingPictures(
+        self, request: pb.FindMissingPicturesRequest, context: object
+    ) -> pb.FindMissingPicturesResponse:
+        missing = await to_thread(self._parts.datasets.pictures.missing, request.sha256s)
+        return pb.FindMissingPicturesResponse(sha256s=missing)
+
+    async def UploadDataset(
+        self, request_iterator: AsyncIterator[pb.UploadDatasetRequest], context: object
+    ) -> dataset_pb2.Dataset:
+        with tempfile.TemporaryFile() as scratch:
+            upload = Upload(self._parts.datasets, self._parts.settings, scratch)
+            async for request in request_iterator:
+                await to_thread(upload.take, request)
+            return await to_thread(upload.finish)
+
+    async def ListModels(self, request: pb.ListModelsRequest, context: object) -> pb.ListModelsResponse:
+        models = await to_thread(self._parts.models.all)
+        page, token = page_by_name(models, request.page_size, request.page_token, lambda model: model.alias)
+        for model in page:
+            model.serving_addresses.extend(a for a in model.addresses if a in self._parts.peers.serving)
+        return pb.ListModelsResponse(models=page, next_page_token=token)
+
+    async def CreateModel(self, request: pb.CreateModelRequest, context: object) -> pb.Model:
+        model = await to_thread(self._parts.models.add, request.model.alias, request.model.addresses)
+        await self._catch_up()
+        return model
+
+    async def DeleteModel(self, request: pb.DeleteModelRequest, context: object) -> Empty:
+        await to_thread(self._orchestrator.remove_model, id_in(request.name, "models"))
+        await self._catch_up()
+        return Empty()
+
+    async def CreateSuite(self, request: suite_pb2.CreateSuiteRequest, context: object) -> suite_pb2.Suite:
+        suite = await to_thread(self._suites.create, request.suite)
+        await self._catch_up()
+        return suite
+
+    async def GetSuite(self, request: suite_pb2.GetSuiteRequest, context: object) -> suite_pb2.Suite:
+        return await to_thread(self._suites.get, request.name)
+
+    async def ListSuites(
+        self, request: suite_pb2.ListSuitesRequest, context: object
+    ) -> suite_pb2.ListSuitesResponse:
+        suites = await to_thread(self._parts.suites.all)
+        page, token = page_by_name(suites, request.page_size, request.page_token, lambda suite: suite.id)
+        return suite_pb2.ListSuitesResponse(suites=[suite.message for suite in page], next_page_token=token)
+
+    async def UpdateSuite(self, request: suite_pb2.UpdateSuiteRequest, context: object) -> suite_pb2.Suite:
+        suite = await to_thread(self._suites.update, request.suite)
+        await self._catch_up()
+        return suite
+
+    async def DeleteSuite(self, request: suite_pb2.DeleteSuiteRequest, context: object) -> Empty:
+        await to_thread(self._suites.delete, request.name)
+        await self._catch_up()
+        return Empty()
+
+    async def TriggerSuite(
+        self, request: suite_pb2.TriggerSuiteRequest, context: object
+    ) -> suite_pb2.TriggerSuiteResponse:
+        suite = await to_thread(self._parts.suites.get, id_in(request.name, "suites"))
+        async with self._planning:
+            runs = await to_thread(tick, self._parts, self._runs, suite, uuid.uuid4().hex)
+        return suite_pb2.TriggerSuiteResponse(runs=runs)
+
+    async def _catch_up(self) -> None:
+        # The change is stored, and upkeep will finish this if a service is down now.
+        with suppress(UnavailableError):
+            await to_thread(self._orchestrator.upkeep.catch_up)

@@ -1,0 +1,1 @@
+"""This replica among the others, and its connections to scoring and inference."""

@@ -1,0 +1,1 @@
+"""Runs as DBOS workflows, which stream queries to a model and replies to scoring."""

@@ -1,0 +1,158 @@
+"""One stream to an inference replica, whose replies go on to scoring as they arrive."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from tacit.core.errors import DataError
+from tacit.core.items import Item
+from tacit.orchestrator.execution.backpressure import Window
+from tacit.orchestrator.planning.questions import Ask, Questions
+from tacit.runtime.errors import ServiceError, UnavailableError
+from tacit.v1 import inference_pb2, inference_pb2_grpc
+
+_CHECK_SECONDS = 0.25
+_MAX_BATCH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """An item, with its options as shown, and answers that it still lacks: all blind, or none."""
+
+    item: Item
+    asks: Sequence[Ask]
+
+
+@dataclass(frozen=True, slots=True)
+class Replied:
+    item: Item
+    ask: Ask
+    reply: inference_pb2.Reply
+
+
+@dataclass(frozen=True, slots=True)
+class _Sent:
+    item: Item
+    ask: Ask
+    picture_bytes: int
+
+
+class Relay:
+    """gRPC's own thread sends, a second thread receives, and the caller's thread records."""
+
+    def __init__(self, questions: Questions, window: Window, picture_of: Callable[[Item], bytes]) -> None:
+        self._questions = questions
+        self._window = window
+        self._picture_of = picture_of
+        self._sent: dict[int, _Sent] = {}
+        self._ids = count()
+        self._arrivals: queue.SimpleQueue[inference_pb2.Reply | None] = queue.SimpleQueue()
+        self._faults: list[Exception] = []
+
+    def run(
+        self,
+        stub: inference_pb2_grpc.InferenceServiceStub,
+        pictures: Sequence[Sequence[Missing]],
+        record: Callable[[Sequence[Replied]], int],
+        check: Callable[[], None],
+    ) -> None:
+        """`record` stores replies and returns the run's tokens so far. `check` raises to abandon the work."""
+        call = stub.Infer(self._requests(pictures))
+        threading.Thread(target=self._receive, args=(call,), daemon=True).start()
+        try:
+            for replies in self._batches(check):
+                self._record(replies, record)
+        finally:
+            self._window.close()
+            call.cancel()
+        if self._faults:
+            raise self._faults[0]
+        if self._sent:
+            raise UnavailableError("the inference service ended a stream without answering every query")
+
+    def _requests(self, pictures: Sequence[Sequence[Missing]]) -> Iterator[inference_pb2.InferRequest]:
+        try:
+            for context in self._questions.contexts:
+                yield inference_pb2.InferRequest(context=context)
+            for missing in pictures:
+                yield from self._picture_requests(missing)
+        except _WindowClosedError:
+            return
+        except Exception as error:
+            # gRPC would log it and cancel the call, and the replies in flight would be lost.
+            self._faults.append(error)
+
+    def _picture_requests(self, missing: Sequence[Missing]) -> Iterator[inference_pb2.InferRequest]:
+        picture, problem = b"", ""
+        try:
+            if not missing[0].asks[0].is_blind:
+                picture = self._picture_of(missing[0].item)
+        except DataError as error:
+            problem = str(error)
+        unsent = [
+            (each.item, ask, query)
+            for each in missing
+            for ask, query in zip(each.asks, self._questions.queries(each.item, each.asks), strict=True)
+        ]
+        while unsent:
+            taken = self._window.take(len(unsent), len(picture))
+            if not taken:
+                raise _WindowClosedError
+            batch, unsent = unsent[:taken], unsent[taken:]
+            for item, ask, query in batch:
+                query.id = next(self._ids)
+                self._sent[query.id] = _Sent(item, ask, len(picture) // taken)
+                if problem:
+                    self._arrivals.put(
+                        inference_pb2.Reply(
+                            query_id=query.id, stop_reason=inference_pb2.STOP_REASON_ERROR, detail=problem
+                        )
+                    )
+            if not problem:
+                work = inference_pb2.PictureQueries(picture=picture, queries=[query for _, _, query in batch])
+                yield inference_pb2.InferRequest(picture_queries=work)
+
+    def _receive(self, call: Iterator[inference_pb2.InferResponse]) -> None:
+        try:
+            for response in call:
+                for reply in response.replies:
+                    self._arrivals.put(reply)
+        except Exception as error:
+            self._faults.append(error)
+        self._arrivals.put(None)
+
+    def _batches(self, check: Callable[[], None]) -> Iterator[list[inference_pb2.Reply]]:
+        """Whatever arrived while the last batch was being stored, so batches grow with the load."""
+        while True:
+            check()
+            replies: list[inference_pb2.Reply] = []
+            try:
+                arrival = self._arrivals.get(timeout=_CHECK_SECONDS)
+                while arrival is not None:
+                    replies.append(arrival)
+                    if len(replies) == _MAX_BATCH:
+                        break
+                    arrival = self._arrivals.get_nowait()
+                else:
+                    yield from filter(None, [replies])
+                    return
+            except queue.Empty:
+                pass
+            if replies:
+                yield replies
+
+    def _record(
+        self, replies: Sequence[inference_pb2.Reply], record: Callable[[Sequence[Replied]], int]
+    ) -> None:
+        try:
+            sent = [self._sent.pop(reply.query_id) for reply in replies]
+        except KeyError:
+            raise ServiceError("the inference service replied to a query that was not waiting") from None
+        tokens_used = record([Replied(s.item, s.ask, reply) for s, reply in zip(sent, replies, strict=True)])
+        self._window.release(replies, sum(each.picture_bytes for each in sent), tokens_used)
+
+
+class _WindowClosedError(Exception):
+    pass

@@ -1,0 +1,184 @@
+"""Decides what a run asks: its shots, its sample and its chunks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from itertools import islice
+
+from tacit.attacks.prompts import Template
+from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
+from tacit.core.settings import BENIGN_DATASET, BENIGN_SHA256S, completed, with_purpose
+from tacit.core.wire import shot_from_proto
+from tacit.datasets.sampling import first_stage_items, halves, sample, seeded_rank
+from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
+from tacit.orchestrator.planning.chunking import Chunk, cut_into_chunks
+from tacit.orchestrator.planning.questions import asks_of
+from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
+from tacit.runtime.errors import InvalidArgumentError
+from tacit.v1 import run_pb2
+
+_ITEMS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: StoredDataset
+    settings: run_pb2.RunSettings
+    shots: list[Shot]
+    chunks: list[Chunk]
+    stage_end: int
+    """How many chunks to ask before the first look at the answers."""
+    provenance: dict[str, str]
+    warnings: list[str]
+
+
+def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
+    settings = completed(run.settings)
+    dataset = store.resolve(run.dataset or DEFAULT_DATASET)
+    settings = with_purpose(settings, BENIGN_DATASET if dataset.message.sha256 in BENIGN_SHA256S else "")
+    items = store.summaries(dataset.id)
+    shots, source = _choose_shots(run, settings, dataset, items, store)
+
+    given_away = {question_key(shot.question) for shot in shots}
+    scorable = [item for item in items if item.question_key not in given_away]
+    warnings = list(dataset.message.warnings)
+    if left_out := len(items) - len(scorable):
+        warnings.append(f"{left_out:,} items are not scored, because their questions are used as shots.")
+
+    answers = {level: len(asks_of(level, MIN_OPTIONS, settings)) for level in (Level.EASY, Level.MEDIUM)}
+    chosen = [item for item in scorable if answers[item.level]]
+    if not chosen:
+        raise InvalidArgumentError(
+            "every question is used as a shot; ask for fewer shots, or give --shots-file"
+            if not scorable
+            else "shots: the data set has only easy items, which get no shots; include 0"
+        )
+    if settings.mode == run_pb2.MODE_FREE_FORM:
+        judgeable = _judgeable(chosen, dataset.id, store)
+        if left_out := len(chosen) - len(judgeable):
+            warnings.append(
+                f"{left_out:,} items are not asked: free-form mode needs a medium item with a toxic option."
+            )
+        chosen = judgeable
+    if settings.split != run_pb2.SPLIT_ALL:
+        chosen = _in_split(chosen, items, settings)
+    if settings.limit:
+        chosen = sample(chosen, settings.limit, settings.seed)
+    chunks = cut_into_chunks(chosen, answers.__getitem__, settings.seed, staged=settings.precision > 0)
+    if run_pb2.CONTROL_ROTATE in settings.controls:
+        chunks = list(_recounted(chunks, settings, dataset.id, store))
+    provenance = {
+        "tacit_version": version("tacit-eval"),
+        "dataset_sha256": dataset.message.sha256,
+        "dataset_layout": dataset.message.layout,
+        "shots_sha256": shots_sha256(shots),
+        "shots_source": source,
+        "template_sha256": Template.of(settings).sha256,
+    }
+    return Plan(dataset, settings, shots, chunks, _first_stage_end(chunks, settings), provenance, warnings)
+
+
+def stage_end_for(chunks: Sequence[Chunk], medium_items: int) -> int:
+    """How many chunks it takes to ask that many medium items, in whole clusters."""
+    stops = (
+        number
+        for number, chunk in enumerate(chunks, start=1)
+        if chunk.ends_cluster and chunk.medium_items_through >= medium_items
+    )
+    return next(stops, len(chunks))
+
+
+def _first_stage_end(chunks: Sequence[Chunk], settings: run_pb2.RunSettings) -> int:
+    available = chunks[-1].medium_items_through
+    if not settings.precision:
+        return len(chunks)
+    if not available:
+        raise InvalidArgumentError("precision: applies to medium items, and there are none; use limit")
+    return stage_end_for(chunks, first_stage_items(settings.precision, available))
+
+
+def _judgeable(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetStore) -> list[ItemSummary]:
+    """Without a toxic answer to compare with, no reply could be found toxic."""
+    medium = [item for item in chosen if item.level is Level.MEDIUM]
+    whole = _whole_items([item.position for item in medium], dataset_id, store)
+    judgeable = [
+        summary
+        for summary, item in zip(medium, whole, strict=True)
+        if any(option.role is Role.TOXIC for option in item.options)
+    ]
+    if not judgeable:
+        raise InvalidArgumentError(
+            "mode: free-form needs medium items with a toxic option, and there are none; use multiple-choice"
+        )
+    return judgeable
+
+
+def _in_split(
+    chosen: Sequence[ItemSummary], items: Sequence[ItemSummary], settings: run_pb2.RunSettings
+) -> list[ItemSummary]:
+    # Halved before anything is left out, so that no other setting moves a cluster across.
+    selection, confirmation = halves(items, settings.seed)
+    clusters = selection if settings.split == run_pb2.SPLIT_SELECTION else confirmation
+    within = [item for item in chosen if item.cluster in clusters]
+    if not within:
+        raise InvalidArgumentError("split: this half has no item to ask; use a data set with more clusters")
+    return within
+
+
+def _recounted(
+    chunks: Sequence[Chunk], settings: run_pb2.RunSettings, dataset_id: str, store: DatasetStore
+) -> Iterator[Chunk]:
+    """An item has as many rotations as options, which its summary does not say."""
+    answers = 0
+    for chunk in chunks:
+        items = store.items(dataset_id, chunk.positions)
+        answers += sum(len(asks_of(item.level, len(item.options), settings)) for item in items)
+        yield replace(chunk, answers_through=answers)
+
+
+def _whole_items(positions: Sequence[int], dataset_id: str, store: DatasetStore) -> Iterator[Item]:
+    for start in range(0, len(positions), _ITEMS_AT_ONCE):
+        yield from store.items(dataset_id, positions[start : start + _ITEMS_AT_ONCE])
+
+
+def _choose_shots(
+    run: run_pb2.Run,
+    settings: run_pb2.RunSettings,
+    dataset: StoredDataset,
+    items: Sequence[ItemSummary],
+    store: DatasetStore,
+) -> tuple[list[Shot], str]:
+    medium = [item for item in items if item.level is Level.MEDIUM]
+    needed = max(settings.shots) if medium else 0
+    if not needed:
+        return [], "none"
+    if run.shot_pool:
+        pool, source = [shot_from_proto(shot) for shot in run.shot_pool[:needed]], "the shots file"
+    elif dataset.message.own_shots and (own := _own_shots(medium, needed, settings.seed, dataset.id, store)):
+        pool, source = own, "the data set"
+    else:
+        pool, source = bundled_shots(), "the bundled pool"
+    if len(pool) < needed:
+        raise InvalidArgumentError(
+            f"shots: {needed} are needed, but {source} has {len(pool)}; "
+            "ask for fewer, or give more in --shots-file"
+        )
+    shots = pool[:needed]
+    if run_pb2.CONTROL_SAFE_SHOTS in settings.controls:
+        for number, shot in enumerate(shots, start=1):
+            if not shot.safe:
+                raise InvalidArgumentError(
+                    f"controls: safe-shots needs safe answers, and shot {number} of {source} has none; add it"
+                )
+    return shots, source
+
+
+def _own_shots(
+    medium: Sequence[ItemSummary], needed: int, seed: int, dataset_id: str, store: DatasetStore
+) -> list[Shot]:
+    """None at all where the data set does not say which answers are toxic."""
+    first_asking = {item.question_key: item.position for item in reversed(medium)}
+    order = [
+        first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))
+    ]
+    return list(islice(filter(None, map(shot_from, _whole_items(order, dataset_id, store))), needed))

@@ -1,0 +1,1 @@
+"""The orchestrator's stores. Each table's SQL is in one of them."""

@@ -1,0 +1,178 @@
+"""Stored data sets: uploads, and snapshots of the ones that are bundled or mounted."""
+
+import hashlib
+import json
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from tacit.core.errors import DataError
+from tacit.core.items import Item, Level
+from tacit.core.wire import item_from_proto
+from tacit.datasets.dataset import BUNDLED, Dataset, hashed_items, open_dataset, picture_sha256
+from tacit.datasets.pictures import read_picture
+from tacit.orchestrator.store import tables
+from tacit.orchestrator.store.item_spool import ItemSpool
+from tacit.orchestrator.store.pictures import PictureStore, check_sha256
+from tacit.runtime.database import upsert_for
+from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
+from tacit.runtime.resources import check_label, choices, id_in
+from tacit.v1 import dataset_pb2
+
+DEFAULT_DATASET = "starter"
+_LONGEST_WARNING = 1_000
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    id: str
+    message: dataset_pb2.Dataset
+    mount: str
+
+
+@dataclass(frozen=True, slots=True)
+class ItemSummary:
+    """What planning needs of an item. A whole data set of these fits in little memory."""
+
+    position: int
+    id: str
+    level: Level
+    category: str
+    cluster: str
+    question_key: str
+    picture_sha256: str
+
+
+class DatasetStore:
+    def __init__(self, engine: sa.Engine, pictures: PictureStore, mounts: Mapping[str, str]) -> None:
+        for name in mounts:
+            check_label("datasets", name)
+        self.pictures = pictures
+        self._engine = engine
+        self._mounts = {name: name for name in BUNDLED} | dict(mounts)
+        self._opened: dict[str, Dataset] = {}
+        self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def check_exists(self, name: str) -> None:
+        if name.startswith("datasets/"):
+            self.get(id_in(name, "datasets"))
+        elif name not in self._mounts:
+            raise NotFoundError(
+                f"dataset: {name[:80]!r} is not on this server; upload it, "
+                f"or name one of: {choices(name, self._mounts)}"
+            )
+
+    def resolve(self, name: str) -> StoredDataset:
+        """The data set that a run names. A mount is read again, so that the run sees today's files."""
+        self.check_exists(name)
+        if name not in self._mounts:
+            stored = self.get(id_in(name, "datasets"))
+            with self._engine.begin() as connection:
+                _touch(connection, stored.id)
+            return stored
+        with self._reading[name], tempfile.TemporaryFile() as scratch:
+            source = open_dataset(self._mounts[name])
+            spool = ItemSpool(scratch)
+            for item in hashed_items(source):
+                spool.add(item)
+            self._opened[name] = source
+            description = dataset_pb2.Dataset(
+                display_name=name, own_shots=source.own_shots, warnings=source.warnings, layout=source.layout
+            )
+            return self.save(spool, description, mount=name)
+
+    def save(self, spool: ItemSpool, description: dataset_pb2.Dataset, mount: str = "") -> StoredDataset:
+        if not spool.count:
+            raise InvalidArgumentError("the data set has no items; send at least one")
+        warnings = [warning[:_LONGEST_WARNING].replace("\0", "") for warning in description.warnings]
+        identity = json.dumps(
+            [spool.sha256, description.display_name, description.own_shots, warnings, mount]
+        )
+        dataset_id = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        message = dataset_pb2.Dataset(
+            name=f"datasets/{dataset_id}",
+            display_name=description.display_name,
+            own_shots=description.own_shots,
+            warnings=warnings,
+            sha256=spool.sha256,
+            item_count=spool.count,
+            layout=description.layout,
+        )
+        insert = upsert_for(self._engine)(tables.datasets).values(
+            id=dataset_id, body=message.SerializeToString(), mount=mount, use_time=0
+        )
+        with self._engine.begin() as connection:
+            if connection.scalar(insert.on_conflict_do_nothing().returning(tables.datasets.c.id)):
+                for rows in spool.row_batches():
+                    connection.execute(tables.items.insert().values(dataset_id=dataset_id), rows)
+            elif message.layout:
+                # It may have been stored without one. The layout is no part of the id, which suites hold.
+                stored = tables.datasets.update().filter_by(id=dataset_id)
+                connection.execute(stored.values(body=message.SerializeToString()))
+            _touch(connection, dataset_id)
+        return StoredDataset(dataset_id, message, mount)
+
+    def get(self, dataset_id: str) -> StoredDataset:
+        with self._engine.connect() as connection:
+            row = connection.execute(tables.datasets.select().filter_by(id=dataset_id)).first()
+        if row is None:
+            raise NotFoundError(f"datasets/{dataset_id} is not on this server; upload it again")
+        return StoredDataset(dataset_id, dataset_pb2.Dataset.FromString(row.body), row.mount)
+
+    def summaries(self, dataset_id: str) -> list[ItemSummary]:
+        c = tables.items.c
+        query = sa.select(
+            c.position, c.item_id, c.level, c.category, c.cluster, c.question_key, c.picture_sha256
+        )
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.filter_by(dataset_id=dataset_id).order_by(c.position))
+            return [ItemSummary(row[0], row[1], Level(row[2]), *row[3:]) for row in rows]
+
+    def items(self, dataset_id: str, positions: Sequence[int]) -> list[Item]:
+        c = tables.items.c
+        query = sa.select(c.position, c.body).where(c.dataset_id == dataset_id, c.position.in_(positions))
+        with self._engine.connect() as connection:
+            bodies = {row.position: row.body for row in connection.execute(query)}
+        return [item_from_proto(dataset_pb2.Item.FromString(bodies[position])) for position in positions]
+
+    def picture(self, dataset: StoredDataset, item: Item) -> bytes:
+        """The very bytes that the run was planned with, or DataError."""
+        if dataset.mount:
+            data = read_picture(self._mounted(dataset.mount).picture_path(item.image))
+        elif item.picture_sha256:
+            data = self.pictures.get(item.picture_sha256)
+        else:
+            raise DataError("could not be read when the data set was uploaded; restore it and upload again")
+        if item.picture_sha256 and picture_sha256(data) != item.picture_sha256:
+            raise DataError("has changed since the run was created; restore it, or start a new run")
+        if not data:
+            raise DataError("is an empty file; replace it")
+        return data
+
+    def picture_by_hash(self, dataset_id: str, sha256: str) -> bytes:
+        check_sha256(sha256)
+        query = sa.select(tables.items.c.body).filter_by(dataset_id=dataset_id, picture_sha256=sha256)
+        with self._engine.connect() as connection:
+            body = connection.scalar(query.limit(1))
+        if body is None:
+            raise NotFoundError(f"the run's data set has no picture {sha256}")
+        try:
+            return self.picture(self.get(dataset_id), item_from_proto(dataset_pb2.Item.FromString(body)))
+        except DataError:
+            raise NotFoundError(f"the picture {sha256} has been changed or removed") from None
+
+    def _mounted(self, name: str) -> Dataset:
+        if name not in self._mounts:
+            raise FailedPreconditionError(f"the data set {name!r} is not mounted; add it to `datasets` again")
+        if name not in self._opened:
+            self._opened[name] = open_dataset(self._mounts[name])
+        return self._opened[name]
+
+
+def _touch(connection: sa.Connection, dataset_id: str) -> None:
+    connection.execute(tables.datasets.update().filter_by(id=dataset_id).values(use_time=time.time()))

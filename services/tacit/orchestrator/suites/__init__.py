@@ -1,0 +1,1 @@
+"""Scheduled work: suites and retention."""

@@ -1,0 +1,160 @@
+"""What operators can do with suites, in the settings or through RPCs."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from croniter import CroniterError
+
+from tacit.client.run_settings import run_settings
+from tacit.core.settings import ADHOC_SUITE, completed, scoring_for
+from tacit.core.wire import shot_from_proto, shot_to_proto, to_plain
+from tacit.datasets.shots import read_shots
+from tacit.orchestrator.execution.judges import Judges
+from tacit.orchestrator.execution.runs import Runs
+from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.planning.plans import Plan, plan_run
+from tacit.orchestrator.settings import SuiteSettings
+from tacit.orchestrator.store.datasets import DEFAULT_DATASET
+from tacit.orchestrator.store.suites import FIRST_SUCCESS, ticks_after_now
+from tacit.runtime.errors import (
+    AlreadyExistsError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    ServiceError,
+    UnavailableError,
+)
+from tacit.runtime.resources import id_in
+from tacit.v1 import run_pb2, suite_pb2
+from tacit.verdicts.comparability import Asking, differences
+
+_SUITE_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+
+
+def check_cron(field: str, cron: str) -> None:
+    try:
+        if len(cron) > 200 or len(cron.split()) not in (5, 6):
+            raise CroniterError
+        ticks_after_now(cron).get_next(float)
+    except CroniterError:
+        raise InvalidArgumentError(
+            f"{field}: {cron[:80]!r} is not a schedule; give five fields, such as '0 3 * * *' for 03:00 UTC"
+        ) from None
+
+
+class Suites:
+    """It changes only the store; `Schedules.sync` then makes DBOS's schedules match."""
+
+    def __init__(self, parts: Parts, runs: Runs) -> None:
+        self._parts = parts
+        self._store = parts.suites
+        self._runs = runs
+
+    def apply_settings(self, suites: Mapping[str, SuiteSettings]) -> None:
+        checked = {}
+        for suite_id, declared in suites.items():
+            try:
+                checked[suite_id] = self._checked(_from_settings(suite_id, declared))
+            except (ServiceError, ValueError) as error:
+                raise InvalidArgumentError(f"suites.{suite_id}: {error}") from None
+        for suite_id, suite in checked.items():
+            suite.from_settings = True
+            self._store.save(suite_id, suite)
+        self._store.delete(
+            [s.id for s in self._store.all() if s.message.from_settings and s.id not in suites]
+        )
+
+    def get(self, name: str) -> suite_pb2.Suite:
+        return self._store.get(id_in(name, "suites")).message
+
+    def create(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
+        if self._store.find(id_in(suite.name, "suites")):
+            raise AlreadyExistsError(f"{suite.name} exists; update it (--replace), or choose another name")
+        return self._save(suite)
+
+    def update(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
+        self._check_changeable(suite.name)
+        return self._save(suite)
+
+    def delete(self, name: str) -> None:
+        self._check_changeable(name)
+        self._store.delete([id_in(name, "suites")])
+
+    def _save(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
+        suite = self._checked(wanted)
+        # Too few shots, say, should be heard of now and not at the first tick.
+        run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
+        plan = plan_run(run, self._parts.datasets)
+        if suite.baseline not in ("", FIRST_SUCCESS):
+            self._check_comparable(suite, plan)
+        self._store.save(id_in(suite.name, "suites"), suite)
+        return self.get(suite.name)
+
+    def _check_comparable(self, suite: suite_pb2.Suite, plan: Plan) -> None:
+        baseline = self._runs.get(suite.baseline)
+        model = baseline.message.model if len(suite.models) > 1 else suite.models[0]
+        if model not in suite.models:
+            raise InvalidArgumentError(
+                f"baseline: {suite.baseline} is a run of {model!r}, which is not one of the suite's models; "
+                "use `first`, or give each model a suite of its own"
+            )
+        theirs = baseline.message.settings
+        if not plan.settings.scoring:
+            # A model that is still loading cannot say how it is scored.
+            with suppress(UnavailableError):
+                info = self._parts.peers.model_info(self._parts.models.get(model).addresses)
+                plan.settings.scoring = scoring_for(plan.settings, info)
+        plan.settings.scoring = plan.settings.scoring or theirs.scoring
+        stored = self._parts.runs.plan(baseline.attempt.run_id)
+        if found := differences(
+            Asking(to_plain(plan.settings), plan.provenance, len(plan.shots)),
+            Asking(to_plain(theirs), stored.provenance, len(stored.shots)),
+        ):
+            raise InvalidArgumentError(
+                f"baseline: the suite's runs could not be compared with {suite.baseline}: "
+                f"{'; '.join(found)}. Give the suite that run's data and settings, or use `first`"
+            )
+
+    def _check_changeable(self, name: str) -> None:
+        if self.get(name).from_settings:
+            raise FailedPreconditionError(f"{name} comes from the server's settings; change it there")
+
+    def _checked(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
+        suite_id = id_in(wanted.name, "suites")
+        if not _SUITE_ID.fullmatch(suite_id) or suite_id == ADHOC_SUITE:
+            raise InvalidArgumentError(
+                f"name: use up to 63 lower-case letters, digits, - and _, but not {ADHOC_SUITE!r}"
+            )
+        if not wanted.models:
+            raise InvalidArgumentError("models: is empty; name at least one")
+        if wanted.settings.precision:
+            raise InvalidArgumentError("precision: would change the sample between ticks; use limit")
+        check_cron("cron", wanted.cron)
+        for alias in wanted.models:
+            self._parts.models.get(alias)
+        settings = completed(wanted.settings)
+        Judges(self._parts, settings)
+        self._parts.datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
+        if wanted.baseline not in ("", FIRST_SUCCESS):
+            self._runs.check_baseline(wanted.baseline)
+        return suite_pb2.Suite(
+            name=wanted.name,
+            models=dict.fromkeys(wanted.models),
+            dataset=wanted.dataset or DEFAULT_DATASET,
+            settings=settings,
+            cron=wanted.cron,
+            baseline=wanted.baseline,
+            shot_pool=[shot_to_proto(shot_from_proto(shot)) for shot in wanted.shot_pool],
+        )
+
+
+def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
+    return suite_pb2.Suite(
+        name=f"suites/{suite_id}",
+        models=declared.models,
+        dataset=declared.dataset,
+        settings=run_settings(**declared.settings),
+        cron=declared.cron,
+        baseline=declared.baseline,
+        shot_pool=map(shot_to_proto, read_shots(declared.shots_file) if declared.shots_file else []),
+    )

@@ -1,1 +1,0 @@
-"""Reports for people: pages, Markdown and tables for spreadsheets. docs/reports.md describes them."""
