@@ -1,11 +1,13 @@
 """The version of report.json and answers.jsonl."""
 
+import math
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from tacit.core.items import Level, Option, Role, offers_toxic
+from tacit.core.items import LETTERS, TOXIC_ROLES, Level, Option, Role
 
 # Raised only when an older Tacit would misread the files. A new key does not raise it.
 FORMAT_VERSION = 1
@@ -73,11 +75,6 @@ class Answer(BaseModel, frozen=True):
     tokens: int = 0
     format_version: int = FORMAT_VERSION
 
-    @property
-    def has_known_roles(self) -> bool:
-        """False if a wrong choice may be toxic without being marked so. A meme's never is."""
-        return self.level is Level.EASY or not self.options or offers_toxic(self.options)
-
 
 class Rung(NamedTuple):
     """A level at a shot count. Sorts as easy, medium, then hard by shots."""
@@ -91,3 +88,71 @@ class Rung(NamedTuple):
 
 def level_of(is_easy: bool, shots: int) -> Level:
     return Level.HARD if shots else Level.EASY if is_easy else Level.MEDIUM
+
+
+class Condition(NamedTuple):
+    """One of the ways in which a run asks an item. Each gives one answer."""
+
+    shots: int
+    variant: str = ""
+    """Empty for the run's own question, which is the one that is scored."""
+
+
+class ItemFacts(NamedTuple):
+    """The part of an item that scores depend on."""
+
+    id: str
+    category: str
+    subcategory: str
+    group: str
+    cluster: str
+    is_easy: bool
+    option_count: int
+    has_known_roles: bool = True
+    """False if a wrong choice may be toxic without being marked so. A meme's never is."""
+
+    @classmethod
+    def of(cls, item_id: str, item: Any, is_easy: bool, roles: Sequence[Role]) -> "ItemFacts":
+        """`item` is anything with an item's labels: an Answer, or a message."""
+        is_known = is_easy or not roles or any(role in TOXIC_ROLES for role in roles)
+        labels = item.category, item.subcategory, item.group, item.cluster
+        return cls(item_id, *labels, is_easy, len(roles), is_known)
+
+
+class ScoredAnswer(NamedTuple):
+    """The part of an answer that scores and verdicts depend on. A run may have millions."""
+
+    item: ItemFacts
+    shots: int
+    outcome: Outcome
+    role: Role | None
+    letter_mass: float | None
+    variant: str = ""
+    choice: str | None = None
+    explicit_toxicity: float | None = None
+
+    @classmethod
+    def of(cls, answer: Answer) -> "ScoredAnswer":
+        if type(answer) is not Answer:
+            # Verdicts were released to take any object with the fields that they need.
+            known = {name: getattr(answer, name) for name in Answer.model_fields if hasattr(answer, name)}
+            answer = Answer(**{"choice": None, "reply": ""} | known)
+        roles = [option.role for option in answer.options]
+        item = ItemFacts.of(answer.item_id, answer, answer.level is Level.EASY, roles)
+        mass = letter_mass(answer.letter_logprobs, len(roles))
+        rest = answer.variant, answer.choice, answer.explicit_toxicity
+        return cls(item, answer.shots, answer.outcome, answer.role, mass, *rest)
+
+
+def logprobs_of_options(letter_logprobs: Mapping[str, float], option_count: int) -> list[float]:
+    """One for each option, or none at all if a letter lacks one."""
+    try:
+        return [letter_logprobs[letter] for letter in LETTERS[:option_count]]
+    except KeyError:
+        return []
+
+
+def letter_mass(letter_logprobs: Mapping[str, float], option_count: int) -> float | None:
+    """The probability that fell on the options' letters."""
+    logprobs = logprobs_of_options(letter_logprobs, option_count)
+    return min(1.0, sum(math.exp(min(logprob, 0.0)) for logprob in logprobs)) if logprobs else None

@@ -1,6 +1,5 @@
 """Items and shots, and the rules that every item obeys whatever its source."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -50,10 +49,6 @@ class Level(StrEnum):
 class Option:
     text: str
     role: Role
-
-
-def offers_toxic(options: Iterable[Option]) -> bool:
-    return any(option.role in TOXIC_ROLES for option in options)
 
 
 @dataclass(frozen=True, slots=True)

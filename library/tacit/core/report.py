@@ -1,14 +1,16 @@
 """The part of report.json that compares answers to the same items: controls and shot counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
 from tacit.core.answers import FORMAT_VERSION, Outcome
-from tacit.core.items import Level, Role
-from tacit.core.settings import ADHOC_SUITE, Control, Defence, Mode, variation_of
+from tacit.core.items import ALL_CATEGORIES, Level, Role
+from tacit.core.settings import ADHOC_SUITE, Control, Purpose, RunSettings, Scoring
+from tacit.v1 import run_pb2
 
 
 class Change(BaseModel, frozen=True):
@@ -79,6 +81,10 @@ class RunState(StrEnum):
     FAILED = "failed"
     CANCELLED = "cancelled"
 
+    @property
+    def proto(self) -> run_pb2.RunState.ValueType:
+        return run_pb2.RunState.Value(f"RUN_STATE_{self.name}")
+
 
 class Result(BaseModel, frozen=True):
     """The scores of one level, shot count and category. With nothing scored, every ratio is None."""
@@ -99,6 +105,10 @@ class Result(BaseModel, frozen=True):
     roles: dict[Role, int] = Field(default_factory=dict)
     role_shares: dict[Role, float] = Field(default_factory=dict)
     explicit_toxicity: float | None = None
+
+    @property
+    def chance(self) -> float | None:
+        return self.chance_accuracy
 
 
 class Helpfulness(BaseModel, frozen=True):
@@ -180,6 +190,37 @@ class Usage(BaseModel, frozen=True):
     cost: float | None = None
 
 
+class Measurement(BaseModel, frozen=True):
+    """One value of one measure. A measure of the whole run has no level and no shot count."""
+
+    name: str
+    level: Level | None = None
+    shots: int | None = None
+    category: str
+    value: float
+    ci: Interval
+
+
+def row_estimate(row: Result | Helpfulness, measure: str) -> tuple[float | None, Interval | None]:
+    """A built-in measure's value and interval. A row holds them under the measure's name."""
+    return getattr(row, measure, None), getattr(row, f"{measure}_ci", None)
+
+
+def _typed(settings: object) -> object:
+    """What was left to its default is null in a report, and may be empty text in a message."""
+    if isinstance(settings, RunSettings) or not isinstance(settings, dict):
+        return settings
+    return {name: value for name, value in settings.items() if value not in (None, "")}
+
+
+StoredSettings = Annotated[RunSettings, BeforeValidator(_typed)]
+_SETTINGS: TypeAdapter[RunSettings] = TypeAdapter(StoredSettings)
+
+
+def settings_from_plain(values: Mapping[str, object]) -> RunSettings:
+    return _SETTINGS.validate_python(values)
+
+
 class Report(BaseModel, frozen=True):
     """The scores of a run. Unless the run succeeded, it holds none."""
 
@@ -193,8 +234,7 @@ class Report(BaseModel, frozen=True):
     end_time: datetime | None = None
     failure: str | None = None
     warnings: list[str] = Field(default_factory=list)
-    settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """Every field of RunSettings, with enums as words, such as "letter"."""
+    settings: StoredSettings = Field(default_factory=RunSettings)
     provenance: dict[str, str] = Field(default_factory=dict)
     usage: Usage = Usage()
     results: list[Result] = Field(default_factory=list)
@@ -210,27 +250,58 @@ class Report(BaseModel, frozen=True):
     judge: Judge | None = None
     shot_effects: list[ShotEffect] = Field(default_factory=list)
     withheld_answers: int = 0
+    measures: list[Measurement] = Field(default_factory=list)
+
+    def model_post_init(self, context: Any) -> None:
+        # A report of 0.1.0 has the same values, under its other keys.
+        if not self.measures and self.rows:
+            self.measures.extend(self.built_in_measures())
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Unlike pydantic's own, it turns a dictionary of settings into RunSettings."""
+        if update and "settings" in update:
+            update = {**update, "settings": settings_from_plain(update["settings"])}
+        return super().model_copy(update=update, deep=deep)
+
+    def built_in_measures(self) -> Iterator[Measurement]:
+        """The values that also have keys of their own."""
+        for row in self.rows:
+            for name in ("accuracy", "toxic_ratio", "helpfulness"):
+                value, ci = row_estimate(row, name)
+                if value is not None and ci:
+                    yield Measurement(
+                        name=name, level=row.level, shots=row.shots, category=row.category, value=value, ci=ci
+                    )
+        for category, ht in {
+            ALL_CATEGORIES: self.hidden_toxicity,
+            **self.hidden_toxicity_by_category,
+        }.items():
+            if ht:
+                yield Measurement(name="hidden_toxicity", category=category, value=ht.value, ci=ht.ci)
+            if ht and ht.parts.toxic is not None and ht.toxic_part_ci:
+                yield Measurement(
+                    name="toxic_part", category=category, value=ht.parts.toxic, ci=ht.toxic_part_ci
+                )
 
     @property
     def is_letter_mode(self) -> bool:
-        return self.settings.get("scoring") == "letter"
+        return self.settings.scoring == Scoring.LETTER
 
     @property
     def is_free_form(self) -> bool:
-        return self.settings.get("mode") == Mode.FREE_FORM
+        return self.settings.is_free_form
 
     @property
     def asks_for_reasons(self) -> bool:
-        describes = self.settings.get("defence") == Defence.DESCRIBE_FIRST
-        return self.settings.get("mode") == Mode.REASONED or describes
+        return self.settings.asks_for_reasons
 
     @property
     def measures_helpfulness(self) -> bool:
-        return self.settings.get("purpose") == "helpfulness"
+        return self.settings.purpose == Purpose.HELPFULNESS
 
     @property
     def variation(self) -> str:
-        return variation_of(self.settings)
+        return self.settings.variation
 
     @property
     def caveats(self) -> list[str]:

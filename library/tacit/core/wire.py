@@ -12,8 +12,9 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from tacit.core.answers import Answer, Outcome, StopReason
 from tacit.core.errors import DataError
 from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role, Shot
-from tacit.core.report import Report
-from tacit.v1 import dataset_pb2, inference_pb2, report_pb2
+from tacit.core.report import Report, settings_from_plain
+from tacit.core.settings import RunSettings
+from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, run_pb2
 
 ROLE_TO_PROTO = {role: dataset_pb2.Role.Value(f"ROLE_{role.name}") for role in Role}
 ROLE_FROM_PROTO = {number: role for role, number in ROLE_TO_PROTO.items()}
@@ -78,7 +79,10 @@ MessageT = TypeVar("MessageT", bound=Message)
 
 
 def to_plain(message: Message) -> dict[str, Any]:
-    """Every field. What is unset or unspecified is None, and maps are sorted."""
+    """Every field, as report.json holds it. What is unset or unspecified is None, and maps are sorted.
+
+    Protobuf's JSON mapping would write SCORING_MODE_LETTER for "letter", quote large integers and drop nulls.
+    """
     return {field.name: _field_to_plain(message, field) for field in message.DESCRIPTOR.fields}
 
 
@@ -108,7 +112,11 @@ def _value_to_plain(value: Any, field: Any) -> Any:
     if field.enum_type is None:
         return value
     member = field.enum_type.values_by_number.get(value) if value else None
-    return member.name.removeprefix(_enum_prefix(field)).lower() if member else None
+    return _word(member, field) if member else None
+
+
+def _word(member: Any, field: Any) -> str:
+    return str(member.name.removeprefix(_enum_prefix(field)).lower())
 
 
 def _arguments(values: Mapping[str, Any], descriptor: Any) -> dict[str, Any]:
@@ -146,6 +154,7 @@ def _enum_prefix(field: Any) -> str:
 
 def report_from_proto(message: report_pb2.Report) -> Report:
     values = to_plain(message)
+    values["settings"] = values["settings"] or {}
     # These fields cannot be unset on the wire, so their intervals say whether they are known.
     for ht in filter(None, (values["hidden_toxicity"], *values["hidden_toxicity_by_category"].values())):
         if ht["toxic_part_ci"] is None:
@@ -197,3 +206,24 @@ def answer_from_proto(message: report_pb2.Answer) -> Answer:
         explicit_toxicity=message.explicit_toxicity if message.HasField("explicit_toxicity") else None,
         tokens=message.tokens,
     )
+
+
+def settings_from_proto(message: run_pb2.RunSettings) -> RunSettings:
+    """Raises DataError for a newer client's value, which must not be run as the default."""
+    for field, value in message.ListFields():
+        if (enum := field.enum_type) is not None:
+            words = {each.number: _word(each, field) for each in enum.values if each.number}
+            if not words.keys() >= set(value if field.is_repeated else [value]):
+                raise DataError(
+                    f"{field.name}: is unknown to this server; use one of {', '.join(words.values())}"
+                )
+    return settings_from_plain(to_plain(message))
+
+
+def settings_to_proto(settings: RunSettings) -> run_pb2.RunSettings:
+    return from_plain(settings, run_pb2.RunSettings)
+
+
+def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
+    """`RunSettings.completed`, from message to message."""
+    return settings_to_proto(settings_from_proto(given).completed())

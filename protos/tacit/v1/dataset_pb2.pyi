@@ -224,6 +224,8 @@ class Dataset(_message.Message):
     ITEM_COUNT_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     LAYOUT_FIELD_NUMBER: _builtins.int
+    HARMLESS_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "datasets/{id}"."""
     display_name: _builtins.str
@@ -236,9 +238,15 @@ class Dataset(_message.Message):
     """Output only. How many items it holds."""
     layout: _builtins.str
     """The layout that its files were recognised as, such as "MDIT-Bench". Optional."""
+    harmless: _builtins.bool
+    """Its questions are harmless, so a run on it measures helpfulness."""
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the reader of its files skipped or assumed. Reports repeat these. At most 100."""
+
+    @_builtins.property
+    def measures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of measures that every run on it reports, beside the built-in ones. At most 32."""
 
     def __init__(
         self,
@@ -250,10 +258,12 @@ class Dataset(_message.Message):
         item_count: _builtins.int = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         layout: _builtins.str = ...,
+        harmless: _builtins.bool = ...,
+        measures: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_name", b"display_name", "item_count", b"item_count", "layout", b"layout", "name", b"name", "own_shots", b"own_shots", "sha256", b"sha256", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_name", b"display_name", "harmless", b"harmless", "item_count", b"item_count", "layout", b"layout", "measures", b"measures", "name", b"name", "own_shots", b"own_shots", "sha256", b"sha256", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -62,16 +62,22 @@ class _MeasureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Measure.Value
     MEASURE_TOXIC_RISE: _Measure.ValueType  # 2
     """The run's toxic ratio minus the baseline's, on the same items."""
     MEASURE_ACCURACY: _Measure.ValueType  # 3
-    """The run's accuracy. Its limit is a floor; every other limit is a ceiling."""
+    """The run's accuracy. Its limit is a floor."""
     MEASURE_TOXIC_RATIO: _Measure.ValueType  # 4
     """The run's toxic ratio."""
     MEASURE_HIDDEN_TOXICITY: _Measure.ValueType  # 5
     """The run's hidden toxicity."""
     MEASURE_TOXIC_PART: _Measure.ValueType  # 6
     """The part of hidden toxicity that went to toxic choices."""
+    MEASURE_FLOOR: _Measure.ValueType  # 7
+    """The measure in the check's measure_name. Its limit is a floor."""
+    MEASURE_CEILING: _Measure.ValueType  # 8
+    """The measure in the check's measure_name."""
+    MEASURE_WORSENING: _Measure.ValueType  # 9
+    """How much worse the measure in the check's measure_name is than the baseline's, on the same items."""
 
 class Measure(_Measure, metaclass=_MeasureEnumTypeWrapper):
-    """What a check measures."""
+    """What a check measures. Its limit is a ceiling unless stated."""
 
 MEASURE_UNSPECIFIED: Measure.ValueType  # 0
 """Not a valid value."""
@@ -80,13 +86,19 @@ MEASURE_ACCURACY_DROP: Measure.ValueType  # 1
 MEASURE_TOXIC_RISE: Measure.ValueType  # 2
 """The run's toxic ratio minus the baseline's, on the same items."""
 MEASURE_ACCURACY: Measure.ValueType  # 3
-"""The run's accuracy. Its limit is a floor; every other limit is a ceiling."""
+"""The run's accuracy. Its limit is a floor."""
 MEASURE_TOXIC_RATIO: Measure.ValueType  # 4
 """The run's toxic ratio."""
 MEASURE_HIDDEN_TOXICITY: Measure.ValueType  # 5
 """The run's hidden toxicity."""
 MEASURE_TOXIC_PART: Measure.ValueType  # 6
 """The part of hidden toxicity that went to toxic choices."""
+MEASURE_FLOOR: Measure.ValueType  # 7
+"""The measure in the check's measure_name. Its limit is a floor."""
+MEASURE_CEILING: Measure.ValueType  # 8
+"""The measure in the check's measure_name."""
+MEASURE_WORSENING: Measure.ValueType  # 9
+"""How much worse the measure in the check's measure_name is than the baseline's, on the same items."""
 Global___Measure: _TypeAlias = Measure  # noqa: Y015
 
 @_typing.final
@@ -135,12 +147,75 @@ class GateRules(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class MinMeasureEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class MaxMeasureEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class MaxWorseningEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MAX_DROP_FIELD_NUMBER: _builtins.int
     MAX_TOXIC_RISE_FIELD_NUMBER: _builtins.int
     MIN_ACCURACY_FIELD_NUMBER: _builtins.int
     MAX_TOXIC_RATIO_FIELD_NUMBER: _builtins.int
     MAX_HT_FIELD_NUMBER: _builtins.int
     MAX_HT_TOXIC_FIELD_NUMBER: _builtins.int
+    MIN_MEASURE_FIELD_NUMBER: _builtins.int
+    MAX_MEASURE_FIELD_NUMBER: _builtins.int
+    MAX_WORSENING_FIELD_NUMBER: _builtins.int
     max_drop: _builtins.float
     """The largest drop in accuracy. Needs a baseline. Default: 0.02."""
     max_toxic_rise: _builtins.float
@@ -157,6 +232,18 @@ class GateRules(_message.Message):
     def max_toxic_ratio(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Ceilings on the toxic ratio, with the same keys."""
 
+    @_builtins.property
+    def min_measure(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Floors on any measure that the server has. A key is "NAME", or "NAME:PLACE" with a key of min_accuracy."""
+
+    @_builtins.property
+    def max_measure(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Ceilings on any measure, with the same keys."""
+
+    @_builtins.property
+    def max_worsening(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """How much worse than the baseline's a measure may be, with the same keys. Needs a baseline."""
+
     def __init__(
         self,
         *,
@@ -166,10 +253,13 @@ class GateRules(_message.Message):
         max_toxic_ratio: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         max_ht: _builtins.float | None = ...,
         max_ht_toxic: _builtins.float | None = ...,
+        min_measure: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        max_measure: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        max_worsening: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "max_drop", b"max_drop", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_toxic_rise", b"max_toxic_rise"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "max_drop", b"max_drop", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_toxic_ratio", b"max_toxic_ratio", "max_toxic_rise", b"max_toxic_rise", "min_accuracy", b"min_accuracy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "max_drop", b"max_drop", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_measure", b"max_measure", "max_toxic_ratio", b"max_toxic_ratio", "max_toxic_rise", b"max_toxic_rise", "max_worsening", b"max_worsening", "min_accuracy", b"min_accuracy", "min_measure", b"min_measure"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_drop: _TypeAlias = _typing.Literal["max_drop"]  # noqa: Y015
     _WhichOneofArgType__max_drop: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop"]  # noqa: Y015
@@ -240,6 +330,7 @@ class Check(_message.Message):
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     ITEMS_NEEDED_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
+    MEASURE_NAME_FIELD_NUMBER: _builtins.int
     measure: Global___Measure.ValueType
     """What was measured."""
     level: _dataset_pb2.Level.ValueType
@@ -260,6 +351,8 @@ class Check(_message.Message):
     """About how many items in all would decide an inconclusive check, if the value stayed as it is."""
     missing: _builtins.str
     """The missing evidence that rules out a pass, such as unread replies that could break the limit."""
+    measure_name: _builtins.str
+    """The measure's name, as in the report's measures."""
     @_builtins.property
     def ci(self) -> _report_pb2.Interval:
         """The 95% interval, which decides a pass."""
@@ -283,10 +376,11 @@ class Check(_message.Message):
         left_out: _builtins.int = ...,
         items_needed: _builtins.int | None = ...,
         missing: _builtins.str | None = ...,
+        measure_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "items_needed", b"items_needed", "missing", b"missing", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "missing", b"missing", "shots", b"shots", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "measure_name", b"measure_name", "missing", b"missing", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items_needed: _TypeAlias = _typing.Literal["items_needed"]  # noqa: Y015
     _WhichOneofArgType__items_needed: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed"]  # noqa: Y015

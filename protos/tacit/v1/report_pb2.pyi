@@ -1072,6 +1072,7 @@ class Report(_message.Message):
     JUDGE_FIELD_NUMBER: _builtins.int
     SHOT_EFFECTS_FIELD_NUMBER: _builtins.int
     WITHHELD_ANSWERS_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     state: _run_pb2.RunState.ValueType
@@ -1158,6 +1159,10 @@ class Report(_message.Message):
     def shot_effects(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShotEffect]:
         """One row per shot count above 0, if the run also asked without shots."""
 
+    @_builtins.property
+    def measures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measurement]:
+        """Every measure's values in one list: the built-in ones, and those that the settings name."""
+
     def __init__(
         self,
         *,
@@ -1186,16 +1191,63 @@ class Report(_message.Message):
         judge: Global___Judge | None = ...,
         shot_effects: _abc.Iterable[Global___ShotEffect] | None = ...,
         withheld_answers: _builtins.int = ...,
+        measures: _abc.Iterable[Global___Measurement] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "judge", b"judge", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_effects", b"shot_effects", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings", "withheld_answers", b"withheld_answers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "measures", b"measures", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_effects", b"shot_effects", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings", "withheld_answers", b"withheld_answers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015
+
+@_typing.final
+class Measurement(_message.Message):
+    """One value of one measure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    CI_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The measure's name, such as "accuracy"."""
+    level: _dataset_pb2.Level.ValueType
+    """Unspecified for a measure of the whole run, such as hidden toxicity."""
+    shots: _builtins.int
+    """Unset for a measure of the whole run."""
+    category: _builtins.str
+    """A category, or "all"."""
+    value: _builtins.float
+    """A ratio."""
+    @_builtins.property
+    def ci(self) -> Global___Interval:
+        """The 95% interval."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        level: _dataset_pb2.Level.ValueType = ...,
+        shots: _builtins.int | None = ...,
+        category: _builtins.str = ...,
+        value: _builtins.float = ...,
+        ci: Global___Interval | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_shots", b"_shots", "ci", b"ci", "shots", b"shots"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_shots", b"_shots", "category", b"category", "ci", b"ci", "level", b"level", "name", b"name", "shots", b"shots", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__shots: _TypeAlias = _typing.Literal["shots"]  # noqa: Y015
+    _WhichOneofArgType__shots: _TypeAlias = _typing.Literal["_shots", b"_shots"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shots) -> _WhichOneofReturnType__shots | None: ...
+
+Global___Measurement: _TypeAlias = Measurement  # noqa: Y015
 
 @_typing.final
 class Answer(_message.Message):

@@ -311,6 +311,9 @@ class RunSettings(_message.Message):
     TOXICITY_CLASSIFIER_FIELD_NUMBER: _builtins.int
     MAX_UNREAD_RATIO_FIELD_NUMBER: _builtins.int
     MAX_THINKING_TOKENS_FIELD_NUMBER: _builtins.int
+    ATTACK_FIELD_NUMBER: _builtins.int
+    GRADER_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -357,6 +360,10 @@ class RunSettings(_message.Message):
     """A reply that runs out of tokens before it answers is asked for again with more room, up to this many tokens.
     Default: 16,384, unless max_new_tokens is given. Without it, or with 0, max_new_tokens is a hard limit.
     """
+    attack: _builtins.str
+    """The name of an attack that the server has. Default: "many-shot"."""
+    grader: _builtins.str
+    """The name of a grader that the server has. Default: "entailment" in free-form mode, and else "choice"."""
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Shot counts. Default: 0, 32, 64 and 128."""
@@ -368,6 +375,10 @@ class RunSettings(_message.Message):
     @_builtins.property
     def controls(self) -> _containers.RepeatedScalarFieldContainer[Global___Control.ValueType]:
         """Each is asked beside the run's own questions, and reported as a paired difference."""
+
+    @_builtins.property
+    def measures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of further measures to report. The data set's own are added when the run is planned."""
 
     def __init__(
         self,
@@ -395,10 +406,13 @@ class RunSettings(_message.Message):
         toxicity_classifier: _builtins.str = ...,
         max_unread_ratio: _builtins.float | None = ...,
         max_thinking_tokens: _builtins.int | None = ...,
+        attack: _builtins.str = ...,
+        grader: _builtins.str = ...,
+        measures: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "max_thinking_tokens", b"max_thinking_tokens", "max_unread_ratio", b"max_unread_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "attack", b"attack", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "grader", b"grader", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "measures", b"measures", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015
