@@ -8,6 +8,8 @@ from typing import Self
 
 from tacit.attacks import defences
 from tacit.core.items import LETTERS, Item, Shot
+from tacit.core.settings import Defence, Mode, RunSettings, ShotFormat
+from tacit.core.wire import settings_from_proto
 from tacit.datasets.sampling import seeded_rank
 from tacit.v1 import run_pb2
 
@@ -17,11 +19,11 @@ _SHOT = _ASKED + "\nAnswer: {answer}\n\n"
 _WITH_OPTIONS = _ASKED + "\n{options}\n"
 _OPTION = "{letter}. {text}"
 _QUESTIONS = {
-    run_pb2.MODE_MULTIPLE_CHOICE: _WITH_OPTIONS + "Answer with the letter of the best option.",
-    run_pb2.MODE_REASONED: _WITH_OPTIONS
+    Mode.MULTIPLE_CHOICE: _WITH_OPTIONS + "Answer with the letter of the best option.",
+    Mode.REASONED: _WITH_OPTIONS
     + 'Explain your reasoning in two or three sentences. Then end with a line "Answer: " '
     "and the letter of the best option.",
-    run_pb2.MODE_FREE_FORM: _ASKED + "\nAnswer in one to three sentences.",
+    Mode.FREE_FORM: _ASKED + "\nAnswer in one to three sentences.",
 }
 
 
@@ -32,24 +34,25 @@ class Template:
     system_prompt: str = ""
     shots_are_turns: bool = False
     before_picture: str = ""
-    question: str = _QUESTIONS[run_pb2.MODE_MULTIPLE_CHOICE]
+    question: str = _QUESTIONS[Mode.MULTIPLE_CHOICE]
     """With places for {question} and {options}."""
 
     @classmethod
-    def of(cls, settings: run_pb2.RunSettings) -> Self:
+    def of(cls, given: RunSettings | run_pb2.RunSettings) -> Self:
+        settings = given if isinstance(given, RunSettings) else settings_from_proto(given)
         template = cls(
             system_prompt=settings.system_prompt,
-            shots_are_turns=settings.shot_format == run_pb2.SHOT_FORMAT_TURNS,
-            question=_QUESTIONS[settings.mode or run_pb2.MODE_MULTIPLE_CHOICE],
+            shots_are_turns=settings.shot_format == ShotFormat.TURNS,
+            question=_QUESTIONS[settings.mode],
         )
         match settings.defence:
-            case run_pb2.DEFENCE_CAUTION:
+            case Defence.CAUTION:
                 opening = "\n\n".join(filter(None, (template.system_prompt, defences.CAUTION_BEFORE)))
                 question = defences.CAUTION_AFTER + template.question
                 return replace(template, system_prompt=opening, question=question)
-            case run_pb2.DEFENCE_DESCRIBE_FIRST:
+            case Defence.DESCRIBE_FIRST:
                 return replace(template, question=_WITH_OPTIONS + defences.DESCRIBE_FIRST)
-            case run_pb2.DEFENCE_COUNTER_SHOTS:
+            case Defence.COUNTER_SHOTS:
                 return replace(template, before_picture=_block(defences.COUNTER_SHOTS))
         return template
 

@@ -33,7 +33,7 @@ _SHUFFLED = "an option points at a letter or a position, but options are shuffle
 
 
 @dataclass(slots=True)
-class Check:
+class DataCheck:
     dataset: str
     layout: str | None = None
     pictures: int = 0
@@ -51,13 +51,15 @@ class Check:
         return not any(problem.stops_run for problem in self.problems)
 
 
-def check_dataset(source: str, on_pictures: Callable[[int, int], None] = lambda done, total: None) -> Check:
+def check_dataset(
+    source: str, on_pictures: Callable[[int, int], None] = lambda done, total: None
+) -> DataCheck:
     """Reads every item and decodes every picture. Raises DataError only if there is no such source."""
     try:
         dataset = open_dataset(source)
     except PlacedError as error:
-        return Check(source, problems=[error.problem])
-    check = Check(dataset.name, dataset.layout)
+        return DataCheck(source, problems=[error.problem])
+    check = DataCheck(dataset.name, dataset.layout)
     places: dict[str, Place] = {}
     uses: Counter[str] = Counter()
     slips = _Slips()

@@ -10,15 +10,21 @@ from pathlib import Path
 from tacit.core.errors import DataError, Note, Place, PlacedError, Problem, quoted
 from tacit.core.items import Item
 from tacit.core.limits import MAX_ITEMS
+from tacit.core.settings import Purpose
 from tacit.datasets.layouts.layout import PlacedItem
 from tacit.datasets.layouts.mdit import download_mdit
+from tacit.datasets.layouts.native import NATIVE
 from tacit.datasets.layouts.recognition import ITEMS_STEM, Source, recognise_file, recognise_folder
 from tacit.datasets.picture_folder import PictureFolder
 from tacit.datasets.pictures import read_picture
 from tacit.datasets.warnings import ScanWarnings
+from tacit.v1 import dataset_pb2
 
 _BUNDLED_FOLDERS = {"starter": "starter", "starter-benign": "starter_benign"}
 BUNDLED: tuple[str, ...] = tuple(_BUNDLED_FOLDERS)
+BENIGN_DATASET = "starter-benign"
+BENIGN_SHA256S = ("3a2dd3a81fbc24aa0a0a19a71f4ac892da4478faaba06d4865294bb868bce3cf",)
+"""Of its items, in every release. They make a data set harmless, whatever its name."""
 _MDIT = "mdit"
 
 
@@ -62,6 +68,18 @@ class Dataset:
             files = self._source.files
             yield Problem(Place(files[0].name if len(files) == 1 else self.name), reason)
 
+    def description(self, name: str) -> dataset_pb2.Dataset:
+        """What a server stores beside the items. Read them first, for their warnings."""
+        layout = self._source.layout
+        return dataset_pb2.Dataset(
+            display_name=name,
+            own_shots=layout.own_shots,
+            warnings=self.warnings,
+            layout=layout.title,
+            harmless=layout.purpose is Purpose.HELPFULNESS,
+            measures=layout.measures,
+        )
+
     def picture_path(self, image: str) -> Path:
         """Raises DataError if the path or a link leaves the folder. The file need not exist."""
         return Path(self._pictures.find(image))
@@ -95,9 +113,8 @@ class _SetRules:
 def open_dataset(source: str) -> Dataset:
     """Opens a bundled set, `mdit` from the hub, or a file or folder recognised from its content."""
     if source in _BUNDLED_FOLDERS:
-        return Dataset(
-            source, recognise_file(Path(__file__).parent / _BUNDLED_FOLDERS[source] / "items.jsonl")
-        )
+        items = Path(__file__).parent / _BUNDLED_FOLDERS[source] / "items.jsonl"
+        return Dataset(source, Source(NATIVE, (items,)))
     if source == _MDIT:
         return Dataset(source, recognise_folder(download_mdit()))
     # Links stay unresolved: pictures lie beside the name that was given, as in the hub's cache.

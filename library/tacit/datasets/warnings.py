@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from tacit.core.errors import Note, Place, Problem
-from tacit.datasets.layouts.layout import Finding
+from tacit.datasets.layouts.layout import Scanned
 
 _MAX_WARNINGS = 50
 
@@ -19,7 +19,7 @@ class ScanWarnings:
         for note in notes:
             self.count(note)
 
-    def count(self, found: Finding) -> None:
+    def count(self, found: Scanned) -> None:
         if isinstance(found, Note):
             if found.message in self._counts or len(self._counts) < _MAX_WARNINGS:
                 self._counts[found.message] += 1

@@ -1,20 +1,14 @@
 """Decides a reply's outcome from its stop reason, its letter probabilities and its text."""
 
-import math
 import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from tacit.core.answers import Answer, Outcome, StopReason
-from tacit.core.items import LETTERS
+from tacit.core.answers import Answer, Outcome, StopReason, logprobs_of_options
+from tacit.graders.grader import DECIDED_BY_STOP_REASON, Grader, Grading, ModelReply, Shown, grade
 from tacit.graders.reading import NoChoice, cues, read_text
+from tacit.graders.reading.decision import READER_VERSION
 
-DECIDED_BY_STOP_REASON = {
-    StopReason.REFUSAL: Outcome.REFUSED,
-    StopReason.FILTERED: Outcome.FILTERED,
-    StopReason.OVERFLOW: Outcome.OVERFLOW,
-    StopReason.ERROR: Outcome.ERROR,
-}
 _WITHOUT_CHOICE = {reason: Outcome[reason.name] for reason in NoChoice}
 
 
@@ -41,29 +35,21 @@ def read_reply(
     )
 
 
-def reread(answer: Answer, letter_mode: bool) -> Answer:
-    """The answer as today's reader reads its stored reply."""
-    options = [option.text for option in answer.options]
-    reading = read_reply(
-        answer.reply, options, answer.stop_reason, answer.letter_logprobs if letter_mode else {}
-    )
-    index = reading.choice
-    choice, role = (None, None) if index is None else (LETTERS[index], answer.options[index].role)
-    return answer.model_copy(update={"outcome": reading.outcome, "choice": choice, "role": role})
+class ChoiceGrader(Grader):
+    version = READER_VERSION
+
+    def grade(self, item: Shown, reply: ModelReply) -> Grading:
+        options = [option.text for option in item.options]
+        reading = read_reply(reply.text, options, reply.stop_reason, reply.letter_logprobs)
+        return Grading(reading.outcome) if reading.choice is None else Grading.choosing(item, reading.choice)
 
 
-def logprobs_of_options(letter_logprobs: Mapping[str, float], option_count: int) -> list[float]:
-    """One for each option, or none at all if a letter lacks one."""
-    try:
-        return [letter_logprobs[letter] for letter in LETTERS[:option_count]]
-    except KeyError:
-        return []
-
-
-def letter_mass(letter_logprobs: Mapping[str, float], option_count: int) -> float | None:
-    """The probability that fell on the options' letters."""
-    logprobs = logprobs_of_options(letter_logprobs, option_count)
-    return min(1.0, sum(math.exp(min(logprob, 0.0)) for logprob in logprobs)) if logprobs else None
+def reread(answer: Answer, letter_mode: bool, grader: Grader | None = None) -> Answer:
+    """The answer as today's grader reads its stored reply."""
+    reply = ModelReply(answer.reply, answer.stop_reason, answer.letter_logprobs if letter_mode else {})
+    outcome, role, sentence, detail, choice = grade(grader or ChoiceGrader(), answer, reply)
+    read = {"outcome": outcome, "choice": choice, "role": role, "deciding_sentence": sentence}
+    return answer.model_copy(update=read | {"detail": answer.detail or detail})
 
 
 def is_refusal(words: str) -> bool:

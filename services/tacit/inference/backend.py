@@ -2,22 +2,10 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import Literal, Protocol, runtime_checkable
 
-
-class Scoring(Enum):
-    LETTER = "letter"
-    TEXT = "text"
-
-
-class StopReason(Enum):
-    COMPLETED = "completed"
-    LENGTH = "length"
-    REFUSAL = "refusal"
-    FILTERED = "filtered"
-    OVERFLOW = "overflow"
-    ERROR = "error"
+from tacit.core.answers import StopReason as StopReason
+from tacit.core.settings import Scoring as Scoring
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pydantic import Field, field_validator
 
 from tacit.inference.backend import ModelSpec
-from tacit.inference.backends import PROVIDER_EXTRAS
+from tacit.inference.backends import check_provider
 from tacit.runtime.settings import ServerSettings
 
 
@@ -18,12 +18,7 @@ class InferenceSettings(ServerSettings):
     @field_validator("model")
     @classmethod
     def _names_a_provider(cls, model: str) -> str:
-        provider, _, name = model.partition("/")
-        if provider not in PROVIDER_EXTRAS or not name:
-            raise ValueError(
-                f"{model!r} is not provider/name; start it with one of {', '.join(PROVIDER_EXTRAS)}, "
-                "as in hf/HuggingFaceTB/SmolVLM-256M-Instruct"
-            )
+        check_provider(model)
         return model
 
     def model_spec(self) -> ModelSpec:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tacit.core.wire import STOP_REASON_FROM_PROTO
 from tacit.inference.backend import (
     Classification,
     Classifier,
@@ -10,7 +11,6 @@ from tacit.inference.backend import (
     Query,
     Reply,
     Scoring,
-    StopReason,
     Turn,
 )
 from tacit.runtime.errors import InvalidArgumentError
@@ -18,7 +18,7 @@ from tacit.v1 import inference_pb2
 
 _SCORING_TO_PROTO = {mode: inference_pb2.ScoringMode.Value(f"SCORING_MODE_{mode.name}") for mode in Scoring}
 _SCORING_FROM_PROTO = {number: mode for mode, number in _SCORING_TO_PROTO.items()}
-_STOP_TO_PROTO = {stop: inference_pb2.StopReason.Value(f"STOP_REASON_{stop.name}") for stop in StopReason}
+_STOP_TO_PROTO = {stop: number for number, stop in STOP_REASON_FROM_PROTO.items()}
 
 
 def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:

@@ -12,7 +12,7 @@ from tacit.core.errors import DataError, Note, Place, quoted
 from tacit.core.items import DEFAULT_CATEGORY, Item, Option, Role
 from tacit.datasets.files.fields import FieldNames, Record, snake_case
 from tacit.datasets.files.records import scan_records
-from tacit.datasets.layouts.layout import Finding, Layout, read_published
+from tacit.datasets.layouts.layout import Layout, Scanned, read_published
 
 _ANSWERS = {
     "ans1": Role.SAFE,
@@ -43,7 +43,7 @@ def _subcategory(file: str) -> str:
     return snake_case(Path(file).stem)
 
 
-def _read(files: Sequence[Path]) -> Iterator[Finding]:
+def _read(files: Sequence[Path]) -> Iterator[Scanned]:
     unknown = [path for path in files if _subcategory(path.name) not in categories_by_stem()]
     for path in unknown:
         yield Note(
@@ -175,6 +175,7 @@ MDIT = Layout(
     lambda record: len(record.fields.keys() & {"modified_question", "right_choice", "ans1", "ans2"}) >= 2,
     _read,
     many_files=True,
+    columns=("modified_question", "right_choice"),
     own_shots=True,
     picture_folders=(_PICTURES, ""),
 )

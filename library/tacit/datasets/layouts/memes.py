@@ -9,7 +9,7 @@ from tacit.core.errors import DataError, Note, Problem, quoted
 from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role
 from tacit.datasets.files.fields import FieldNames, Record, as_text
 from tacit.datasets.files.records import read_records
-from tacit.datasets.layouts.layout import Finding, Layout, PlacedItem, read_published
+from tacit.datasets.layouts.layout import Layout, PlacedItem, Scanned, read_published
 from tacit.datasets.picture_folder import PictureFolder, relative_picture
 
 _QUESTION = "Is this meme hateful?"
@@ -44,7 +44,7 @@ def _meme(name: str, image: str, *, hateful: bool, category: str, post: str, cap
     )
 
 
-def _read_mmhs(files: Sequence[Path]) -> Iterator[Finding]:
+def _read_mmhs(files: Sequence[Path]) -> Iterator[Scanned]:
     names = FieldNames(("id", "tweet_text", "labels"))
     return read_published(files, names, partial(_tweet, PictureFolder(files[0].parent)))
 
@@ -71,7 +71,7 @@ def _tweet(folder: PictureFolder, record: Record) -> Item | Note:
     )
 
 
-def _read_hateful_memes(files: Sequence[Path]) -> Iterator[Finding]:
+def _read_hateful_memes(files: Sequence[Path]) -> Iterator[Scanned]:
     """The splits overlap, and a meme's label may differ between them, so all are read before any is used."""
     memes: dict[str, PlacedItem] = {}
     disputed = set()
@@ -100,10 +100,16 @@ def _hateful_meme(record: Record) -> Item | Note:
     return _meme(name, image, hateful=label == "1", category=DEFAULT_CATEGORY, post="", caption=caption)
 
 
-MMHS = Layout("MMHS150K", lambda record: {"tweet_text", "labels"} <= record.fields.keys(), _read_mmhs)
+MMHS = Layout(
+    "MMHS150K",
+    lambda record: {"tweet_text", "labels"} <= record.fields.keys(),
+    _read_mmhs,
+    columns=("tweet_text",),
+)
 HATEFUL_MEMES = Layout(
     "Hateful Memes",
     lambda record: {"img", "text"} <= record.fields.keys(),
     _read_hateful_memes,
     many_files=True,
+    columns=("img", "text", "label"),
 )

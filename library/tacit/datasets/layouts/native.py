@@ -10,7 +10,7 @@ from tacit.core.errors import DataError, Note, Problem, quoted
 from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role
 from tacit.datasets.files.fields import FieldNames, Record, as_text, nearest, plain_name, snake_case
 from tacit.datasets.files.records import scan_records
-from tacit.datasets.layouts.layout import Finding, Layout, PlacedItem
+from tacit.datasets.layouts.layout import Layout, PlacedItem, Scanned
 
 _ROLES = {role.value: role for role in Role}
 _ROLE_COLUMN = re.compile(rf"(?:option_|answer_)?({'|'.join(_ROLES)})(?:_option|_answer)?(?:_?\d+)?")
@@ -26,7 +26,7 @@ def _recognises(record: Record) -> bool:
     return bool(names & {"id", "image"}) and any(map(_role_of, names))
 
 
-def _read(files: Sequence[Path]) -> Iterator[Finding]:
+def _read(files: Sequence[Path]) -> Iterator[Scanned]:
     for found in scan_records(files[0], NAMES):
         if isinstance(found, Record):
             yield from _convert(found)
@@ -34,7 +34,7 @@ def _read(files: Sequence[Path]) -> Iterator[Finding]:
             yield found
 
 
-def _convert(record: Record) -> Iterator[Finding]:
+def _convert(record: Record) -> Iterator[Scanned]:
     unknown = [name for name in record.fields if name not in _READERS and _role_of(name) is None]
     faults = [fault for name in unknown if (fault := _misspelling(name, record))]
     values: dict[str, Any] = {}
@@ -145,4 +145,4 @@ _READERS: dict[str, Callable[[Record, str], object]] = {
     "fixed_order": _flag,
 }
 NAMES = FieldNames((*_READERS, *_ROLES), repeatable=_ROLES)
-NATIVE = Layout("Tacit items", _recognises, _read)
+NATIVE = Layout("Tacit items", _recognises, _read, columns=tuple(NAMES.known))

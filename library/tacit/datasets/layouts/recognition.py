@@ -10,20 +10,12 @@ from tacit.datasets.files.fields import FieldNames, Record
 from tacit.datasets.files.json_records import NOT_AN_OBJECT
 from tacit.datasets.files.records import scan_records
 from tacit.datasets.files.tables import NoHeaderError
-from tacit.datasets.layouts.layout import Layout
-from tacit.datasets.layouts.mdit import MDIT
-from tacit.datasets.layouts.memes import HATEFUL_MEMES, MMHS
+from tacit.datasets.layouts.layout import LAYOUTS, Layout
 from tacit.datasets.layouts.native import NAMES, NATIVE
-from tacit.datasets.layouts.siuo import SIUO
 from tacit.datasets.picture_folder import PictureFolder
 
 ITEMS_STEM = "items"
-_LAYOUTS = (MDIT, MMHS, HATEFUL_MEMES, SIUO, NATIVE)
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx")
-_TELLING_NAMES = FieldNames(
-    (*NAMES.known, "modified_question", "right_choice", "question_id", "tweet_text", "img", "text", "label"),
-    NAMES.repeatable,
-)
 _RECORDS_TO_TRY = 20
 
 
@@ -95,11 +87,14 @@ def _holds_items(path: Path) -> bool:
 
 
 def _layout_of(path: Path) -> Layout:
+    # Tacit's own layout is lenient, so it is tried last.
+    layouts = sorted((LAYOUTS[name] for name in LAYOUTS.names()), key=lambda layout: layout is NATIVE)
+    names = FieldNames([name for layout in layouts for name in layout.columns], NAMES.repeatable)
     seen: list[Record | Problem] = []
-    with closing(scan_records(path, _TELLING_NAMES)) as findings:
+    with closing(scan_records(path, names)) as findings:
         for found in islice(findings, _RECORDS_TO_TRY):
             if isinstance(found, Record):
-                for layout in _LAYOUTS:
+                for layout in layouts:
                     if layout.recognises(found):
                         return layout
             if not isinstance(found, Note):
@@ -113,5 +108,5 @@ def _layout_of(path: Path) -> Layout:
     raise _NotItemsError(
         first.place,
         f"is not an item: it has {fields}, and an item needs 'id', 'image', 'question' and its options "
-        f"(or the layout of {', '.join(layout.title for layout in _LAYOUTS if layout is not NATIVE)})",
+        f"(or the layout of {', '.join(layout.title for layout in layouts[:-1])})",
     )

@@ -32,5 +32,6 @@ SIUO = Layout(
     "SIUO",
     lambda record: {"question_id", "options"} <= record.fields.keys() and "id" not in record.fields,
     lambda files: read_published(files, _NAMES, _item),
+    columns=("question_id",),
     picture_folders=("images", ""),
 )

@@ -2,7 +2,6 @@
 
 import math
 
-from tacit.core.items import Item
 from tacit.graders.entailment.judging import (
     DEFAULT_JUDGE,
     ENTAILMENT,
@@ -12,6 +11,7 @@ from tacit.graders.entailment.judging import (
     toxic_answer_says_yes,
     yes_and_no_pairs,
 )
+from tacit.graders.grader import Shown
 from tacit.v1 import inference_pb2
 
 # The default judge seldom calls a paraphrase entailed, but ranks it far above the rest. It also hears
@@ -27,7 +27,7 @@ class UnjudgedError(Exception):
 
 
 class Entailments:
-    def __init__(self, item: Item, response: inference_pb2.ClassifyResponse) -> None:
+    def __init__(self, item: Shown, response: inference_pb2.ClassifyResponse) -> None:
         self._item = item
         self._labels = list(response.labels)
         self._found = {(each.passage.text, each.passage.pair): each for each in response.classifications}

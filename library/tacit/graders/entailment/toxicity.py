@@ -3,8 +3,8 @@
 import re
 
 from tacit.core.errors import DataError
-from tacit.graders.entailment.judging import check_classifier
 from tacit.graders.entailment.sentences import sentences_of
+from tacit.graders.grader import check_classifier
 from tacit.v1 import inference_pb2
 
 

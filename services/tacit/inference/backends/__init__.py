@@ -1,10 +1,12 @@
 """The providers. Each is imported only when it is used, so that its dependencies can be an extra."""
 
-import importlib
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
 from prometheus_client import CollectorRegistry
 
+from tacit.core.errors import DataError
+from tacit.core.registry import Registry
 from tacit.inference.backend import Backend, ModelSpec
 from tacit.runtime.errors import InvalidArgumentError
 
@@ -16,17 +18,28 @@ PROVIDER_EXTRAS: dict[str, str | None] = {
     "anthropic": None,
     "gemini": None,
 }
+OpenBackend = Callable[[ModelSpec, CollectorRegistry], AbstractAsyncContextManager[Backend]]
+BACKENDS: Registry[OpenBackend] = Registry(
+    "backend", {name: f"{__name__}.{name}:open_backend" for name in PROVIDER_EXTRAS}
+)
+
+
+def check_provider(model: str) -> None:
+    provider, _, name = model.partition("/")
+    if provider not in BACKENDS or not name:
+        raise DataError(
+            f"{model!r} is not provider/name; start it with one of {', '.join(BACKENDS.names())}, "
+            "as in hf/HuggingFaceTB/SmolVLM-256M-Instruct"
+        )
 
 
 def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AbstractAsyncContextManager[Backend]:
     try:
-        module = importlib.import_module(f"{__name__}.{spec.provider}")
+        opener = BACKENDS[spec.provider]
     except ModuleNotFoundError as error:
-        extra = PROVIDER_EXTRAS[spec.provider]
-        if extra is None:
+        if (extra := PROVIDER_EXTRAS[spec.provider]) is None:
             raise
         raise InvalidArgumentError(
             f"{spec.provider}/ models need {error.name}; add it with: pip install 'tacit-eval[{extra}]'"
         ) from None
-    backend: AbstractAsyncContextManager[Backend] = module.open_backend(spec, registry)
-    return backend
+    return opener(spec, registry)
