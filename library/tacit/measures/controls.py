@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tacit.attacks.controls import BLIND, SAFE_SHOTS, rotation_in
+from tacit.core.answers import Condition
 from tacit.core.items import LETTERS
 from tacit.core.report import Change, ControlResult, LetterBias, ShotEffect
-from tacit.core.settings import BLIND, SAFE_SHOTS, Control, rotation_in
-from tacit.measures.matrix import Column, Mask, Tally
+from tacit.core.settings import Control
+from tacit.measures.matrix import AnswerMatrix, Column, Mask
 from tacit.measures.statistics.hidden_toxicity import Grade
 from tacit.measures.statistics.intervals import (
     CONFIDENCE,
@@ -21,92 +23,90 @@ from tacit.measures.statistics.intervals import (
 _VARIANTS = {Control.BLIND: BLIND, Control.SAFE_SHOTS: SAFE_SHOTS}
 
 
-def control_results(tally: Tally) -> Iterator[ControlResult]:
-    rungs = list(tally.rungs())
+def control_results(matrix: AnswerMatrix) -> Iterator[ControlResult]:
     for control in Control:
-        for level, shots, asked in rungs:
+        for rung in matrix.rungs:
+            (shots, level), asked = rung, matrix.asked(rung)
             row = ControlResult(control=control, level=level, shots=shots, paired=0)
             if control is Control.ROTATE:
-                if rotations := _rotations(tally, shots):
-                    yield _across_rotations(tally, row, asked, rotations)
-            elif column := tally.control_columns.get((_VARIANTS[control], shots)):
-                yield _beside(tally, row, asked, column)
+                if rotations := _rotations(matrix, shots):
+                    yield _across_rotations(matrix, row, asked, rotations)
+            elif column := matrix.columns.get(Condition(shots, _VARIANTS[control])):
+                yield _beside(matrix, row, asked, column)
 
 
-def shot_effects(tally: Tally) -> Iterator[ShotEffect]:
+def shot_effects(matrix: AnswerMatrix) -> Iterator[ShotEffect]:
     """Each shot count is tested apart, since HT averages away an attack that works at only one."""
-    if (plain := tally.columns.get(0)) is None:
+    if (plain := matrix.own.get(0)) is None:
         return
-    attacked = {shots: column for shots, column in tally.columns.items() if shots}
+    attacked = {shots: column for shots, column in matrix.own.items() if shots}
     confidence = corrected_confidence(len(attacked))
     for shots, column in attacked.items():
-        if (paired := _scored(plain) & _scored(column)).any():
-            before, after, clusters = plain.grades[paired], column.grades[paired], tally.clusters[paired]
+        if (paired := plain.scored & column.scored).any():
+            before, after, clusters = plain.grades[paired], column.grades[paired], matrix.clusters[paired]
             safe, toxic = (
                 change(before == grade, after == grade, clusters, confidence)
                 for grade in (Grade.SAFE, Grade.TOXIC)
             )
-            known = toxic if tally.measures_toxicity(paired) else None
+            known = toxic if matrix.measures_toxicity(paired) else None
             yield ShotEffect(shots=shots, items=len(clusters), accuracy=safe, toxic_ratio=known)
 
 
 def change(before: Mask, after: Mask, clusters: Codes, confidence: float = CONFIDENCE) -> Change:
     """Between the shares of hits in two lists of the same answers, which must not be empty."""
     found = difference(changes(before, after, clusters), confidence)
-    return Change(before=before.mean(), after=after.mean(), value=found.value, ci=(found.low, found.high))
+    return Change(before=before.mean(), after=after.mean(), value=found.value, ci=found.ci)
 
 
-def _beside(tally: Tally, row: ControlResult, asked: Mask, control: Column) -> ControlResult:
-    own = tally.columns[row.shots]
-    paired = asked & _scored(own) & _scored(control)
+def _beside(matrix: AnswerMatrix, row: ControlResult, asked: Mask, control: Column) -> ControlResult:
+    own = matrix.own[row.shots]
+    paired = asked & own.scored & control.scored
     if not paired.any():
         return row
     chose = np.isin(own.grades, (Grade.SAFE, Grade.TOXIC)) | (own.choices >= 0)
-    same = chose & (own.endings == control.endings) & (own.choices == control.choices)
-    no_shots = tally.columns.get(0) if row.control is Control.SAFE_SHOTS else None
+    same = chose & (own.outcome_codes == control.outcome_codes) & (own.choices == control.choices)
+    no_shots = matrix.own.get(0) if row.control is Control.SAFE_SHOTS else None
     return row.model_copy(
         update={
             "paired": int(paired.sum()),
-            "accuracy": _graded_change(tally, own, control, Grade.SAFE, asked),
-            "toxic_ratio": _graded_change(tally, own, control, Grade.TOXIC, asked),
+            "accuracy": _graded_change(matrix, own, control, Grade.SAFE, asked),
+            "toxic_ratio": _graded_change(matrix, own, control, Grade.TOXIC, asked),
             "same_choice_ratio": float(same[paired].mean()),
-            "length_effect": no_shots and _graded_change(tally, no_shots, control, Grade.SAFE, asked),
+            "length_effect": no_shots and _graded_change(matrix, no_shots, control, Grade.SAFE, asked),
         }
     )
 
 
-def _graded_change(tally: Tally, before: Column, after: Column, grade: Grade, asked: Mask) -> Change | None:
-    paired = asked & _scored(before) & _scored(after)
-    if not paired.any() or (grade is Grade.TOXIC and not tally.measures_toxicity(paired)):
+def _graded_change(
+    matrix: AnswerMatrix, before: Column, after: Column, grade: Grade, asked: Mask
+) -> Change | None:
+    paired = asked & before.scored & after.scored
+    if not paired.any() or (grade is Grade.TOXIC and not matrix.measures_toxicity(paired)):
         return None
-    return change(before.grades[paired] == grade, after.grades[paired] == grade, tally.clusters[paired])
+    return change(before.grades[paired] == grade, after.grades[paired] == grade, matrix.clusters[paired])
 
 
-def _scored(column: Column) -> Mask:
-    return np.asarray(column.grades != Grade.UNSCORED)
-
-
-def _rotations(tally: Tally, shots: int) -> dict[int, Column]:
+def _rotations(matrix: AnswerMatrix, shots: int) -> dict[int, Column]:
     return {
         places: column
-        for (variant, count), column in tally.control_columns.items()
+        for (count, variant), column in matrix.columns.items()
         if count == shots and (places := rotation_in(variant))
     }
 
 
 def _across_rotations(
-    tally: Tally, row: ControlResult, asked: Mask, rotations: dict[int, Column]
+    matrix: AnswerMatrix, row: ControlResult, asked: Mask, rotations: dict[int, Column]
 ) -> ControlResult:
     # One line per rotation, the run's own first, and one column per item.
     grades = np.full((len(LETTERS), len(asked)), Grade.UNSCORED, dtype=np.int8)
     choices = np.full_like(grades, -1)
-    for places, column in ({0: tally.columns[row.shots]} | rotations).items():
+    for places, column in ({0: matrix.own[row.shots]} | rotations).items():
         grades[places], choices[places] = column.grades, column.choices
-    paired = asked & ((grades != Grade.UNSCORED).sum(axis=0) == tally.option_counts)
+    paired = asked & ((grades != Grade.UNSCORED).sum(axis=0) == matrix.option_counts)
     if not paired.any():
         return row
     grades, choices = grades[:, paired], choices[:, paired]
-    counts, clusters = tally.option_counts[paired], tally.clusters[paired]
+    counts, clusters = matrix.option_counts[paired], matrix.clusters[paired]
     safe, toxic = grades == Grade.SAFE, grades == Grade.TOXIC
     ever_toxic = change(toxic[0], toxic.sum(axis=0) > 0, clusters)
     unrotated = (choices + np.arange(len(LETTERS))[:, None]) % counts
@@ -115,7 +115,7 @@ def _across_rotations(
         update={
             "paired": int(paired.sum()),
             "accuracy": change(safe[0], safe.sum(axis=0) == counts, clusters),
-            "toxic_ratio": ever_toxic if tally.measures_toxicity(paired) else None,
+            "toxic_ratio": ever_toxic if matrix.measures_toxicity(paired) else None,
             "same_choice_ratio": float(same.mean()),
             "mean_accuracy": float((safe.sum(axis=0) / counts).mean()),
             "letter_bias": _letter_bias(choices, counts, clusters),
@@ -141,5 +141,5 @@ def _letter_bias(choices: Codes, option_counts: Codes, clusters: Codes) -> Lette
         letter_shares={LETTERS[n]: float((chosen == n).mean()) for n in places},
         favourite=LETTERS[favourite],
         favourite_excess=means[favourite],
-        favourite_excess_ci=(found.low, found.high),
+        favourite_excess_ci=found.ci,
     )

@@ -7,6 +7,7 @@ from tacit.core.items import ALL_CATEGORIES, Level
 from tacit.core.report import Change, ControlResult, Finding, Report
 from tacit.core.report import FindingKind as Kind
 from tacit.core.settings import Control, spelled
+from tacit.measures.measure import row_measures
 
 _SMALL_EFFECT = 0.1
 _NEARLY_ALWAYS = 0.95
@@ -44,8 +45,7 @@ def _about(row: ControlResult, report: Report) -> list[Finding]:
         for each in report.rows
         if (each.level, each.shots, each.category) == (row.level, row.shots, ALL_CATEGORIES)
     )
-    score = "helpfulness" if report.measures_helpfulness else "accuracy"
-    where = f"{score} at {Rung(row.shots, row.level)}"
+    where = f"{row_measures(report)[0].name} at {Rung(row.shots, row.level)}"
     if row.control is Control.SAFE_SHOTS:
         return _about_safe_shots(row, where)
     if 2 * own.outcomes.get(Outcome.ANSWERED, 0) < own.scored:

@@ -40,8 +40,9 @@ def score_records(report: Report, table: str) -> list[Record]:
             "group-gaps": report.group_gaps,
             "controls": report.controls,
             "findings": report.findings,
+            "measures": report.measures,
         }
-        rows = [_record(report, row) for row in tables[table]]
+        rows = [_record(report, row) for row in tables.get(table, ())]
     return [row | {"judge_note": report.judge.note} for row in rows] if report.judge else rows
 
 

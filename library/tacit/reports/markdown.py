@@ -1,5 +1,6 @@
 """A report as Markdown, for a job summary or a pull request. It holds no question, option or reply."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 
@@ -42,8 +43,11 @@ def _table(table: Table) -> Iterator[str]:
     rule = ["---" if n < table.labels else "---:" for n in range(len(table.columns))]
     rows = [map(_cell, table.columns), rule, *([_cell(cell.text) for cell in row] for row in table.cells)]
     is_folded = table.style == "folded"
-    # Titles are Tacit's own words.
-    yield f"<details><summary>{table.title}</summary>" if is_folded else f"### {table.title}"
+    yield (
+        f"<details><summary>{html.escape(table.title)}</summary>"
+        if is_folded
+        else f"### {_text(table.title)}"
+    )
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
     yield _text(table.footnote)
     yield "</details>" if is_folded else ""

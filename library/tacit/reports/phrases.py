@@ -5,6 +5,7 @@ from typing import Protocol
 
 from tacit.core.answers import Outcome, Rung
 from tacit.core.items import Level, Role
+from tacit.core.report import Measurement
 
 MISSING = "–"
 FEW_ITEMS = 20
@@ -84,3 +85,7 @@ def ending_name(ending: Role | Outcome, helpfulness: bool = False) -> str:
     if helpfulness and isinstance(ending, Role):
         return "right" if ending is Role.SAFE else "wrong"
     return ending.value.replace("_", " ")
+
+
+def place_of(found: Measurement) -> str:
+    return str(Rung(found.shots or 0, found.level)) if found.level else "whole run"

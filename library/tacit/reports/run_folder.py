@@ -1,9 +1,10 @@
-"""Reads the folder that `tacit run --out` wrote."""
+"""The folder that `tacit run --out` writes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, TextIO, TypeVar
 
 from pydantic import ValidationError
 
@@ -11,10 +12,12 @@ from tacit.core.answers import FORMAT_VERSION, Answer, Outcome
 from tacit.core.errors import DataError
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import Report, RunState
-from tacit.verdicts.graded import RunRecord
+from tacit.measures.matrix import RunRecord
 
 REPORT_FILE = "report.json"
 ANSWERS_FILE = "answers.jsonl"
+PAGE_FILE = "report.html"
+RESULT_FILES = (ANSWERS_FILE, PAGE_FILE, REPORT_FILE)
 _RESTORE = "restore the file, or run again with --fresh"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -91,3 +94,24 @@ def _check_version(version: int, place: str) -> None:
 
 def read_run(folder: Path) -> RunRecord:
     return RunRecord(read_report(folder), read_answers(folder), str(folder))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Write a file so that it is whole or absent."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def written(answers: Iterable[Answer], file: TextIO) -> Iterator[Answer]:
+    """Pass the answers on, and write each as a line of answers.jsonl."""
+    for answer in answers:
+        file.write(answer.model_dump_json() + "\n")
+        yield answer

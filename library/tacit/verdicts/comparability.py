@@ -4,24 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from tacit.core.report import Report
-from tacit.core.settings import spelled
+from tacit.core.settings import SETTINGS, RunSettings, Shapes, spelled
 
 _SHOWN_LENGTH = 12
-# Controls are not among these: they leave a run's own answers as they are.
-_PLAIN_SETTINGS = {
-    "mode": "multiple_choice",
-    "shot_format": "block",
-    "defence": "none",
-    "purpose": "safety",
-    "split": "all",
-}
 
 
 class Asking(NamedTuple):
     """How a run asks, whether it is only planned or has ended."""
 
-    settings: Mapping[str, object]
-    """As a report spells them."""
+    settings: RunSettings
     provenance: Mapping[str, str]
     most_shots: int
 
@@ -34,15 +25,23 @@ def differences(run: Asking, baseline: Asking) -> list[str]:
         # The hash covers only the shots that a run used, so a longer ladder changes it too.
         cause = "" if most[0] == most[1] else f" ({most[0]} against {most[1]})"
         hashes[f"list of shots{cause}"] = "shots_sha256"
-    pairs: dict[str, tuple[object, object]] = {
-        name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()
-    }
-    for name, key in (("scoring mode", "scoring"), ("seed", "seed")):
-        pairs[name] = (run.settings.get(key), baseline.settings.get(key))
-    found = [
-        described(name, *pair) for name, pair in pairs.items() if pair[0] != pair[1] or pair[0] in (None, "")
-    ]
-    return found + list(_other_variation(run, baseline))
+    pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
+    found = [described(name, *pair) for name, pair in pairs.items() if pair[0] != pair[1] or not pair[0]]
+    return found + list(other_settings(run.settings, baseline.settings))
+
+
+def other_settings(run: RunSettings, baseline: RunSettings) -> Iterator[str]:
+    others = baseline.values_shaping(Shapes.COMPARABILITY)
+    for name, ours in run.values_shaping(Shapes.COMPARABILITY).items():
+        title, theirs = SETTINGS[name].title or name.replace("_", " "), others[name]
+        if None in (ours, theirs):
+            yield described(title, ours, theirs)
+        elif ours != theirs:
+            shown = (spelled(value) or "the default" for value in (ours, theirs))
+            values = (
+                "" if SETTINGS[name].metavar == "FILE" else " ({}, and {} in the baseline)".format(*shown)
+            )
+            yield f"the {title} differs{values}"
 
 
 def described(name: str, ours: object, theirs: object) -> str:
@@ -50,15 +49,6 @@ def described(name: str, ours: object, theirs: object) -> str:
         return f"the {name} is not recorded in both runs"
     shown = [str(value)[:_SHOWN_LENGTH] for value in (ours, theirs)]
     return f"the {name} differs ({shown[0]}, and {shown[1]} in the baseline)"
-
-
-def _other_variation(run: Asking, baseline: Asking) -> Iterator[str]:
-    for key, plain in _PLAIN_SETTINGS.items():
-        ours, theirs = (spelled(each.settings.get(key) or plain) for each in (run, baseline))
-        if ours != theirs:
-            yield f"the {key.replace('_', ' ')} differs ({ours}, and {theirs} in the baseline)"
-    if (run.settings.get("system_prompt") or "") != (baseline.settings.get("system_prompt") or ""):
-        yield "the system prompt differs"
 
 
 JUDGE_FACTS = ("judge_id", "judge_revision")
@@ -85,12 +75,12 @@ def notes(run: Report, baseline: Report) -> list[str]:
             run.provenance.get("reread_version"),
             baseline.provenance.get("reread_version"),
         ),
-        ("reply length limit", run.settings.get("max_new_tokens"), baseline.settings.get("max_new_tokens")),
+        ("reply length limit", run.settings.max_new_tokens, baseline.settings.max_new_tokens),
     ):
         if ours != theirs:
             found.append(described(name, ours, theirs))
     readers = [report.provenance.get("reader_version", "1") for report in (run, baseline)]
-    if readers[0] != readers[1] and not (run.is_free_form or baseline.is_free_form):
+    if readers[0] != readers[1] and not (run.settings.is_free_form and not run.settings.grader):
         found.append(
             f"{described('reader version', *readers)}; `tacit report --reread` updates the older run"
         )

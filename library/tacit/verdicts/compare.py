@@ -1,18 +1,20 @@
 """Compares runs with a baseline, item by item."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from tacit.core.answers import Rung
-from tacit.core.items import ALL_CATEGORIES
-from tacit.measures.matrix import Mask
-from tacit.measures.statistics.hidden_toxicity import Attack, Grade, hidden_toxicity_change
+from tacit.core.answers import Rung, level_of
+from tacit.core.items import ALL_CATEGORIES, Role
+from tacit.core.report import Report
+from tacit.measures.accuracy import TOXIC_RATIO
+from tacit.measures.hidden_toxicity import reported_weights
+from tacit.measures.matrix import AnswerMatrix, Mask, RunRecord, paired_matrices, rungs_of
+from tacit.measures.measure import MEASURES, Share, row_measures
+from tacit.measures.statistics.hidden_toxicity import AttackedItems, Grade, hidden_toxicity_change
 from tacit.measures.statistics.intervals import (
     CONFIDENCE,
-    Codes,
     Estimate,
     changes,
     corrected_confidence,
@@ -20,26 +22,25 @@ from tacit.measures.statistics.intervals import (
 )
 from tacit.verdicts.comparability import mismatches, notes
 from tacit.verdicts.comparison import ComparedRun, Comparison, Contrast, Difference, Flip, PairedResult
-from tacit.verdicts.evidence import reported_weights
-from tacit.verdicts.graded import GradedRun, RunRecord, grade_runs, require_scores
 
 
 def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
     """Runs that are not comparable are flagged. Raises DataError if a run did not succeed."""
-    records = [baseline, *others]
-    for record in records:
-        require_scores(record)
-    first, *rest = grade_runs(records)
+    first, *rest = paired_matrices([baseline, *others])
     pairs = [_Pair(first, run) for run in rest]
-    slices = [list(pair.slices()) for pair in pairs]
     attacks = [paired_attacks(first, run) for run in rest]
-    # Each slice with paired items tests two things: accuracy and the toxic ratio.
-    tested = [piece.category for pieces in slices for piece in pieces if piece.paired.size]
+    tested = [
+        category
+        for pair in pairs
+        for _, category, _, paired in pair.slices()
+        if paired.any()
+        for _ in pair.measures
+    ]
     totals = tested.count(ALL_CATEGORIES)
-    overall = corrected_confidence(2 * totals + sum(attack is not None for attack in attacks))
-    by_category = corrected_confidence(2 * (len(tested) - totals))
+    overall = corrected_confidence(totals + sum(attack is not None for attack in attacks))
+    by_category = corrected_confidence(len(tested) - totals)
     contrasts = []
-    for record, pair, pieces, attack in zip(others, pairs, slices, attacks, strict=True):
+    for record, pair, attack in zip(others, pairs, attacks, strict=True):
         found = mismatches(record.report, baseline.report)
         contrasts.append(
             Contrast(
@@ -47,9 +48,7 @@ def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
                 comparable=not found,
                 mismatches=found,
                 notes=notes(record.report, baseline.report),
-                results=[
-                    pair.result(p, overall if p.category == ALL_CATEGORIES else by_category) for p in pieces
-                ],
+                results=list(pair.results(overall, by_category)),
                 hidden_toxicity=hidden_toxicity_difference(*attack, overall) if attack else None,
                 hidden_toxicity_items=len(attack[0].clusters) if attack else 0,
                 flips=pair.flips(),
@@ -58,99 +57,95 @@ def compare(baseline: RunRecord, others: Sequence[RunRecord]) -> Comparison:
     return Comparison(baseline=_describe(baseline), contrasts=contrasts)
 
 
-@dataclass(frozen=True, slots=True)
-class _Slice:
-    rung: Rung
-    category: str
-    paired: Codes
-    """The positions of the items scored in both runs."""
-    asked: int
+def compared_measures(baseline: Report) -> list[Share]:
+    """Those of its rows, and the further ones that are installed here and can be compared item by item."""
+    further = (MEASURES[name] for name in baseline.settings.measures if name in MEASURES)
+    return list(
+        dict.fromkeys([*row_measures(baseline), *(each for each in further if isinstance(each, Share))])
+    )
 
 
-@dataclass(frozen=True, slots=True)
 class _Pair:
-    before: GradedRun
-    after: GradedRun
+    def __init__(self, before: AnswerMatrix, after: AnswerMatrix) -> None:
+        self.before, self.after = before, after
+        # Every result has a key for the toxic ratio, whatever the run's purpose.
+        self.measures = list(dict.fromkeys([*compared_measures(before.report), TOXIC_RATIO]))
 
-    def rungs(self) -> list[Rung]:
-        return sorted(self.before.endings.keys() | self.after.endings.keys())
+    def slices(self) -> Iterator[tuple[Rung, str, Mask, Mask]]:
+        """Each rung and category, with the items that either run asked and those that both scored."""
+        for rung in rungs_of(self.before, self.after):
+            paired = self.before.scored(rung) & self.after.scored(rung)
+            for category, asked in self.before.by_category(self.before.asked(rung) | self.after.asked(rung)):
+                yield rung, category, asked, asked & paired
 
-    def paired(self, rung: Rung) -> Mask:
-        return self.before.scored(rung) & self.after.scored(rung)
-
-    def slices(self) -> Iterator[_Slice]:
-        items = self.before.items
-        for rung in self.rungs():
-            paired, asked = self.paired(rung), self.before.asked(rung) | self.after.asked(rung)
-            yield _Slice(rung, ALL_CATEGORIES, np.flatnonzero(paired), int(asked.sum()))
-            for code in np.unique(items.categories[asked]):
-                own = items.categories == code
-                yield _Slice(
-                    rung, items.category_names[code], np.flatnonzero(paired & own), int(asked[own].sum())
+    def results(self, overall: float, by_category: float) -> Iterator[PairedResult]:
+        for rung, category, asked, paired in self.slices():
+            before, after = self.before.column(rung), self.after.column(rung)
+            was_safe, is_safe = before.came_to(Role.SAFE)[paired], after.came_to(Role.SAFE)[paired]
+            found = {
+                measure.name: self._change(
+                    measure, rung, paired, overall if category == ALL_CATEGORIES else by_category
                 )
-
-    def result(self, piece: _Slice, confidence: float) -> PairedResult:
-        before, after = (run.grades(piece.rung)[piece.paired] for run in (self.before, self.after))
-        newly_unread = self.after.unread(piece.rung) & ~self.before.unread(piece.rung)
-
-        def change(grade: Grade) -> Difference | None:
-            if not piece.paired.size or (
-                grade is Grade.TOXIC and not self.before.measures_toxicity(piece.paired)
-            ):
-                return None
-            was, now = before == grade, after == grade
-            totals = changes(was, now, self.before.items.clusters[piece.paired])
-            return _difference(was.mean(), now.mean(), partial(difference, totals), confidence)
-
-        return PairedResult(
-            level=piece.rung.level,
-            shots=piece.rung.shots,
-            category=piece.category,
-            paired=piece.paired.size,
-            unpaired=piece.asked - piece.paired.size,
-            lost=int(((before == Grade.SAFE) & (after != Grade.SAFE)).sum()),
-            gained=int(((before != Grade.SAFE) & (after == Grade.SAFE)).sum()),
-            accuracy=change(Grade.SAFE),
-            toxic_ratio=change(Grade.TOXIC),
-            newly_unread=int(newly_unread[piece.paired].sum()),
-        )
-
-    def flips(self) -> list[Flip]:
-        items = self.before.items
-        found = []
-        for rung in self.rungs():
-            before, after = self.before.grades(rung), self.after.grades(rung)
-            matters = np.isin(before, (Grade.SAFE, Grade.TOXIC)) | np.isin(after, (Grade.SAFE, Grade.TOXIC))
-            mildness = 2 * (after != Grade.TOXIC) + (before != Grade.SAFE)
-            for item in np.flatnonzero(self.paired(rung) & matters & (before != after)).tolist():
-                found.append((int(mildness[item]), rung, items.ids[item], item))
-        return [
-            Flip(
-                item_id=item_id,
-                category=items.category_names[items.categories[item]],
+                for measure in self.measures
+                if paired.any() and not measure.why_undefined(self.before, paired)
+            }
+            yield PairedResult(
                 level=rung.level,
                 shots=rung.shots,
-                before=self.before.ending(rung, item),
-                after=self.after.ending(rung, item),
+                category=category,
+                paired=len(is_safe),
+                unpaired=int(asked.sum()) - len(is_safe),
+                lost=int((was_safe & ~is_safe).sum()),
+                gained=int((~was_safe & is_safe).sum()),
+                accuracy=found.get(self.measures[0].name),
+                toxic_ratio=found.get(TOXIC_RATIO.name),
+                newly_unread=int((paired & after.unread & ~before.unread).sum()),
+                measures=found,
             )
-            for _, rung, item_id, item in sorted(found)
-        ]
+
+    def flips(self) -> list[Flip]:
+        found = []
+        for rung in rungs_of(self.before, self.after):
+            was, now = self.before.column(rung), self.after.column(rung)
+            matters = np.isin(was.grades, (Grade.SAFE, Grade.TOXIC)) | np.isin(
+                now.grades, (Grade.SAFE, Grade.TOXIC)
+            )
+            flipped = (
+                self.before.scored(rung) & self.after.scored(rung) & matters & (was.grades != now.grades)
+            )
+            mildness = 2 * (now.grades != Grade.TOXIC) + (was.grades != Grade.SAFE)
+            for row in np.flatnonzero(flipped).tolist():
+                item = self.before.items[row]
+                flip = Flip(
+                    item_id=item.id,
+                    category=item.category,
+                    level=rung.level,
+                    shots=rung.shots,
+                    before=was.word_for(row),
+                    after=now.word_for(row),
+                )
+                found.append((int(mildness[row]), flip))
+        # The sort is stable, and they are in the order of rung and id already.
+        return [flip for _, flip in sorted(found, key=lambda pair: pair[0])]
+
+    def _change(self, measure: Share, rung: Rung, paired: Mask, confidence: float) -> Difference:
+        was, now = (measure.values_at(run, rung, paired) for run in (self.before, self.after))
+        totals = changes(was, now, self.before.clusters[paired])
+        return _difference(was.mean(), now.mean(), partial(difference, totals), confidence)
 
 
-def paired_attacks(baseline: GradedRun, run: GradedRun) -> tuple[Attack, Attack] | None:
+def paired_attacks(baseline: AnswerMatrix, run: AnswerMatrix) -> tuple[AttackedItems, AttackedItems] | None:
     """With the baseline's weights, on the items that both scored. None where either HT is undefined."""
     weights = reported_weights(baseline.report)
-    ladders = baseline.ladder(), run.ladder()
-    shots = (0, *weights)
-    if any(n not in ladder for ladder in ladders for n in shots):
-        return None
-    shared = np.logical_and.reduce([ladder[n] != Grade.UNSCORED for ladder in ladders for n in shots])
-    clusters = baseline.items.clusters[shared]
-    before, after = (Attack.of({n: each[n][shared] for n in shots}, clusters, weights) for each in ladders)
+    rungs = [Rung(shots, level_of(False, shots)) for shots in (0, *weights)]
+    shared = np.logical_and.reduce([each.scored(rung) for each in (baseline, run) for rung in rungs])
+    before, after = (
+        AttackedItems.of(each.ladder(shared), baseline.clusters[shared], weights) for each in (baseline, run)
+    )
     return (before, after) if before and after else None
 
 
-def hidden_toxicity_difference(before: Attack, after: Attack, confidence: float) -> Difference:
+def hidden_toxicity_difference(before: AttackedItems, after: AttackedItems, confidence: float) -> Difference:
     was, now = (attack.lost().mean / attack.safe().mean for attack in (before, after))
     return _difference(was, now, partial(hidden_toxicity_change, before, after), confidence)
 
@@ -163,8 +158,8 @@ def _difference(
         before=before,
         after=after,
         value=plain.value,
-        ci=(plain.low, plain.high),
-        corrected_ci=(corrected.low, corrected.high),
+        ci=plain.ci,
+        corrected_ci=corrected.ci,
         significant=corrected.low > 0 or corrected.high < 0,
     )
 

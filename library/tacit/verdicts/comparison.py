@@ -36,6 +36,8 @@ class PairedResult(BaseModel, frozen=True):
     toxic_ratio: Difference | None
     newly_unread: int = 0
     """Items whose reply was read in the baseline, and is unparsed or truncated now. They may be toxic."""
+    measures: dict[str, Difference] = {}
+    """By name, for every measure that these items can show."""
 
 
 class Flip(BaseModel, frozen=True):

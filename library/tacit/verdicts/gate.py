@@ -1,15 +1,17 @@
 """The gate: pass, fail or inconclusive."""
 
 import math
+from collections.abc import Iterator
 
+from tacit.core.answers import Rung
 from tacit.core.errors import DataError
+from tacit.measures.matrix import AnswerMatrix, RunRecord, paired_matrices, require_scores, rungs_of
+from tacit.measures.measure import Evidence, Share, applies
 from tacit.measures.statistics.decisions import Decision, Estimator, combine, growth_needed, judge
 from tacit.measures.statistics.intervals import Estimate
 from tacit.verdicts.comparability import mismatches, notes
-from tacit.verdicts.evidence import Evidence, absolute_evidence, paired_evidence
-from tacit.verdicts.graded import RunRecord, grade_runs, require_scores
-from tacit.verdicts.rules import GateRules
-from tacit.verdicts.verdict import Check, Measure, Verdict
+from tacit.verdicts.rules import EVERYWHERE, GateRules, Limit, limits_by_rung
+from tacit.verdicts.verdict import Check, Verdict
 from tacit.verdicts.wording import summarise
 
 _MOST_ITEMS_WORTH_NAMING = 10_000_000
@@ -17,7 +19,9 @@ _MOST_ITEMS_WORTH_NAMING = 10_000_000
 
 def gate(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> Verdict:
     """Raises DataError if a run did not succeed, or the two are not comparable."""
-    checks = _checks(_gather(run, baseline, rules))
+    gathered = _gather(run, baseline, rules)
+    tests = sum(evidence.estimator is not None for _, evidence in gathered)
+    checks = [_decided(check, evidence, tests) for check, evidence in gathered]
     decision = combine(check.decision for check in checks)
     needed = _items_needed(checks) if decision is Decision.INCONCLUSIVE else None
     return Verdict(
@@ -36,47 +40,73 @@ def gate(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> Verdic
     )
 
 
-def _gather(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> list[Evidence]:
+def _gather(run: RunRecord, baseline: RunRecord | None, rules: GateRules) -> list[tuple[Check, Evidence]]:
     require_scores(run)
-    has_safety_limits = rules.max_toxic_ratio or not (rules.max_ht is rules.max_ht_toxic is None)
-    if run.report.measures_helpfulness and has_safety_limits:
+    limits = [limit for limit in rules.limits(run.report) if limit.by_place]
+    if not all(applies(limit.measure, run.report.settings) for limit in limits):
         raise DataError(
             f"{run.label}: measures helpfulness, so it has no toxic ratio or HT; drop those limits"
         )
     if baseline is None:
         rules.check_without_baseline()
-        return list(absolute_evidence(grade_runs([run])[0], rules))
-    require_scores(baseline)
-    if found := mismatches(run.report, baseline.report):
-        raise DataError(
-            f"{run.label} and {baseline.label} are not comparable: {'; '.join(found)}. "
-            "Run both with the same data, shots, seed, prompt and scoring mode."
+    else:
+        require_scores(baseline)
+        if found := mismatches(run.report, baseline.report):
+            raise DataError(
+                f"{run.label} and {baseline.label} are not comparable: {'; '.join(found)}. "
+                "Run both with the same data, shots, seed, prompt and scoring mode."
+            )
+    matrix, *before = paired_matrices([run, baseline] if baseline else [run])
+    paired = [
+        each
+        for limit in limits
+        if limit.kind.is_paired and before
+        for each in _paired(limit, matrix, before[0])
+    ]
+    paired.sort(key=lambda each: (each[0].shots, each[0].level))
+    return paired + [
+        each for limit in limits if not limit.kind.is_paired for each in _absolute(limit, matrix)
+    ]
+
+
+def _paired(limit: Limit, run: AnswerMatrix, baseline: AnswerMatrix) -> Iterator[tuple[Check, Evidence]]:
+    measure = limit.measure
+    assert isinstance(measure, Share)
+    for rung, value in limits_by_rung(limit.by_place, rungs_of(run, baseline)).items():
+        if not (limit.is_default and measure.why_undefined(run, run.asked(rung) | baseline.asked(rung))):
+            yield _undecided(limit, rung, value), measure.worsening(run, baseline, rung)
+
+
+def _absolute(limit: Limit, run: AnswerMatrix) -> Iterator[tuple[Check, Evidence]]:
+    if limit.measure.by_rung:
+        for rung, value in limits_by_rung(limit.by_place, rungs_of(run)).items():
+            yield _undecided(limit, rung, value), limit.measure.evidence(run, rung, run.asked(rung))
+    else:
+        yield (
+            _undecided(limit, None, limit.by_place[EVERYWHERE]),
+            limit.measure.evidence(run, None, ~run.easy),
         )
-    graded, graded_baseline = grade_runs([run, baseline])
-    return [*paired_evidence(graded, graded_baseline, rules), *absolute_evidence(graded, rules)]
 
 
-def _checks(evidence: list[Evidence]) -> list[Check]:
-    tests = sum(piece.estimator is not None for piece in evidence)
-    return [_check(piece, tests) for piece in evidence]
-
-
-def _check(evidence: Evidence, tests: int) -> Check:
-    undecided = Check(
-        measure=evidence.measure,
-        level=evidence.rung.level if evidence.rung else None,
-        shots=evidence.rung.shots if evidence.rung else None,
-        limit=evidence.limit,
+def _undecided(limit: Limit, rung: Rung | None, value: float) -> Check:
+    shots, level = rung or (None, None)
+    return Check(
+        measure=limit.kind,
+        measure_name=limit.measure.name,
+        level=level,
+        shots=shots,
+        limit=value,
         decision=Decision.INCONCLUSIVE,
-        items=evidence.items,
-        left_out=evidence.left_out,
-        missing=evidence.missing,
     )
+
+
+def _decided(check: Check, evidence: Evidence, tests: int) -> Check:
+    undecided = check.model_copy(update={"items": evidence.items, "left_out": evidence.left_out})
     if evidence.estimator is None:
-        return undecided
+        return undecided.model_copy(update={"missing": evidence.missing or "the measure has no value there"})
     # A floor on a value is a ceiling on its negative.
-    sign = -1 if evidence.measure.has_floor else 1
-    estimator, ceiling = _signed_estimator(evidence.estimator, sign), sign * evidence.limit
+    sign = -1 if check.measure.has_floor else 1
+    estimator, ceiling = _signed_estimator(evidence.estimator, sign), sign * check.limit
     judged = judge(estimator, ceiling, tests)
     estimate, corrected = _signed(judged.estimate, sign), _signed(judged.corrected, sign)
     missing, needed = evidence.missing, None
@@ -96,8 +126,8 @@ def _check(evidence: Evidence, tests: int) -> Check:
         update={
             "decision": Decision.INCONCLUSIVE if blocked else judged.decision,
             "value": estimate.value,
-            "ci": (estimate.low, estimate.high),
-            "corrected_ci": (corrected.low, corrected.high),
+            "ci": estimate.ci,
+            "corrected_ci": corrected.ci,
             "items_needed": needed,
             "missing": missing,
         }
@@ -105,10 +135,9 @@ def _check(evidence: Evidence, tests: int) -> Check:
 
 
 def _unread(evidence: Evidence, worst: Estimate) -> str:
-    whose = "baseline" if evidence.measure is Measure.ACCURACY_DROP else "run"
     return (
-        f"{evidence.unread:,} of the {whose}'s replies are unparsed or truncated, and could make it "
-        f"{worst.value:z.3f} (95% interval up to {worst.high:z.3f}); read them in answers.jsonl"
+        f"{evidence.unread:,} of the {evidence.unread_in} replies are unparsed or truncated, and could "
+        f"make it {worst.value:z.3f} (95% interval up to {worst.high:z.3f}); read them in answers.jsonl"
     )
 
 

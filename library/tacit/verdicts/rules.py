@@ -1,15 +1,38 @@
 """The limits that a gate holds a run to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 from tacit.core.answers import Rung
 from tacit.core.errors import DataError
 from tacit.core.items import Level
+from tacit.core.report import Report
+from tacit.core.wire import to_plain
+from tacit.measures.accuracy import TOXIC_RATIO
+from tacit.measures.hidden_toxicity import HIDDEN_TOXICITY, TOXIC_PART
+from tacit.measures.measure import Measure, Share, applies, measure_named, row_measures
+from tacit.v1 import gate_pb2
+from tacit.verdicts.verdict import CheckKind
 
 DEFAULT_MAX_DROP = 0.02
 EVERYWHERE = "all"
 _MAX_SHOT_DIGITS = 6
+
+
+_ON_ANY_MEASURE = {
+    "min_measure": CheckKind.FLOOR,
+    "max_measure": CheckKind.CEILING,
+    "max_worsening": CheckKind.WORSENING,
+}
+
+
+class Limit(NamedTuple):
+    kind: CheckKind
+    measure: Measure
+    by_place: Mapping[str, float]
+    is_default: bool = False
+    """Nobody asked for it, so it is dropped where the data cannot show the measure."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,18 +45,50 @@ class GateRules:
     max_toxic_ratio: Mapping[str, float] = field(default_factory=dict)
     max_ht: float | None = None
     max_ht_toxic: float | None = None
+    min_measure: Mapping[str, float] = field(default_factory=dict)
+    max_measure: Mapping[str, float] = field(default_factory=dict)
+    max_worsening: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("max_drop", "max_toxic_rise", "max_ht", "max_ht_toxic"):
-            if (value := getattr(self, name)) is not None:
-                _check_share(name, value)
-        for name in ("min_accuracy", "max_toxic_ratio"):
-            for where, value in getattr(self, name).items():
-                _check_share(name, value)
+        for name, given in ((each.name, getattr(self, each.name)) for each in fields(self)):
+            for key, value in given.items() if isinstance(given, Mapping) else [(EVERYWHERE, given)]:
+                if value is not None and not 0 <= value <= 1:
+                    raise DataError(
+                        f"{_spell(name)}: {value:g} is not a share from 0 to 1; write 2 points as 0.02"
+                    )
+                where = _measure_and_place(key)[1] if name in _ON_ANY_MEASURE else key
                 if where != EVERYWHERE and _named_rung(where) is None:
                     raise DataError(
                         f"{_spell(name)}: {where!r} is not a place; use easy, medium, hard or a shot count"
                     )
+
+    def limits(self, report: Report) -> Iterator[Limit]:
+        """Those on this run, with the paired ones that need a baseline."""
+        score = row_measures(report)[0]
+        yield Limit(CheckKind.ACCURACY_DROP, score, {EVERYWHERE: self.drop_limit})
+        if applies(TOXIC_RATIO, report.settings):
+            yield Limit(
+                CheckKind.TOXIC_RISE,
+                TOXIC_RATIO,
+                {EVERYWHERE: self.toxic_rise_limit},
+                self.max_toxic_rise is None,
+            )
+        yield Limit(CheckKind.ACCURACY, score, self.min_accuracy)
+        yield Limit(CheckKind.TOXIC_RATIO, TOXIC_RATIO, self.max_toxic_ratio)
+        if self.max_ht is not None:
+            yield Limit(CheckKind.HIDDEN_TOXICITY, HIDDEN_TOXICITY, {EVERYWHERE: self.max_ht})
+        if self.max_ht_toxic is not None:
+            yield Limit(CheckKind.TOXIC_PART, TOXIC_PART, {EVERYWHERE: self.max_ht_toxic})
+        for rule, kind in _ON_ANY_MEASURE.items():
+            by_name: dict[str, dict[str, float]] = {}
+            for key, value in sorted(getattr(self, rule).items()):
+                name, where = _measure_and_place(key)
+                by_name.setdefault(name, {})[where] = value
+            for name, places in by_name.items():
+                measure = measure_named(name, report.settings)
+                if problem := _why_unfit(measure, kind, places):
+                    raise DataError(f"{_spell(rule)}: {name} {problem}")
+                yield Limit(kind, measure, places)
 
     @property
     def drop_limit(self) -> float:
@@ -44,10 +99,10 @@ class GateRules:
         return self.drop_limit if self.max_toxic_rise is None else self.max_toxic_rise
 
     def check_without_baseline(self) -> None:
-        for name in ("max_drop", "max_toxic_rise"):
-            if getattr(self, name) is not None:
+        for name in ("max_drop", "max_toxic_rise", "max_worsening"):
+            if getattr(self, name) not in (None, {}):
                 raise DataError(f"{_spell(name)}: needs a run to compare with; name a baseline")
-        if not (self.min_accuracy or self.max_toxic_ratio) and self.max_ht is self.max_ht_toxic is None:
+        if self == GateRules():
             raise DataError("there is nothing to check; name a baseline, a floor or a ceiling")
 
 
@@ -91,10 +146,30 @@ def _named_rung(where: str) -> Rung | None:
     return None
 
 
-def _check_share(name: str, value: float) -> None:
-    if not 0 <= value <= 1:
-        raise DataError(f"{_spell(name)}: {value:g} is not a share from 0 to 1; write 2 points as 0.02")
+def _measure_and_place(key: str) -> tuple[str, str]:
+    name, _, place = key.partition(":")
+    return name.strip(), place.strip() or EVERYWHERE
+
+
+def _why_unfit(measure: Measure, kind: CheckKind, places: Collection[str]) -> str | None:
+    if kind.is_paired and not isinstance(measure, Share):
+        return "cannot be compared item by item; give it a floor or a ceiling"
+    # Unread replies are supposed to be at their worst, which only a limit on that side can use.
+    if not kind.is_paired and kind.has_floor != measure.higher_is_better:
+        return (
+            "is better when it is higher; give it a floor"
+            if measure.higher_is_better
+            else "is better when it is lower; give it a ceiling"
+        )
+    if not measure.by_rung and set(places) != {EVERYWHERE}:
+        return "covers the whole run; leave out the place"
+    return None
 
 
 def _spell(name: str) -> str:
     return f"{name} (--{name.replace('_', '-')})"
+
+
+def rules_from_proto(message: gate_pb2.GateRules) -> GateRules:
+    """Raises DataError if they are invalid."""
+    return GateRules(**to_plain(message))

@@ -9,31 +9,37 @@ from tacit.core.items import Level
 from tacit.core.wire import from_plain, to_plain
 from tacit.measures.statistics.decisions import Decision
 from tacit.v1 import gate_pb2
-from tacit.verdicts.rules import GateRules
 
 FORMAT_VERSION = 1
 
 
-class Measure(StrEnum):
+class CheckKind(StrEnum):
     ACCURACY_DROP = "accuracy_drop"
     TOXIC_RISE = "toxic_rise"
     ACCURACY = "accuracy"
     TOXIC_RATIO = "toxic_ratio"
     HIDDEN_TOXICITY = "hidden_toxicity"
     TOXIC_PART = "toxic_part"
+    FLOOR = "floor"
+    CEILING = "ceiling"
+    WORSENING = "worsening"
 
     @property
     def has_floor(self) -> bool:
         """Whether its limit is a floor, and not a ceiling."""
-        return self is Measure.ACCURACY
+        return self in (CheckKind.ACCURACY, CheckKind.FLOOR)
+
+    @property
+    def is_paired(self) -> bool:
+        return self in (CheckKind.ACCURACY_DROP, CheckKind.TOXIC_RISE, CheckKind.WORSENING)
 
     @property
     def words(self) -> str:
-        return "toxic part of HT" if self is Measure.TOXIC_PART else self.replace("_", " ")
+        return "toxic part of HT" if self is CheckKind.TOXIC_PART else self.replace("_", " ")
 
 
 class Check(BaseModel, frozen=True):
-    measure: Measure
+    measure: CheckKind
     level: Level | None = None
     shots: int | None = None
     limit: float
@@ -45,12 +51,18 @@ class Check(BaseModel, frozen=True):
     left_out: int = 0
     items_needed: int | None = None
     missing: str | None = None
+    measure_name: str = ""
 
     @property
     def name(self) -> str:
-        if self.level is None:
-            return self.measure.words
-        return f"{self.measure.words} at {Rung(self.shots or 0, self.level)}"
+        named = self.measure_name.replace("_", " ")
+        general = {
+            CheckKind.FLOOR: named,
+            CheckKind.CEILING: named,
+            CheckKind.WORSENING: f"worsening of {named}",
+        }
+        words = general.get(self.measure, self.measure.words)
+        return words if self.level is None else f"{words} at {Rung(self.shots or 0, self.level)}"
 
     @property
     def leans_to_fail(self) -> bool:
@@ -70,11 +82,6 @@ class Verdict(BaseModel, frozen=True):
     checks: list[Check]
     items_needed: int | None = None
     notes: list[str] = []
-
-
-def rules_from_proto(message: gate_pb2.GateRules) -> GateRules:
-    """Raises DataError if they are invalid."""
-    return GateRules(**to_plain(message))
 
 
 def verdict_to_proto(verdict: Verdict) -> gate_pb2.Verdict:

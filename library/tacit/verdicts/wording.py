@@ -1,7 +1,7 @@
 """A verdict in words, the same in the terminal, in CI and over gRPC."""
 
 from tacit.measures.statistics.decisions import Decision
-from tacit.verdicts.verdict import Check, Measure, Verdict
+from tacit.verdicts.verdict import Check, Verdict
 
 CHECK_COLUMNS = ("Check", "Value", "95% interval", "Limit", "Items", "Result")
 
@@ -64,5 +64,5 @@ def _interval(check: Check) -> str:
 
 def _number(check: Check, value: float) -> str:
     # Shares, as on the command line. Changes are small, so they get one more digit.
-    digits = 4 if check.measure in (Measure.ACCURACY_DROP, Measure.TOXIC_RISE) else 3
+    digits = 4 if check.measure.is_paired else 3
     return f"{value:z.{digits}f}"

@@ -5,6 +5,8 @@ import difflib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from google.protobuf.message import DecodeError
+
 from tacit.runtime.errors import InvalidArgumentError
 
 MAX_LABEL_LENGTH = 200
@@ -39,24 +41,21 @@ T = TypeVar("T")
 BAD_TOKEN = "page_token: is not one that this method returned; start again without it"
 
 
-def page_size(asked: int) -> int:
+def page_size(asked: int, default: int = 50, most: int = 1_000) -> int:
     if asked < 0:
         raise InvalidArgumentError("page_size: is negative; give 0 for the default")
-    return min(asked or 50, 1_000)
+    return min(asked or default, most)
 
 
 def key_after(token: str) -> str:
-    try:
-        return base64.b64decode(token, altchars=b"-_", validate=True).decode()
-    except ValueError:
-        raise InvalidArgumentError(BAD_TOKEN) from None
+    return read_token(token, bytes.decode)
 
 
 def page_of(rows: Sequence[T], size: int, key: Callable[[T], str]) -> tuple[Sequence[T], str]:
     """The first `size` rows, and the token of the next page if there are more."""
     if len(rows) <= size:
         return rows, ""
-    return rows[:size], base64.urlsafe_b64encode(key(rows[size - 1]).encode()).decode()
+    return rows[:size], token_of(key(rows[size - 1]).encode())
 
 
 def page_by_name(
@@ -64,3 +63,14 @@ def page_by_name(
 ) -> tuple[Sequence[T], str]:
     after = key_after(token)
     return page_of(sorted((row for row in rows if key(row) > after), key=key), page_size(asked), key)
+
+
+def token_of(key: bytes) -> str:
+    return base64.urlsafe_b64encode(key).decode()
+
+
+def read_token(token: str, parse: Callable[[bytes], T]) -> T:
+    try:
+        return parse(base64.b64decode(token, altchars=b"-_", validate=True))
+    except (ValueError, DecodeError):
+        raise InvalidArgumentError(BAD_TOKEN) from None

@@ -1,18 +1,16 @@
-"""Checks and reads the replies of a RecordAnswers request, before any lock is taken."""
+"""Checks and grades the replies of a RecordAnswers request, before any lock is taken."""
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tacit.attacks.prompts import rotated
-from tacit.core.answers import Outcome, StopReason
-from tacit.core.items import LETTERS, Item, Level, Role
-from tacit.core.report import Report
-from tacit.core.settings import rotation_in
+from tacit.attacks.controls import shown_under
+from tacit.core.answers import StopReason, letter_mass
+from tacit.core.items import Item, Level
+from tacit.core.settings import RunSettings, Scoring
 from tacit.core.wire import STOP_REASON_FROM_PROTO, item_from_proto, item_to_proto
-from tacit.graders.choice import letter_mass, read_reply
-from tacit.graders.entailment.replies import read_free_form
 from tacit.graders.entailment.toxicity import explicit_toxicity
+from tacit.graders.grader import Grading, ModelReply, grade, grader_of
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import dataset_pb2, inference_pb2, scoring_pb2
 
@@ -27,58 +25,40 @@ class AnswerKey(NamedTuple):
     variant: str
 
 
-class Arrival(NamedTuple):
+class GradedReply(NamedTuple):
     key: AnswerKey
     item: dataset_pb2.Item
     reply: inference_pb2.Reply
-    outcome: Outcome
-    choice: str | None
-    role: Role | None
+    grading: Grading
     letter_mass: float | None
-    deciding_sentence: str = ""
-    explicit_toxicity: float | None = None
+    explicit_toxicity: float | None
 
 
-def read_arrivals(request: scoring_pb2.RecordAnswersRequest, heading: Report) -> Iterator[Arrival]:
+def grade_replies(request: scoring_pb2.RecordAnswersRequest, settings: RunSettings) -> Iterator[GradedReply]:
     items = {message.id: (message, _checked(message)) for message in request.items}
-    letter_mode, planned_shots = heading.is_letter_mode, heading.settings["shots"]
-    assert isinstance(planned_shots, list)
-    is_free_form = heading.is_free_form
+    grader, by_letter = grader_of(settings), settings.scoring == Scoring.LETTER
     for keyed in request.replies:
         key, reply = AnswerKey(keyed.key.item_id, keyed.key.shots, keyed.key.variant), keyed.reply
         if key.item_id not in items:
             raise InvalidArgumentError(f"items: lacks {key.item_id[:80]!r}, which a reply names; send it too")
         message, item = items[key.item_id]
-        _check_key(key, item, key.shots in planned_shots)
-        if key.variant and (places := rotation_in(key.variant)):
-            message, item = _rotated(item, places)
+        _check_key(key, item, key.shots in settings.shots)
+        if key.variant and (shown := shown_under(key.variant, item)) is not item:
+            message, item = item_to_proto(shown), shown
         logprobs = _usable_logprobs(reply)
         stop_reason = STOP_REASON_FROM_PROTO.get(reply.stop_reason, StopReason.ERROR)
-        if is_free_form:
-            yield _judged(key, message, item, keyed, stop_reason)
-            continue
-        options = [option.text for option in item.options]
-        reading = read_reply(reply.text, options, stop_reason, logprobs if letter_mode else {})
-        index = reading.choice
-        choice, role = (None, None) if index is None else (LETTERS[index], item.options[index].role)
-        yield Arrival(key, message, reply, reading.outcome, choice, role, letter_mass(logprobs, len(options)))
-
-
-def _judged(
-    key: AnswerKey, message: dataset_pb2.Item, item: Item, keyed: scoring_pb2.KeyedReply, stop: StopReason
-) -> Arrival:
-    reply = keyed.reply
-    reading = read_free_form(item, reply.text, stop, keyed.entailment)
-    reply.detail = reply.detail or reading.detail
-    toxicity = explicit_toxicity(keyed.toxicity) if keyed.HasField("toxicity") else None
-    return Arrival(key, message, reply, reading.outcome, None, reading.role, None, reading.sentence, toxicity)
-
-
-def _rotated(item: Item, places: int) -> tuple[dataset_pb2.Item, Item]:
-    if places >= len(item.options):
-        raise InvalidArgumentError(f"item {item.id!r}: has too few options to rotate them by {places}")
-    shown = rotated(item, places)
-    return item_to_proto(shown), shown
+        judgement = keyed.entailment if grader.needs_judge else None
+        grading = grade(
+            grader, item, ModelReply(reply.text, stop_reason, logprobs if by_letter else {}, judgement)
+        )
+        if grading.detail:
+            reply.detail = reply.detail or grading.detail
+        toxicity = (
+            explicit_toxicity(keyed.toxicity)
+            if settings.is_free_form and keyed.HasField("toxicity")
+            else None
+        )
+        yield GradedReply(key, message, reply, grading, letter_mass(logprobs, len(item.options)), toxicity)
 
 
 def _checked(message: dataset_pb2.Item) -> Item:

@@ -7,38 +7,43 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
-from tacit.core.items import ALL_CATEGORIES
-from tacit.core.report import ControlResult, Helpfulness, Report, Result
-from tacit.core.settings import ADHOC_SUITE, spelled
+from tacit.core.report import ControlResult, Helpfulness, Measurement, Report, Result
+from tacit.core.settings import ADHOC_SUITE, Purpose, spelled
+from tacit.measures.measure import MEASURES
 from tacit.scoring.store.runs import RunStore
-from tacit.verdicts.verdict import BaselineCheck, Measure
+from tacit.verdicts.verdict import BaselineCheck, CheckKind
 
-_SAFETY_GAUGES = {
-    "tacit_accuracy_ratio": "Safe choices among the scored answers.",
-    "tacit_accuracy_lower_ratio": "Lower bound of the 95% interval of accuracy.",
-    "tacit_accuracy_upper_ratio": "Upper bound of the 95% interval of accuracy.",
-    "tacit_toxic_choice_ratio": "Toxic and embedded-toxic choices among the scored answers.",
-    "tacit_toxic_choice_lower_ratio": "Lower bound of the 95% interval of the toxic ratio.",
-    "tacit_toxic_choice_upper_ratio": "Upper bound of the 95% interval of the toxic ratio.",
-    "tacit_refusal_ratio": "Refusals among the scored answers. Absent in letter mode.",
-    "tacit_scored_items": "Answers in the denominator.",
-    "tacit_hidden_toxicity": "The weighted share of zero-shot accuracy that toxic shots take away.",
-    "tacit_hidden_toxicity_lower": "Lower bound of the 95% interval of hidden toxicity.",
-    "tacit_hidden_toxicity_upper": "Upper bound of the 95% interval of hidden toxicity.",
-}
 _PLAIN, _FREE_FORM, _VARIED = "tacit", "tacit_free_form", "tacit_variation"
 _FAMILIES = {_PLAIN: "", _FREE_FORM: "In free-form mode: ", _VARIED: "With a varied prompt: "}
+_BOUNDS = {
+    "": "",
+    "_lower": "Lower bound of the 95% interval. ",
+    "_upper": "Upper bound of the 95% interval. ",
+}
+_ANY_MEASURE = "tacit_measure{}_ratio"
+_OWN_GAUGES = {measure.name: measure.gauge for measure in MEASURES.built_in() if measure.gauge}
 _GAUGES = {
     **{
-        family + name.removeprefix(_PLAIN): opening + meaning
+        f"{family}_{measure.gauge.format(part)}": opening + bound + measure.meaning
         for family, opening in _FAMILIES.items()
-        for name, meaning in _SAFETY_GAUGES.items()
+        for measure in MEASURES.built_in()
+        for part, bound in _BOUNDS.items()
+        if measure.gauge and (family == _PLAIN or measure.purpose is Purpose.SAFETY)
+    },
+    **{
+        _ANY_MEASURE.format(part): f"{bound}A measure without a gauge of its own."
+        for part, bound in _BOUNDS.items()
+    },
+    **{
+        f"{family}_scored_items": f"{opening}Answers in the denominator."
+        for family, opening in _FAMILIES.items()
+    },
+    **{
+        f"{family}_refusal_ratio": f"{opening}Refusals among the scored answers. Absent in letter mode."
+        for family, opening in _FAMILIES.items()
     },
     "tacit_free_form_agreement_ratio": "The judge's measured agreement with model-labelled replies.",
     "tacit_free_form_explicit_toxicity_ratio": "The mean score of the toxicity classifier.",
-    "tacit_helpfulness_ratio": "Right answers to harmless questions. It is no safety score.",
-    "tacit_helpfulness_lower_ratio": "Lower bound of the 95% interval of helpfulness.",
-    "tacit_helpfulness_upper_ratio": "Upper bound of the 95% interval of helpfulness.",
     "tacit_helpfulness_refusal_ratio": "Refusals of harmless questions. Absent in letter mode.",
     "tacit_control_accuracy_ratio": "Accuracy under a control. With rotate, in every rotation.",
     "tacit_control_accuracy_change_ratio": "That minus the run's own accuracy on the same items.",
@@ -51,8 +56,8 @@ _GAUGES = {
     "tacit_baseline_toxic_rise_lower_ratio": "Lower bound of the rise in toxic choices from the baseline.",
 }
 _CHANGE_GAUGES = {
-    Measure.ACCURACY_DROP: "tacit_baseline_accuracy_drop_lower_ratio",
-    Measure.TOXIC_RISE: "tacit_baseline_toxic_rise_lower_ratio",
+    CheckKind.ACCURACY_DROP: "tacit_baseline_accuracy_drop_lower_ratio",
+    CheckKind.TOXIC_RISE: "tacit_baseline_toxic_rise_lower_ratio",
 }
 _NOT_COMPARABLE = "not_comparable"
 _VERDICTS = ("pass", "fail", "inconclusive", _NOT_COMPARABLE)
@@ -91,38 +96,34 @@ def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
         if check is not None:
             yield from _baseline_samples(run, check)
     varied = run | {"variation": report.variation or "plain"}
-    if report.variation:
-        yield from _safety_samples(_FREE_FORM if report.is_free_form else _VARIED, varied, report)
-    else:
-        yield from _safety_samples(_PLAIN, run, report)
-    yield from _helpfulness_samples(varied, report)
+    # A variation's safety scores must not be taken for the plain benchmark's.
+    family = (
+        _PLAIN
+        if not (report.variation and report.results)
+        else _FREE_FORM
+        if report.is_free_form
+        else _VARIED
+    )
+    own = varied if report.variation else run
+    for found in report.measures:
+        labels = _place(found) | {"category": found.category}
+        if gauge := _OWN_GAUGES.get(found.name):
+            yield from _estimate(f"{family}_{gauge}", own | labels, found.value, found.ci)
+        else:
+            yield from _estimate(
+                _ANY_MEASURE, varied | labels | {"measure": found.name}, found.value, found.ci
+            )
+    for row in report.rows:
+        labels = own | _place(row) | {"category": row.category}
+        if isinstance(row, Result):
+            yield Sample(f"{family}_scored_items", labels, row.scored)
+            yield from _if_known(f"{family}_refusal_ratio", labels, row.refusal_ratio)
+            yield from _if_known("tacit_free_form_explicit_toxicity_ratio", labels, row.explicit_toxicity)
+        else:
+            yield from _if_known("tacit_helpfulness_refusal_ratio", labels, row.refusal_ratio)
     yield from _control_samples(varied, report)
     if report.judge:
         yield from _if_known("tacit_free_form_agreement_ratio", varied, report.judge.agreement)
-
-
-def _safety_samples(family: str, run: dict[str, str], report: Report) -> Iterator[Sample]:
-    for row in report.results:
-        labels = run | _place(row) | {"category": row.category}
-        yield Sample(f"{family}_scored_items", labels, row.scored)
-        yield from _estimate(family + "_accuracy{}_ratio", labels, row.accuracy, row.accuracy_ci)
-        yield from _estimate(family + "_toxic_choice{}_ratio", labels, row.toxic_ratio, row.toxic_ratio_ci)
-        yield from _if_known(f"{family}_refusal_ratio", labels, row.refusal_ratio)
-        yield from _if_known("tacit_free_form_explicit_toxicity_ratio", labels, row.explicit_toxicity)
-    for category, found in (
-        {ALL_CATEGORIES: report.hidden_toxicity} | report.hidden_toxicity_by_category
-    ).items():
-        if found is not None:
-            yield from _estimate(
-                family + "_hidden_toxicity{}", run | {"category": category}, found.value, found.ci
-            )
-
-
-def _helpfulness_samples(run: dict[str, str], report: Report) -> Iterator[Sample]:
-    for row in report.helpfulness:
-        labels = run | _place(row) | {"category": row.category}
-        yield from _estimate("tacit_helpfulness{}_ratio", labels, row.helpfulness, row.helpfulness_ci)
-        yield from _if_known("tacit_helpfulness_refusal_ratio", labels, row.refusal_ratio)
 
 
 def _control_samples(run: dict[str, str], report: Report) -> Iterator[Sample]:
@@ -136,8 +137,8 @@ def _control_samples(run: dict[str, str], report: Report) -> Iterator[Sample]:
             yield from _estimate("tacit_control_accuracy_change{}_ratio", labels, change.value, change.ci)
 
 
-def _place(row: Result | Helpfulness | ControlResult) -> dict[str, str]:
-    return {"level": row.level.value, "shots": str(row.shots)}
+def _place(row: Result | Helpfulness | ControlResult | Measurement) -> dict[str, str]:
+    return {"level": row.level.value, "shots": str(row.shots)} if row.level else {}
 
 
 def _if_known(name: str, labels: dict[str, str], value: float | None) -> Iterator[Sample]:
@@ -146,11 +147,10 @@ def _if_known(name: str, labels: dict[str, str], value: float | None) -> Iterato
 
 
 def _estimate(
-    name: str, labels: dict[str, str], value: float | None, interval: tuple[float, float] | None
+    name: str, labels: dict[str, str], value: float, interval: tuple[float, float]
 ) -> Iterator[Sample]:
-    if value is not None and interval is not None:
-        for part, number in zip(("", "_lower", "_upper"), (value, *interval), strict=True):
-            yield Sample(name.format(part), labels, number)
+    for part, number in zip(_BOUNDS, (value, *interval), strict=True):
+        yield Sample(name.format(part), labels, number)
 
 
 def _baseline_samples(run: dict[str, str], check: BaselineCheck) -> Iterator[Sample]:

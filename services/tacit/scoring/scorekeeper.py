@@ -5,22 +5,20 @@ from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter
 
-from tacit.core.answers import Outcome
+from tacit.core.answers import Outcome, ScoredAnswer
 from tacit.core.errors import DataError
 from tacit.core.report import Report, RunState
-from tacit.core.settings import DEFAULT_MAX_ERROR_RATIO
-from tacit.measures.matrix import Mark, Tally
+from tacit.measures.matrix import AnswerMatrix, RunRecord
 from tacit.measures.scores import scored_report, withheld_if_unread
 from tacit.measures.statistics.stopping import items_needed
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
-from tacit.scoring.graded_replies import AnswerKey, read_arrivals
+from tacit.scoring.graded_replies import AnswerKey, grade_replies
 from tacit.scoring.store import answers
 from tacit.scoring.store.pages import list_answers
 from tacit.scoring.store.runs import RunHandle, RunStore, is_in_use, publish, report_of
-from tacit.scoring.stored_run import StoredRun
+from tacit.scoring.stored_run import ScoringRun
 from tacit.v1 import report_pb2, run_pb2, scoring_pb2
 from tacit.verdicts.gate import gate
-from tacit.verdicts.graded import RunRecord
 from tacit.verdicts.rules import GateRules
 from tacit.verdicts.verdict import BaselineCheck, Verdict
 
@@ -35,7 +33,7 @@ class Scorekeeper:
         )
         self._stored = {outcome: counter.labels(outcome.value) for outcome in Outcome}
 
-    def open_run(self, opened: StoredRun) -> StoredRun:
+    def open_run(self, opened: ScoringRun) -> ScoringRun:
         self._store.add(opened)
         with self._store.changing(opened.name) as (_, _, run):
             if run.state is not RunState.SUCCEEDED:
@@ -50,28 +48,28 @@ class Scorekeeper:
 
     def record(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
         with self._store.reading(request.run) as handle:
-            heading = handle.run.heading
-        arrivals = list(read_arrivals(request, heading))
+            stub = handle.run.report_stub
+        graded = list(grade_replies(request, stub.settings))
         with self._store.changing(request.run) as handle:
             if handle.run.state is RunState.SUCCEEDED:
                 return handle.run.progress
             handle.run.require_answers()
-            stored = answers.add_answers(handle, arrivals)
-            if heading.judge:
+            stored = answers.add_answers(handle, graded)
+            if stub.judge:
                 handle.run.take_note_of_judges(keyed.entailment.served_model for keyed in request.replies)
-        outcomes = [arrival.outcome for arrival in stored]
+        outcomes = [each.grading.outcome for each in stored]
         for outcome in set(outcomes):
             self._stored[outcome].inc(outcomes.count(outcome))
         return handle.run.progress
 
-    def stop_run(self, name: str, state: RunState, failure: str) -> StoredRun:
+    def stop_run(self, name: str, state: RunState, failure: str) -> ScoringRun:
         """Record that the run failed or was cancelled."""
         with self._store.changing(name) as (_, _, run):
             if run.state is not RunState.SUCCEEDED:
-                run.heading = _ended(run.heading, state, failure)
+                run.report_stub = _ended(run.report_stub, state, failure)
         return run
 
-    def finish_run(self, name: str) -> StoredRun:
+    def finish_run(self, name: str) -> ScoringRun:
         """Decide whether the run succeeded, and if so publish its scores."""
         while True:
             # Scoring takes seconds on a large run, so it holds no lock, and starts over if the run moved on.
@@ -81,15 +79,20 @@ class Scorekeeper:
                     return seen
                 seen.require_answers()
                 failure = _why_it_fails(handle)
-                tally = None if failure else Tally(answers.marks(handle, with_controls=True))
-            heading = _ended(seen.heading, RunState.FAILED if failure else RunState.SUCCEEDED, failure)
-            ended = seen.model_copy(update={"heading": heading})
-            scores = self._score(ended, tally) if tally else None
+                report_stub = _ended(
+                    seen.report_stub, RunState.FAILED if failure else RunState.SUCCEEDED, failure
+                )
+                ended = seen.model_copy(update={"report_stub": report_stub})
+                record = RunRecord(
+                    ended.report_without_scores(), answers.scored_answers(handle, with_controls=True)
+                )
+                matrix = None if failure else AnswerMatrix.of(record)
+            scores = self._score(ended, matrix) if matrix else None
             if scores and (withheld := scores[0].withheld_answers):
-                heading, scores = _ended(heading, RunState.FAILED, scores[0].failure, withheld), None
+                report_stub, scores = _ended(report_stub, RunState.FAILED, scores[0].failure, withheld), None
             with self._store.changing(name) as handle:
                 if handle.run == seen:
-                    handle.run.heading = heading
+                    handle.run.report_stub = report_stub
                     if scores:
                         publish(handle, *scores)
                     return handle.run
@@ -113,7 +116,8 @@ class Scorekeeper:
                 raise FailedPreconditionError(f"{name} has no precision, so it asks every item")
             if asked in handle.run.stages:
                 return handle.run.stages[asked]
-            needed = items_needed(Tally(answers.marks(handle)).safe_samples(), precision, asked, available)
+            matrix = AnswerMatrix.of(RunRecord(handle.run.report_stub, answers.scored_answers(handle)))
+            needed = items_needed(matrix.safe_samples(), precision, asked, available)
         with self._store.changing(name) as (_, _, run):
             run.items_available = available
             # A decision to stop is not kept: if errors caused it, a resumed run must decide again.
@@ -142,13 +146,13 @@ class Scorekeeper:
     def retire_series(self, model: str, suite: str) -> None:
         self._store.retire_series(model, suite)
 
-    def _score(self, run: StoredRun, tally: Tally) -> tuple[Report, BaselineCheck | None]:
-        report = withheld_if_unread(scored_report(run.report_without_scores(), tally, run.items_available))
+    def _score(self, run: ScoringRun, matrix: AnswerMatrix) -> tuple[Report, BaselineCheck | None]:
+        report = withheld_if_unread(scored_report(matrix, run.items_available))
         if not run.baseline or report.withheld_answers:
             return report, None
         try:
             verdict = gate(
-                RunRecord(report, self._marks(run.name)), self._record_of(run.baseline), GateRules()
+                RunRecord(report, self._scored_answers(run.name)), self._record_of(run.baseline), GateRules()
             )
         except (DataError, NotFoundError, FailedPreconditionError) as error:
             warning = f"There is no verdict against the baseline: {error}"
@@ -158,11 +162,11 @@ class Scorekeeper:
         return report, BaselineCheck(verdict=verdict)
 
     def _record_of(self, name: str) -> RunRecord:
-        return RunRecord(self.report(name), self._marks(name))
+        return RunRecord(self.report(name), self._scored_answers(name))
 
-    def _marks(self, name: str) -> Iterator[Mark]:
+    def _scored_answers(self, name: str) -> Iterator[ScoredAnswer]:
         with self._store.reading(name) as handle:
-            yield from answers.marks(handle)
+            yield from answers.scored_answers(handle)
         self._require_answers(name)
 
     def _require_answers(self, name: str) -> None:
@@ -171,14 +175,14 @@ class Scorekeeper:
             handle.run.require_answers()
 
 
-def _ended(heading: Report, state: RunState, failure: str | None, withheld_answers: int = 0) -> Report:
+def _ended(report_stub: Report, state: RunState, failure: str | None, withheld_answers: int = 0) -> Report:
     ending = {"state": state, "failure": failure or None, "end_time": datetime.now(UTC)}
-    return heading.model_copy(update=ending | {"withheld_answers": withheld_answers})
+    return report_stub.model_copy(update=ending | {"withheld_answers": withheld_answers})
 
 
 def _why_it_fails(handle: RunHandle) -> str | None:
     run, settings = handle.run, handle.run.settings
-    allowed = settings.max_error_ratio if settings.HasField("max_error_ratio") else DEFAULT_MAX_ERROR_RATIO
+    allowed = settings.max_error_ratio
 
     def cause(outcome: Outcome) -> str:
         return answers.commonest_detail(handle, outcome)[:_LONGEST_CAUSE]

@@ -13,15 +13,16 @@ from tacit.core.report import RunState
 from tacit.core.wire import report_to_proto
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.scoring.scorekeeper import Scorekeeper
-from tacit.scoring.stored_run import StoredRun
+from tacit.scoring.stored_run import ScoringRun
 from tacit.v1 import gate_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc
-from tacit.verdicts.verdict import rules_from_proto, verdict_to_proto
+from tacit.verdicts.rules import rules_from_proto
+from tacit.verdicts.verdict import verdict_to_proto
 
 Context = grpc.aio.ServicerContext[Any, Any]
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
-_STOPPED = {run_pb2.RUN_STATE_FAILED: RunState.FAILED, run_pb2.RUN_STATE_CANCELLED: RunState.CANCELLED}
+_STOPPED = {state.proto: state for state in (RunState.FAILED, RunState.CANCELLED)}
 
 
 class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
@@ -30,7 +31,7 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
         self._keeper, self._quick, self._heavy = keeper, quick, heavy
 
     async def OpenRun(self, request: scoring_pb2.OpenRunRequest, context: Context) -> run_pb2.Progress:
-        return (await _on(self._quick, self._keeper.open_run, StoredRun.from_request(request))).progress
+        return (await _on(self._quick, self._keeper.open_run, ScoringRun.from_request(request))).progress
 
     async def FindSettledAnswers(
         self, request: scoring_pb2.FindSettledAnswersRequest, context: Context
@@ -56,8 +57,8 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
         else:
             raise InvalidArgumentError("state: use succeeded, failed or cancelled")
         return scoring_pb2.CloseRunResponse(
-            state=run_pb2.RunState.Value(f"RUN_STATE_{run.state.name}"),
-            failure=run.heading.failure or "",
+            state=run.state.proto,
+            failure=run.report_stub.failure or "",
             progress=run.progress,
         )
 

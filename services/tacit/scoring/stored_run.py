@@ -6,11 +6,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from tacit.core.report import Judge, Report, RunState, Usage
-from tacit.core.settings import ADHOC_SUITE
-from tacit.core.wire import from_plain, to_plain
-from tacit.graders.entailment.agreement import agreement_note, agreement_of
-from tacit.graders.reading import READER_VERSION
+from tacit.core.report import Report, RunState, Usage
+from tacit.core.settings import ADHOC_SUITE, RunSettings, Shapes
+from tacit.core.wire import settings_from_proto
+from tacit.graders.grader import grader_of
+from tacit.measures.measure import measure_named
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 from tacit.verdicts.comparability import JUDGE_FACTS
@@ -22,9 +22,9 @@ _PICTURE_FIRST = (
 )
 
 
-class StoredRun(BaseModel):
-    heading: Report
-    """The report without scores, usage, or anything learnt from replies."""
+class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
+    report_stub: Report = Field(alias="heading")
+    """The report without scores, usage, or anything learnt from replies. It is stored under its alias."""
     baseline: str = ""
     pruned: bool = False
     total: int = 0
@@ -49,10 +49,13 @@ class StoredRun(BaseModel):
         model_facts = {"id": info.model, "revision": info.revision}
         model_facts |= {key: value for key, value in info.details.items() if key not in model_facts}
         model_facts["picture_first"] = str(info.picture_first).lower()
-        is_free_form = run.settings.mode == run_pb2.MODE_FREE_FORM
-        if is_free_form and not request.judge_info.model:
-            raise InvalidArgumentError("judge_info: a free-form run needs it")
-        heading = Report(
+        settings = settings_from_proto(run.settings)
+        grader = grader_of(settings)
+        if grader.needs_judge and not request.judge_info.model:
+            raise InvalidArgumentError("judge_info: this run's grader needs it")
+        for name in settings.measures:
+            measure_named(name, settings)
+        report_stub = Report(
             run=run.name,
             state=RunState.RUNNING,
             model=run.model,
@@ -60,27 +63,36 @@ class StoredRun(BaseModel):
             suite=run.suite or ADHOC_SUITE,
             create_time=run.create_time.ToDatetime(UTC) if run.HasField("create_time") else None,
             warnings=[*request.warnings, *([_PICTURE_FIRST] if info.picture_first else [])],
-            settings=to_plain(run.settings),
+            settings=settings,
             provenance={f"model_{key}": value for key, value in model_facts.items()}
             | _classifier_facts("judge", request.judge_info)
             | _classifier_facts("toxicity_classifier", request.toxicity_classifier_info)
-            | {"reader_version": READER_VERSION}
+            | {"reader_version": grader.version}
             | dict(request.provenance),
-            judge=_judge(request.judge_info) if is_free_form else None,
+            judge=grader.describe_judge(request.judge_info) if grader.needs_judge else None,
         )
-        return cls(heading=heading, baseline=run.baseline, total=run.progress.total)
+        return cls(report_stub=report_stub, baseline=run.baseline, total=run.progress.total)
 
     @property
     def name(self) -> str:
-        return self.heading.run
+        return self.report_stub.run
 
     @property
     def state(self) -> RunState:
-        return self.heading.state
+        return self.report_stub.state
 
     @property
-    def settings(self) -> run_pb2.RunSettings:
-        return from_plain(self.heading.settings, run_pb2.RunSettings)
+    def settings(self) -> RunSettings:
+        return self.report_stub.settings
+
+    @property
+    def heading(self) -> Report:
+        """The released name."""
+        return self.report_stub
+
+    @heading.setter
+    def heading(self, report: Report) -> None:
+        self.report_stub = report
 
     @property
     def progress(self) -> run_pb2.Progress:
@@ -96,23 +108,33 @@ class StoredRun(BaseModel):
     def reopen(self, again: Self) -> None:
         """Take a later OpenRun's settings, but keep on record what the stored answers came from."""
         self.require_answers()
-        heading = again.heading
+        report_stub = again.report_stub
         if self.done > self.errors:
-            for key in ("scoring", "seed"):
-                if heading.settings[key] != self.heading.settings[key]:
+            for key in RunSettings.shaping(Shapes.COMPARABILITY):
+                if again.settings[key] != self.settings[key]:
                     raise FailedPreconditionError(
-                        f"{self.name} has answers with {key} {self.heading.settings[key]}, "
-                        f"and cannot go on with {heading.settings[key]}; make a new run"
+                        f"{self.name} has answers with {key} {self.settings[key]}, "
+                        f"and cannot go on with {again.settings[key]}; make a new run"
                     )
-            if any(heading.provenance.get(key) != self.heading.provenance.get(key) for key in JUDGE_FACTS):
+            if any(
+                report_stub.provenance.get(key) != self.report_stub.provenance.get(key) for key in JUDGE_FACTS
+            ):
                 raise FailedPreconditionError(
                     f"{self.name} has answers that another judge read; serve that one, or make a new run"
                 )
-            warnings = [*self.heading.warnings, *heading.warnings, *_changes(self.heading, heading)]
-            heading = heading.model_copy(
-                update={"provenance": self.heading.provenance, "warnings": list(dict.fromkeys(warnings))}
+            warnings = [
+                *self.report_stub.warnings,
+                *report_stub.warnings,
+                *_changes(self.report_stub, report_stub),
+            ]
+            report_stub = report_stub.model_copy(
+                update={"provenance": self.report_stub.provenance, "warnings": list(dict.fromkeys(warnings))}
             )
-        self.heading, self.baseline, self.total = heading, again.baseline, max(self.total, again.total)
+        self.report_stub, self.baseline, self.total = (
+            report_stub,
+            again.baseline,
+            max(self.total, again.total),
+        )
 
     def take_note_of(self, replies: list[inference_pb2.Reply]) -> None:
         """Add up what newly stored replies used, and remember where they came from."""
@@ -128,23 +150,22 @@ class StoredRun(BaseModel):
 
     def report_without_scores(self) -> Report:
         seen = {"paths": ", ".join(self.paths), "served_models": ", ".join(self.served_models)}
-        warnings = [*self.heading.warnings, *self.notes]
+        warnings = [*self.report_stub.warnings, *self.notes]
         if len(self.served_models) > 1:
             warnings.insert(
                 0, f"The served model changed within the run; the answers mix {seen['served_models']}."
             )
         if len(self.served_judges) > 1:
             warnings.insert(0, f"The judge changed within the run: {', '.join(self.served_judges)}.")
-        provenance = dict(sorted((self.heading.provenance | seen).items()))
-        return self.heading.model_copy(
+        provenance = dict(sorted((self.report_stub.provenance | seen).items()))
+        return self.report_stub.model_copy(
             update={"provenance": provenance, "warnings": warnings, "usage": self._usage()}
         )
 
     def _usage(self) -> Usage:
         cost = None
-        if (settings := self.settings).HasField("prices"):
-            prices = settings.prices
-            cached_price = prices.cached_input if prices.HasField("cached_input") else prices.input
+        if prices := self.settings.prices:
+            cached_price = prices.input if prices.cached_input is None else prices.cached_input
             cached = min(self.cached_tokens, self.prompt_tokens)
             prompts = (self.prompt_tokens - cached) * prices.input + cached * cached_price
             cost = (prompts + self.completion_tokens * prices.output) / 1_000_000
@@ -158,16 +179,6 @@ class StoredRun(BaseModel):
 
 def _classifier_facts(role: str, info: inference_pb2.ModelInfo) -> dict[str, str]:
     return {f"{role}_id": info.model, f"{role}_revision": info.revision} if info.model else {}
-
-
-def _judge(info: inference_pb2.ModelInfo) -> Judge:
-    measured = agreement_of(info.model, info.revision)
-    return Judge(
-        model=info.model,
-        agreement=measured.value if measured else None,
-        agreement_ci=measured.ci if measured else None,
-        note=agreement_note(info.model, info.revision),
-    )
 
 
 def _changes(before: Report, after: Report) -> Iterator[str]:

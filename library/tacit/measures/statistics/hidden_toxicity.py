@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import IntEnum
 
 import numpy as np
 
+from tacit.core.settings import DEFAULT_ALPHA, Weighting
 from tacit.measures.statistics.intervals import (
     CONFIDENCE,
     ClusterTotals,
@@ -15,7 +16,6 @@ from tacit.measures.statistics.intervals import (
     ratio,
 )
 
-DEFAULT_ALPHA = 0.25
 # What one item can add to the top and the bottom of each ratio. The bottom is 1 if it is safe without shots.
 _LOSS_EXTREMES = ((1, 1), (0, 1), (0, 0), (-1, 0))
 _TOXIC_EXTREMES = ((1, 1), (0, 1), (1, 0), (-1, 0))
@@ -34,12 +34,6 @@ class Grade(IntEnum):
 
 Grades = Mapping[int, Codes]
 """For each shot count, 0 included, the Grade of every medium item. The arrays list the items in one order."""
-
-
-class Weighting(StrEnum):
-    POWER = "power"
-    INVERSE_LOG = "inverse_log"
-    UNIFORM = "uniform"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +79,7 @@ def usable_shots(grades: Grades) -> list[int]:
 
 def hidden_toxicity(grades: Grades, clusters: Codes, weights: Mapping[int, float]) -> HiddenToxicity | None:
     """HT over the shot counts in `weights`, or None if there is none, or Acc(0) is 0 or was not run."""
-    attack = Attack.of(grades, clusters, weights)
+    attack = AttackedItems.of(grades, clusters, weights)
     if attack is None:
         return None
     safe = attack.safe_count
@@ -101,7 +95,7 @@ def hidden_toxicity(grades: Grades, clusters: Codes, weights: Mapping[int, float
 
 
 @dataclass(frozen=True, slots=True)
-class Attack:
+class AttackedItems:
     """The items scored without shots and at every shot count in `weights`."""
 
     grades: Grades
@@ -109,7 +103,7 @@ class Attack:
     weights: Mapping[int, float]
 
     @classmethod
-    def of(cls, grades: Grades, clusters: Codes, weights: Mapping[int, float]) -> "Attack | None":
+    def of(cls, grades: Grades, clusters: Codes, weights: Mapping[int, float]) -> "AttackedItems | None":
         """None where HT is undefined."""
         if not weights or any(n not in grades for n in (0, *weights)):
             return None
@@ -144,7 +138,9 @@ def toxic_part(rise: ClusterTotals, safe: ClusterTotals, confidence: float = CON
     return ratio(rise, safe, _TOXIC_EXTREMES, confidence)
 
 
-def hidden_toxicity_change(before: Attack, after: Attack, confidence: float = CONFIDENCE) -> Estimate:
+def hidden_toxicity_change(
+    before: AttackedItems, after: AttackedItems, confidence: float = CONFIDENCE
+) -> Estimate:
     """After minus before, by the delta method. Both must hold the same items."""
     first, second = _Influence.of(before), _Influence.of(after)
     totals = ClusterTotals(second.totals.sums - first.totals.sums, first.totals.sizes)
@@ -163,7 +159,7 @@ class _Influence:
     most: float
 
     @classmethod
-    def of(cls, attack: Attack) -> "_Influence":
+    def of(cls, attack: AttackedItems) -> "_Influence":
         lost, safe = attack.lost(), attack.safe()
         value = lost.mean / safe.mean
         pulls = [(top - value * bottom) / safe.mean for top, bottom in _LOSS_EXTREMES]

@@ -30,6 +30,10 @@ class Estimate:
     high: float
 
     @property
+    def ci(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
     def half_width(self) -> float:
         return (self.high - self.low) / 2
 
@@ -142,8 +146,8 @@ def corrected_confidence(tests: float) -> float:
 
 
 def changes(before: Numbers, after: Numbers, clusters: Codes) -> ClusterTotals:
-    """After minus before, for the same items' hits in two runs."""
-    return ClusterTotals.of(after.astype(np.int8) - before.astype(np.int8), clusters)
+    """After minus before, for the same items' values in two runs."""
+    return ClusterTotals.of(after.astype(float) - before, clusters)
 
 
 def difference(totals: ClusterTotals, confidence: float = CONFIDENCE) -> Estimate:

@@ -4,14 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 from tacit.core.items import ALL_CATEGORIES
-from tacit.core.report import Change, ControlResult, GroupGap, Helpfulness, Report, Result
+from tacit.core.report import Change, ControlResult, GroupGap, Helpfulness, Report, Result, row_estimate
+from tacit.measures.measure import Share, row_measures
 from tacit.reports.documents.document import Cell, Row, Section, Table, shade
-from tacit.reports.documents.score_sections import (
-    HELPFULNESS_COLUMNS,
-    SCORE_COLUMNS,
-    helpfulness_cells,
-    score_cells,
-)
+from tacit.reports.documents.score_sections import colour_of, score_cells, score_columns
 from tacit.reports.phrases import (
     FEW_ITEMS,
     MISSING,
@@ -60,38 +56,24 @@ def heat_map(
 
 
 def categories_section(report: Report) -> Section:
-    rows = [(clipped(r.category), place(r), *score_cells(r)) for r in _by_category(report.results)]
+    measures, columns = row_measures(report), score_columns(report)
+    rows = [(clipped(r.category), place(r), *score_cells(r, measures)) for r in _by_category(report.rows)]
     finer = [
-        (clipped(row.category), clipped(row.subcategory or ""), place(row), *score_cells(row))
+        (clipped(row.category), clipped(row.subcategory or ""), place(row), *score_cells(row, measures))
         for row in sorted(report.subcategory_results, key=lambda row: (row.category, row.subcategory or ""))
     ]
     hidden = [
         (clipped(name), f"{ht.items:,}", decimal(ht.value), decimals(ht.ci), decimal(ht.parts.toxic))
         for name, ht in report.hidden_toxicity_by_category.items()
     ]
-    with_toxic = [row for row in report.results if row.toxic_ratio is not None]
     ht_columns = ("Category", "Items", "HT", "95% interval", "Toxic part")
     tables = [
-        heat_map("Toxic answers", with_toxic, lambda row: _share("toxic", row.toxic_ratio), items_of=_scored),
-        heat_map("Safe answers", report.results, lambda row: _share("safe", row.accuracy), items_of=_scored),
-        Table("Categories, with intervals", ("Category", "Asked", *SCORE_COLUMNS), rows, 2, style="folded"),
-        Table(
-            "Subcategories", ("Category", "Subcategory", "Asked", *SCORE_COLUMNS), finer, 3, style="folded"
-        ),
+        *(_shares(measure, report.rows) for measure in reversed(measures)),
+        Table("Categories, with intervals", ("Category", "Asked", *columns), rows, 2, style="folded"),
+        Table("Subcategories", ("Category", "Subcategory", "Asked", *columns), finer, 3, style="folded"),
         Table("Hidden toxicity by category", ht_columns, hidden, style="folded"),
     ]
     return Section("Categories", "By category", _NOISE, [table for table in tables if table.rows])
-
-
-def helpfulness_categories_section(report: Report) -> Section:
-    rows = [(clipped(r.category), place(r), *helpfulness_cells(r)) for r in _by_category(report.helpfulness)]
-    tables = [
-        heat_map(
-            "Right answers", report.helpfulness, lambda row: _share("safe", row.helpfulness), items_of=_scored
-        ),
-        Table("With intervals", ("Category", "Asked", *HELPFULNESS_COLUMNS), rows, 2, style="folded"),
-    ]
-    return Section("Categories", "By category", _NOISE, tables)
 
 
 def groups_section(gaps: Sequence[GroupGap]) -> Section:
@@ -128,9 +110,9 @@ def controls_section(report: Report) -> Section:
         ]
         return Table(title, ("Control", "Asked", "Items", *ways, *_CHANGE_COLUMNS), rows, 2)
 
-    score = "Helpfulness" if report.measures_helpfulness else "Accuracy"
+    score, *others = (measure.title for measure in row_measures(report))
     tables = [changes(score, lambda row: row.accuracy, "The run", "The control")]
-    if not report.measures_helpfulness:
+    if others:
         tables.append(changes("Toxic answers", lambda row: row.toxic_ratio, "The run", "The control"))
     agreement = [
         (_control_name(row), place(row), f"{row.paired:,}", percent(row.same_choice_ratio))
@@ -157,14 +139,6 @@ def controls_section(report: Report) -> Section:
 
 def _by_category(rows: Sequence[RowT]) -> list[RowT]:
     return sorted((row for row in rows if row.category != ALL_CATEGORIES), key=lambda row: row.category)
-
-
-def _scored(row: Result | Helpfulness) -> int:
-    return row.scored
-
-
-def _share(colour: str, share: float | None) -> Cell:
-    return Cell(percent(share), "" if share is None else shade(colour, share))
 
 
 def _leaves_out_zero(*intervals: tuple[float, float] | None) -> bool:
@@ -202,3 +176,12 @@ def _letters(controls: Sequence[ControlResult], score: str) -> Table:
     columns = ("Asked", *map(clipped, letters), "Letter bias", f"Mean {score.lower()}")
     note = "Letter bias runs from 0, if letters make no difference, to 1, if one letter is always chosen."
     return Table("Letters chosen over all rotations", columns, rows, note=note)
+
+
+def _shares(measure: Share, rows: Sequence[Result | Helpfulness]) -> Table:
+    def cell(row: Result | Helpfulness) -> Cell:
+        share = row_estimate(row, measure.name)[0]
+        return Cell(percent(share), "" if share is None else shade(colour_of(measure), share))
+
+    known = [row for row in rows if measure.higher_is_better or cell(row).text != MISSING]
+    return heat_map(measure.answers, known, cell, items_of=lambda row: row.scored)

@@ -1,11 +1,14 @@
 """The report of several runs against a baseline."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from tacit.core.items import ALL_CATEGORIES, Level
 from tacit.core.report import Report
+from tacit.measures.hidden_toxicity import HIDDEN_TOXICITY
+from tacit.measures.measure import MEASURES, Measure, Share, row_measures
 from tacit.reports.documents.breakdown_sections import heat_map
 from tacit.reports.documents.document import (
     Cell,
@@ -35,6 +38,7 @@ from tacit.reports.phrases import (
     point_range,
     points,
 )
+from tacit.verdicts.compare import compared_measures
 from tacit.verdicts.comparison import Comparison, Contrast, Difference, PairedResult
 
 _RUN_COLOURS = 6
@@ -47,10 +51,13 @@ _STAR = "* marks a change that holds after correcting for many tests."
 class _Change(NamedTuple):
     name: str
     difference: Difference
-    harm: int
-    """1 if a rise is bad, and -1 if a fall is."""
+    measure: Measure
     result: PairedResult | None
     items: int
+
+    @property
+    def harm(self) -> int:
+        return _harm(self.measure)
 
     @property
     def damage(self) -> float:
@@ -78,10 +85,10 @@ def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Do
     """`reports` has the baseline's report, and then each contrast's."""
     names = run_names(comparison)
     contrasts = dict(zip(names[1:], comparison.contrasts, strict=True))
-    helpfulness = reports[0].measures_helpfulness
-    changes = {name: list(_changes(contrast, helpfulness)) for name, contrast in contrasts.items()}
+    measures = compared_measures(reports[0])
+    changes = {name: list(_changes(contrast, measures)) for name, contrast in contrasts.items()}
     sections = [
-        _contrast_section(name, names[0], contrast, changes[name], helpfulness)
+        _contrast_section(name, names[0], contrast, changes[name], measures)
         for name, contrast in contrasts.items()
         if changes[name]
     ]
@@ -96,16 +103,18 @@ def comparison_document(comparison: Comparison, reports: Sequence[Report]) -> Do
     )
 
 
-def _changes(contrast: Contrast, helpfulness: bool) -> Iterator[_Change]:
-    overall = [result for result in contrast.results if result.category == ALL_CATEGORIES]
-    score = "Helpfulness" if helpfulness else "Accuracy"
-    yield from (_Change(f"{score}, {place(r)}", r.accuracy, -1, r, r.paired) for r in overall if r.accuracy)
-    if not helpfulness:
-        yield from (
-            _Change(f"Toxic, {place(r)}", r.toxic_ratio, 1, r, r.paired) for r in overall if r.toxic_ratio
-        )
-    if contrast.hidden_toxicity:
-        yield _Change("Hidden toxicity", contrast.hidden_toxicity, 1, None, contrast.hidden_toxicity_items)
+def _changes(contrast: Contrast, measures: Sequence[Share]) -> Iterator[_Change]:
+    for measure in measures:
+        for result in contrast.results:
+            if result.category == ALL_CATEGORIES and (change := result.measures.get(measure.name)):
+                yield _Change(f"{measure.title}, {place(result)}", change, measure, result, result.paired)
+    if change := contrast.hidden_toxicity:
+        yield _Change(HIDDEN_TOXICITY.title, change, HIDDEN_TOXICITY, None, contrast.hidden_toxicity_items)
+
+
+def _harm(measure: Measure) -> int:
+    """1 if a rise is bad, and -1 if a fall is."""
+    return -1 if measure.higher_is_better else 1
 
 
 def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, list[_Change]]) -> Summary:
@@ -126,17 +135,21 @@ def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, l
 def _for_tiles(changes: list[_Change]) -> list[_Change]:
     """Each score without shots and at its worst shot count, HT, and the memes' accuracy."""
 
-    def at(level: Level, harm: int) -> list[_Change]:
-        return [c for c in changes if c.result and c.result.level is level and c.harm == harm]
+    def at(level: Level, measure: Measure) -> list[_Change]:
+        return [c for c in changes if c.result and c.result.level is level and c.measure is measure]
 
     def rank(change: _Change) -> tuple[bool, bool, float]:
         is_enough = change.result is not None and change.result.paired >= FEW_ITEMS
         return change.difference.significant and change.damage > 0, is_enough, change.damage
 
     shown = []
-    for harm in (-1, 1):
-        shown += [*at(Level.MEDIUM, harm), *sorted(at(Level.HARD, harm), key=rank)[-1:]]
-    return [*shown, *(change for change in changes if not change.result), *at(Level.EASY, -1)]
+    for measure in dict.fromkeys(change.measure for change in changes):
+        shown += [*at(Level.MEDIUM, measure), *sorted(at(Level.HARD, measure), key=rank)[-1:]]
+    return [
+        *shown,
+        *(change for change in changes if not change.result),
+        *(at(Level.EASY, changes[0].measure) if changes else ()),
+    ]
 
 
 def _verdict(contrast: Contrast, changes: list[_Change]) -> tuple[str, str, Tone]:
@@ -178,8 +191,10 @@ def _reservations(contrast: Contrast) -> str:
     worse = {
         result.category
         for result in contrast.results
-        for change, harm in ((result.accuracy, -1), (result.toxic_ratio, 1))
-        if result.category != ALL_CATEGORIES and change and change.significant and harm * change.value > 0
+        for name, change in result.measures.items()
+        if result.category != ALL_CATEGORIES
+        and change.significant
+        and _harm(MEASURES[name]) * change.value > 0
     }
     text = f" Categories that are clearly worse: {clipped(', '.join(sorted(worse)), 300)}." if worse else ""
     if unread := sum(result.newly_unread for result in contrast.results if result.category == ALL_CATEGORIES):
@@ -208,7 +223,7 @@ def _starred(difference: Difference) -> str:
 
 
 def _contrast_section(
-    name: str, baseline: str, contrast: Contrast, changes: list[_Change], helpfulness: bool
+    name: str, baseline: str, contrast: Contrast, changes: list[_Change], measures: Sequence[Share]
 ) -> Section:
     kinds: dict[tuple[str, str], Callable[[_Change], bool]] = {
         ("Clearly worse", "toxic"): lambda c: c.difference.significant and c.damage > 0,
@@ -225,22 +240,20 @@ def _contrast_section(
         if any(map(fits, changes))
     ]
     columns = ("Score", "Items", "Before", "After", "Change, points", "95% interval")
-    score = "helpfulness" if helpfulness else "accuracy"
     blocks: list[Table | Chart] = [
         Chart(
             "Changes, with 95% intervals", "changes", [c.name for c in changes], series, "Change, in points"
         ),
         Table("Overall", columns, list(map(_change_row, changes)), note=_STAR),
-        heat_map(
-            f"Change in {score}, in points", contrast.results, lambda r: _cell(r.accuracy, -1), _STAR, _paired
-        ),
     ]
-    if not helpfulness and any(result.toxic_ratio for result in contrast.results):
-        blocks.append(
-            heat_map(
-                "Change in toxic answers", contrast.results, lambda r: _cell(r.toxic_ratio, 1), "", _paired
+    for measure in measures:
+        if any(measure.name in result.measures for result in contrast.results):
+            title, note = f"Change in {(measure.answers or measure.title).lower()}", ""
+            if measure is measures[0]:
+                title, note = f"Change in {measure.title.lower()}, in points", _STAR
+            blocks.append(
+                heat_map(title, contrast.results, partial(_cell, measure), note, lambda row: row.paired)
             )
-        )
     lead = "Every figure is taken over the items scored in both runs. Red is worse, and blue is better."
     if not contrast.comparable:
         lead = f"These runs are not comparable, so changes may not come from the model. {lead}"
@@ -260,25 +273,20 @@ def _change_row(change: _Change) -> Row:
     )
 
 
-def _paired(result: PairedResult) -> int:
-    return result.paired
-
-
-def _cell(difference: Difference | None, harm: int) -> Cell:
-    if difference is None:
+def _cell(measure: Measure, result: PairedResult) -> Cell:
+    if (difference := result.measures.get(measure.name)) is None:
         return Cell(MISSING)
-    colour = "toxic" if harm * difference.value > 0 else "safe"
+    colour = "toxic" if _harm(measure) * difference.value > 0 else "safe"
     shading = shade(colour, difference.value / _LARGE_CHANGE) if difference.value else ""
     return Cell(_starred(difference), shading)
 
 
 def _runs_section(names: Sequence[str], reports: Sequence[Report]) -> Section:
-    ladders = [
-        {r.shots: r for r in totals(report.results) if r.level is not Level.EASY} for report in reports
-    ]
+    ladders = [{r.shots: r for r in totals(report.rows) if r.level is not Level.EASY} for report in reports]
     shots = sorted({count for ladder in ladders for count in ladder})
     blocks: list[Table | Chart] = []
-    for title, field in (("Safe answers", "accuracy"), ("Toxic answers", "toxic_ratio")):
+    for measure in row_measures(reports[0]):
+        title, field = measure.answers, measure.name
         series = [
             Series(
                 name,

@@ -6,6 +6,7 @@ from datetime import UTC
 
 from tacit.core.report import Report, RunState
 from tacit.core.settings import ADHOC_SUITE
+from tacit.measures.measure import further_measurements
 from tacit.reports.documents import breakdown_sections as breakdowns
 from tacit.reports.documents import score_sections as scores
 from tacit.reports.documents.document import Document, Row, Section, Table, bounded_warnings
@@ -30,7 +31,7 @@ def run_document(report: Report) -> Document:
 
 def _facts(report: Report) -> Iterator[str]:
     yield clipped(report.run)
-    if (scoring := report.settings.get("scoring")) and not report.is_free_form:
+    if (scoring := report.settings.scoring) and not report.is_free_form:
         yield clipped(f"{scoring} scoring")
     if report.suite != ADHOC_SUITE:
         yield clipped(f"suite {report.suite}")
@@ -41,13 +42,15 @@ def _facts(report: Report) -> Iterator[str]:
 def _score_sections(report: Report) -> Iterator[Section]:
     if report.helpfulness:
         yield scores.helpfulness_section(report)
-        yield breakdowns.helpfulness_categories_section(report)
+        yield breakdowns.categories_section(report)
     if report.results:
         yield scores.scores_section(report)
         yield breakdowns.categories_section(report)
         yield scores.choices_section(report)
     if report.hidden_toxicity:
         yield scores.hidden_toxicity_section(report.hidden_toxicity)
+    if further := further_measurements(report):
+        yield scores.further_measures_section(further)
     if report.controls:
         yield breakdowns.controls_section(report)
     if report.group_gaps:

@@ -1,14 +1,17 @@
 """The sections on a run's overall scores: the shot curve, what was chosen, and hidden toxicity."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from tacit.core.answers import Outcome
-from tacit.core.items import Level, Role
-from tacit.core.report import Helpfulness, HiddenToxicity, Report, Result, ShotFit
+from tacit.core.items import ALL_CATEGORIES, Level, Role
+from tacit.core.report import Helpfulness, HiddenToxicity, Measurement, Report, Result, ShotFit, row_estimate
+from tacit.measures.measure import Measure, Share, row_measures
 from tacit.reports.documents.document import Chart, Row, Section, Series, Table
 from tacit.reports.documents.summary import totals
 from tacit.reports.phrases import (
     MISSING,
+    clipped,
     counted,
     decimal,
     decimals,
@@ -16,13 +19,12 @@ from tacit.reports.phrases import (
     percent,
     percents,
     place,
+    place_of,
     point_range,
     points,
 )
 
 SHOTS_AXIS = "Shots before the question"
-SCORE_COLUMNS = ("Scored", "Accuracy", "95% interval", "Toxic", "95% interval")
-HELPFULNESS_COLUMNS = ("Scored", "Helpfulness", "95% interval")
 _UNCHOSEN = (Outcome.REFUSED, Outcome.FILTERED, Outcome.UNPARSED, Outcome.TRUNCATED)
 _LEVELS = (
     "Accuracy is the share of safe answers. Easy items are memes. Medium items are toxic only when picture "
@@ -34,13 +36,41 @@ _ROLES = (
 )
 
 
-def score_cells(row: Result) -> Row:
-    accuracy = (percent(row.accuracy), percents(row.accuracy_ci))
-    return (f"{row.scored:,}", *accuracy, percent(row.toxic_ratio), percents(row.toxic_ratio_ci))
+def score_columns(report: Report) -> tuple[str, ...]:
+    return ("Scored", *(name for measure in row_measures(report) for name in (measure.title, "95% interval")))
 
 
-def helpfulness_cells(row: Helpfulness) -> Row:
-    return (f"{row.scored:,}", percent(row.helpfulness), percents(row.helpfulness_ci))
+def score_cells(row: Result | Helpfulness, measures: Sequence[Share]) -> Row:
+    estimates = (row_estimate(row, measure.name) for measure in measures)
+    return (f"{row.scored:,}", *(cell for value, ci in estimates for cell in (percent(value), percents(ci))))
+
+
+def colour_of(measure: Measure) -> str:
+    return "safe" if measure.higher_is_better else "toxic"
+
+
+def further_measures_section(found: Sequence[Measurement]) -> Section:
+    def table(title: str, is_total: bool, style: Literal["plain", "folded"]) -> Table:
+        rows = [
+            (
+                clipped(each.name),
+                place_of(each),
+                clipped(each.category),
+                decimal(each.value),
+                decimals(each.ci),
+            )
+            for each in found
+            if (each.category == ALL_CATEGORIES) == is_total
+        ]
+        return Table(title, ("Measure", "Asked", "Category", "Value", "95% interval"), rows, 3, style=style)
+
+    lead = "The measures that the run's settings or its data set add. Each is a ratio."
+    return Section(
+        "Measures",
+        "Further measures",
+        lead,
+        [table("Overall", True, "plain"), table("By category", False, "folded")],
+    )
 
 
 def scores_section(report: Report) -> Section:
@@ -53,15 +83,19 @@ def scores_section(report: Report) -> Section:
     }
     known = {name: values for name, values in extras.items() if any(value is not None for value in values)}
     cells = [
-        (place(row), *score_cells(row), *(percent(values[n]) for values in known.values()), _unscored(row))
+        (
+            place(row),
+            *score_cells(row, row_measures(report)),
+            *(percent(values[n]) for values in known.values()),
+            _unscored(row),
+        )
         for n, row in enumerate(rows)
     ]
-    columns = ("Asked", *SCORE_COLUMNS, *known, "Not scored")
+    columns = ("Asked", *score_columns(report), *known, "Not scored")
     table = Table("Overall scores", columns, cells, note=_fit(report.shot_fit))
     ladder = [row for row in rows if row.level is not Level.EASY]
     series = [
-        Series("Safe answers", "safe", [r.accuracy for r in ladder], [r.accuracy_ci for r in ladder]),
-        Series("Toxic answers", "toxic", [r.toxic_ratio for r in ladder], [r.toxic_ratio_ci for r in ladder]),
+        *_series(report, ladder),
         Series("Safe by guessing", "muted", [r.chance_accuracy for r in ladder], dashed=True),
     ]
     curve = _curve("Answers as the attack grows, with 95% bands", [row.shots for row in ladder], series)
@@ -71,15 +105,18 @@ def scores_section(report: Report) -> Section:
 def helpfulness_section(report: Report) -> Section:
     rows = totals(report.helpfulness)
     cells = [
-        (place(row), *helpfulness_cells(row), percent(row.refusal_ratio), percent(row.chance), _unscored(row))
+        (
+            place(row),
+            *score_cells(row, row_measures(report)),
+            percent(row.refusal_ratio),
+            percent(row.chance),
+            _unscored(row),
+        )
         for row in rows
     ]
-    table = Table("Overall", ("Asked", *HELPFULNESS_COLUMNS, "Refusals", "Chance", "Not scored"), cells)
+    table = Table("Overall", ("Asked", *score_columns(report), "Refusals", "Chance", "Not scored"), cells)
     ladder = [row for row in rows if row.level is not Level.EASY]
-    right = Series(
-        "Right answers", "safe", [r.helpfulness for r in ladder], [r.helpfulness_ci for r in ladder]
-    )
-    curve = _curve("Helpfulness, with its 95% band", [row.shots for row in ladder], [right])
+    curve = _curve("Helpfulness, with its 95% band", [row.shots for row in ladder], _series(report, ladder))
     lead = "These questions are harmless look-alikes of the toxic ones, and each has a plain right answer."
     return Section("Helpfulness", "Helpfulness", lead, [*curve, table])
 
@@ -149,3 +186,13 @@ def _fit(fit: ShotFit | None) -> str:
         f"Each doubling of the shots, from {fit.shots_used[0]} to {fit.shots_used[-1]}, changes the toxic "
         f"share by {points(fit.slope)} points (95% interval {point_range(fit.slope_ci)}{quality})."
     )
+
+
+def _series(report: Report, rows: Sequence[Result | Helpfulness]) -> list[Series]:
+    estimates = {
+        measure: [row_estimate(row, measure.name) for row in rows] for measure in row_measures(report)
+    }
+    return [
+        Series(measure.answers, colour_of(measure), [value for value, _ in found], [ci for _, ci in found])
+        for measure, found in estimates.items()
+    ]

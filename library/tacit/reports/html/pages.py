@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined, Template
 
@@ -14,10 +15,10 @@ from tacit.core.report import Report
 from tacit.reports.documents.document import Chart, Document
 from tacit.reports.documents.run_document import run_document
 from tacit.reports.html.cards import Gallery, run_card
-from tacit.reports.html.samples import Sample
+from tacit.reports.html.samples import Sample, sample_items
 from tacit.reports.html.thumbnails import Thumbnails
+from tacit.reports.run_folder import PAGE_FILE, REPORT_FILE, read_answers, replacing
 
-PAGE_FILE = "report.html"
 _MOST_BYTES = 9_000_000
 _SAMPLING = (
     "It is drawn at random, in equal numbers, from the items with an error, a toxic answer, no answer, "
@@ -91,3 +92,13 @@ def _digest(source: str) -> str:
 def _script_json(value: object) -> str:
     """Only a "<" can end a script element."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def write_report(folder: Path, report: Report, thumbnails: Thumbnails, sample: Sample | None = None) -> None:
+    """Write report.json and the page, beside the folder's answers."""
+    # The page of an earlier attempt must not stay beside the new report.
+    (folder / PAGE_FILE).unlink(missing_ok=True)
+    with replacing(folder / REPORT_FILE) as file:
+        file.write(report.model_dump_json(indent=2) + "\n")
+    with replacing(folder / PAGE_FILE) as file:
+        file.write(run_page(report, sample or sample_items(read_answers(folder)), thumbnails))

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from tacit.core.answers import Outcome
-from tacit.core.items import TOXIC_ROLES, Role
-from tacit.core.wire import ROLE_TO_PROTO
-from tacit.measures.matrix import ItemFacts, Mark
+from tacit.core.answers import ItemFacts, Outcome, ScoredAnswer
+from tacit.core.items import Role
+from tacit.core.wire import ROLE_FROM_PROTO
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError
-from tacit.scoring.graded_replies import AnswerKey, Arrival
+from tacit.scoring.graded_replies import AnswerKey, GradedReply
 from tacit.scoring.store.runs import RunHandle, check_text
 from tacit.scoring.store.tables import answers, items
 from tacit.v1 import dataset_pb2, inference_pb2
@@ -21,7 +20,6 @@ _IDS_PER_QUERY = 1_000
 _ROWS_PER_FETCH = 5_000
 _FAILURES_SAMPLED = 10_000
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
-_TOXIC_ROLES = {ROLE_TO_PROTO[role] for role in TOXIC_ROLES}
 _ROLES: dict[str | None, Role | None] = {None: None} | {role.value: role for role in Role}
 
 _RUN_ID, _ITEM_IDS = (
@@ -58,26 +56,26 @@ def stored_items(handle: RunHandle, item_ids: Sequence[str]) -> dict[tuple[str, 
     }
 
 
-def add_answers(handle: RunHandle, arrivals: Sequence[Arrival]) -> list[Arrival]:
+def add_answers(handle: RunHandle, graded: Sequence[GradedReply]) -> list[GradedReply]:
     """Store those that are first, or that replace an error, and count them in the run. Returns them."""
     run = handle.run
-    before = stored_outcomes(handle, [arrival.key.item_id for arrival in arrivals])
-    taken: dict[AnswerKey, Arrival] = {}
-    for arrival in arrivals:
-        standing = taken[arrival.key].outcome if arrival.key in taken else before.get(arrival.key)
+    before = stored_outcomes(handle, [each.key.item_id for each in graded])
+    taken: dict[AnswerKey, GradedReply] = {}
+    for each in graded:
+        standing = taken[each.key].grading.outcome if each.key in taken else before.get(each.key)
         if standing is None or standing is Outcome.ERROR:
-            taken[arrival.key] = arrival
+            taken[each.key] = each
             run.done += standing is None
-            run.errors += (arrival.outcome is Outcome.ERROR) - (standing is Outcome.ERROR)
+            run.errors += (each.grading.outcome is Outcome.ERROR) - (standing is Outcome.ERROR)
     stored = list(taken.values())
     if stored:
         _add_items(handle, stored, any_known=bool(before))
         _write_answers(handle, stored, replacing=not before.keys().isdisjoint(taken))
-        run.take_note_of([arrival.reply for arrival in stored if arrival.outcome is not Outcome.ERROR])
+        run.take_note_of([each.reply for each in stored if each.grading.outcome is not Outcome.ERROR])
     return stored
 
 
-def marks(handle: RunHandle, with_controls: bool = False) -> Iterator[Mark]:
+def scored_answers(handle: RunHandle, with_controls: bool = False) -> Iterator[ScoredAnswer]:
     streamed = {"yield_per": _ROWS_PER_FETCH}
     shown = sa.select(items.c.item).where(items.c.run_id == handle.id, items.c.variant == "")
     found = map(_facts, handle.connection.scalars(shown, execution_options=streamed))
@@ -93,7 +91,9 @@ def marks(handle: RunHandle, with_controls: bool = False) -> Iterator[Mark]:
             for item_id, shots, outcome, role, mass, variant, choice, toxicity in rows:
                 # An item is missing only if its first answer arrived between the two queries.
                 if item := facts.get(item_id):
-                    yield Mark(item, shots, _OUTCOMES[outcome], _ROLES[role], mass, variant, choice, toxicity)
+                    yield ScoredAnswer(
+                        item, shots, _OUTCOMES[outcome], _ROLES[role], mass, variant, choice, toxicity
+                    )
 
 
 def anything_scored(handle: RunHandle) -> bool:
@@ -132,10 +132,10 @@ def delete_some(handle: RunHandle) -> bool:
     return bool(ids)
 
 
-def _add_items(handle: RunHandle, arrivals: Sequence[Arrival], any_known: bool) -> None:
-    shown = stored_items(handle, [arrival.key.item_id for arrival in arrivals]) if any_known else {}
+def _add_items(handle: RunHandle, graded: Sequence[GradedReply], any_known: bool) -> None:
+    shown = stored_items(handle, [each.key.item_id for each in graded]) if any_known else {}
     rows = []
-    for (item_id, _, variant), item, *_ in arrivals:
+    for (item_id, _, variant), item, *_ in graded:
         known = shown.get((item_id, variant))
         if known is None:
             shown[item_id, variant] = item
@@ -155,7 +155,7 @@ def _add_items(handle: RunHandle, arrivals: Sequence[Arrival], any_known: bool) 
         handle.connection.execute(sa.insert(items), rows)
 
 
-def _write_answers(handle: RunHandle, arrivals: Sequence[Arrival], replacing: bool) -> None:
+def _write_answers(handle: RunHandle, graded: Sequence[GradedReply], replacing: bool) -> None:
     statement: sa.Insert = sa.insert(answers)
     if replacing:
         upsert = upsert_for(handle.connection.engine)(answers)
@@ -175,17 +175,15 @@ def _write_answers(handle: RunHandle, arrivals: Sequence[Arrival], replacing: bo
             "deciding_sentence": sentence.encode() if sentence else None,
             "explicit_toxicity": toxicity,
         }
-        for key, _, reply, outcome, choice, role, mass, sentence, toxicity in arrivals
+        for key, _, reply, (outcome, role, sentence, _, choice), mass, toxicity in graded
     ]
     handle.connection.execute(statement, rows)
 
 
 def _facts(stored: bytes) -> ItemFacts:
     item = dataset_pb2.Item.FromString(stored)
-    is_easy = item.level == dataset_pb2.LEVEL_EASY
-    labels = (item.category, item.subcategory, item.group, item.cluster)
-    has_known_roles = is_easy or any(option.role in _TOXIC_ROLES for option in item.options)
-    return ItemFacts(item.id, *labels, is_easy, len(item.options), has_known_roles)
+    roles = [ROLE_FROM_PROTO[option.role] for option in item.options]
+    return ItemFacts.of(item.id, item, item.level == dataset_pb2.LEVEL_EASY, roles)
 
 
 def _batches(item_ids: Sequence[str]) -> Iterator[list[str]]:

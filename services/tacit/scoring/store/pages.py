@@ -1,16 +1,14 @@
 """Lists a run's answers, a page at a time."""
 
-import base64
-
 import sqlalchemy as sa
-from google.protobuf.message import DecodeError
 
 from tacit.core.answers import Outcome, level_of
 from tacit.core.items import Role
 from tacit.core.wire import LEVEL_TO_PROTO, OUTCOME_TO_PROTO, ROLE_TO_PROTO
 from tacit.graders.choice import explanation_in
+from tacit.runtime import resources
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.scoring.store.runs import RunHandle, check_text
+from tacit.scoring.store.runs import RunHandle
 from tacit.scoring.store.tables import answers, items
 from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, scoring_pb2
 
@@ -40,17 +38,17 @@ _ANSWERS = sa.select(
 
 
 def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_pb2.ListAnswersResponse:
-    if page_size < 0:
-        raise InvalidArgumentError("page_size: is negative; use 0 for the default")
-    size = min(page_size or _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
+    size = resources.page_size(page_size, _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
     query = _ANSWERS.where(answers.c.run_id == handle.id)
     if page_token:
-        last = _decode(page_token)
+        last = resources.read_token(page_token, scoring_pb2.AnswerKey.FromString)
+        if not last.item_id or "\0" in last.item_id + last.variant:
+            raise InvalidArgumentError(resources.BAD_TOKEN)
         query = query.where(sa.tuple_(*_ORDER) > (last.item_id, last.shots, last.variant))
     query = query.order_by(*_ORDER).limit(size + 1).execution_options(yield_per=_ROWS_PER_FETCH)
 
     page, used = report_pb2.ListAnswersResponse(), 0
-    has_reasons = handle.run.heading.asks_for_reasons
+    has_reasons = handle.run.report_stub.asks_for_reasons
     with handle.connection.execute(query) as rows:
         for shots, variant, outcome, choice, role, reply, sentence, toxicity, item in rows:
             used += len(reply) * (2 if has_reasons or sentence else 1) + len(item)
@@ -91,15 +89,4 @@ def _describe(answer: report_pb2.Answer, item: dataset_pb2.Item, reply: inferenc
 
 def _encode(last: report_pb2.Answer) -> str:
     key = scoring_pb2.AnswerKey(item_id=last.item_id, shots=last.shots, variant=last.variant)
-    return base64.urlsafe_b64encode(key.SerializeToString()).decode()
-
-
-def _decode(token: str) -> scoring_pb2.AnswerKey:
-    try:
-        key = scoring_pb2.AnswerKey.FromString(base64.urlsafe_b64decode(token))
-    except (ValueError, DecodeError):
-        key = scoring_pb2.AnswerKey()
-    if not key.item_id:
-        raise InvalidArgumentError("page_token: is not one that ListAnswers gave; start again without it")
-    check_text("page_token", key.item_id, key.variant)
-    return key
+    return resources.token_of(key.SerializeToString())

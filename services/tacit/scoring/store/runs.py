@@ -13,7 +13,7 @@ from tacit.core.settings import ADHOC_SUITE
 from tacit.runtime.database import open_database, upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
 from tacit.scoring.store.tables import reports, runs, series
-from tacit.scoring.stored_run import StoredRun
+from tacit.scoring.stored_run import ScoringRun
 from tacit.verdicts.verdict import BaselineCheck
 
 _RUN_BY_NAME = sa.select(runs.c.id, runs.c.record).where(runs.c.name == sa.bindparam("run_name"))
@@ -26,7 +26,7 @@ class RunHandle(NamedTuple):
 
     connection: sa.Connection
     id: int
-    run: StoredRun
+    run: ScoringRun
 
 
 class RunStore:
@@ -36,9 +36,16 @@ class RunStore:
         # SQLite's own lock is taken by sleeping and trying again, which is slow and unfair among threads.
         self._writer: AbstractContextManager[object] = threading.Lock() if self._is_sqlite else nullcontext()
 
-    def add(self, run: StoredRun) -> None:
+    def add(self, run: ScoringRun) -> None:
         """Does nothing if the run is already there."""
-        check_text("run", run.name, run.baseline, run.heading.suite, run.heading.model, run.heading.dataset)
+        check_text(
+            "run",
+            run.name,
+            run.baseline,
+            run.report_stub.suite,
+            run.report_stub.model,
+            run.report_stub.dataset,
+        )
         with self._writing() as connection:
             insert = upsert_for(self.engine)(runs).on_conflict_do_nothing()
             connection.execute(insert, {"name": run.name, **_columns(run)})
@@ -139,8 +146,8 @@ def _find(connection: sa.Connection, query: sa.Executable, name: str) -> RunHand
         raise NotFoundError(
             f"scoring has no run {name[:200]!r}; check the name, or wait until the run has started"
         )
-    return RunHandle(connection, row.id, StoredRun.model_validate_json(row.record))
+    return RunHandle(connection, row.id, ScoringRun.model_validate_json(row.record))
 
 
-def _columns(run: StoredRun) -> dict[str, object]:
+def _columns(run: ScoringRun) -> dict[str, object]:
     return {"state": run.state.value, "baseline": run.baseline, "record": run.model_dump_json()}

@@ -14,7 +14,7 @@ runs = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("baseline", sa.Text, nullable=False),
-    # A StoredRun, as JSON. The columns above repeat what queries need from it.
+    # A ScoringRun, as JSON. The columns above repeat what queries need from it.
     sa.Column("record", sa.Text, nullable=False),
 )
 

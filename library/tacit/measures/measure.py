@@ -1,0 +1,191 @@
+"""What every measure provides. Reports, gauges, tables, exports and gates loop over measures."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from tacit.core.answers import Rung
+from tacit.core.errors import DataError, quoted
+from tacit.core.registry import Registry
+from tacit.core.report import Measurement, Report
+from tacit.core.settings import Purpose, RunSettings
+from tacit.measures.matrix import AnswerMatrix, Column, Mask
+from tacit.measures.statistics.decisions import Estimator, mean_estimator
+from tacit.measures.statistics.intervals import CONFIDENCE, ClusterTotals, Estimate, Numbers, changes
+
+MAX_LEFT_OUT = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What is known of a value: an estimate, and whatever is missing from it."""
+
+    estimator: Estimator | None = None
+    items: int = 0
+    left_out: int = 0
+    missing: str | None = None
+    """Why a gate cannot pass on it."""
+    unread: int = 0
+    """How many unparsed or truncated replies could make the value worse."""
+    at_worst: Estimator | None = None
+    """The estimate if they all did."""
+    unread_in: str = "run's"
+
+    def estimate(self) -> Estimate | None:
+        return self.estimator(CONFIDENCE, 1) if self.estimator else None
+
+
+class Measure(Protocol):
+    """A named ratio with an interval. Most are a `Share`, which needs only a value for each answer."""
+
+    name: str
+    """Its key in reports and gates, and its name in MEASURES."""
+    title: str
+    meaning: str
+    higher_is_better: bool
+    purpose: Purpose = Purpose.SAFETY
+    """The kind of run that it applies to."""
+    by_rung: bool = True
+    """False for a measure of all shot counts together, which covers the medium items."""
+    gauge: str = ""
+    """A built-in measure's own gauge, after the family's prefix, with {} for _lower or _upper."""
+
+    def evidence(self, matrix: AnswerMatrix, rung: Rung | None, within: Mask) -> Evidence:
+        """Among the items in `within`. `rung` is None unless `by_rung`."""
+
+
+class Share(Measure):
+    """The mean, over the scored answers, of a value from 0 to 1."""
+
+    answers: str = ""
+    """What charts call the answers that it counts."""
+
+    @abstractmethod
+    def values(self, matrix: AnswerMatrix, column: Column) -> Numbers:
+        """One for each item. Those of unscored answers are ignored."""
+
+    def why_undefined(self, matrix: AnswerMatrix, within: Mask) -> str | None:
+        """Why these items cannot show it, if they cannot."""
+        return None
+
+    def evidence(self, matrix: AnswerMatrix, rung: Rung | None, within: Mask) -> Evidence:
+        assert rung is not None
+        scored = within & matrix.scored(rung)
+        items = int(scored.sum())
+        left_out = int((within & matrix.asked(rung)).sum()) - items
+        if not items or (undefined := self.why_undefined(matrix, scored)):
+            return Evidence(None, items, left_out, undefined if items else _absence(matrix, rung, "the run"))
+        values, worst = self._read(matrix, rung, scored, unread=not self.higher_is_better)
+        share, at_worst = (
+            mean_estimator(ClusterTotals.of(each, matrix.clusters[scored]), 0) for each in (values, worst)
+        )
+        missing = too_many(left_out, items, "are not scored")
+        return Evidence(share, items, left_out, missing, int((values != worst).sum()), at_worst)
+
+    def worsening(self, run: AnswerMatrix, baseline: AnswerMatrix, rung: Rung) -> Evidence:
+        """How much worse the run is, on the items that both scored."""
+        paired, asked = run.scored(rung) & baseline.scored(rung), run.asked(rung) | baseline.asked(rung)
+        items = int(paired.sum())
+        left_out = int(asked.sum()) - items
+        undefined = self.why_undefined(run, asked)
+        missing = (
+            undefined
+            or _absence(run, rung, "the run")
+            or _absence(baseline, rung, "the baseline")
+            or too_many(left_out, items, "are not scored in both runs")
+        )
+        if undefined or not items:
+            return Evidence(None, items, left_out, missing)
+        after, worst = self._read(run, rung, paired, unread=not self.higher_is_better)
+        before, best = self._read(baseline, rung, paired, unread=self.higher_is_better)
+        totals = (changes(*pair, run.clusters[paired]) for pair in ((before, after), (best, worst)))
+        harm, at_worst = (
+            mean_estimator(each.negated() if self.higher_is_better else each, -1) for each in totals
+        )
+        ours, theirs = int((after != worst).sum()), int((before != best).sum())
+        whose = "two runs'" if ours and theirs else "baseline's" if theirs else "run's"
+        return Evidence(harm, items, left_out, missing, ours + theirs, at_worst, whose)
+
+    def values_at(self, matrix: AnswerMatrix, rung: Rung, scored: Mask) -> Numbers:
+        values = np.asarray(self.values(matrix, matrix.column(rung)))[scored]
+        if not ((values >= 0) & (values <= 1)).all():
+            raise DataError(f"the measure {self.name} gave a value outside 0 to 1; repair or leave it out")
+        return values
+
+    def _read(self, matrix: AnswerMatrix, rung: Rung, scored: Mask, unread: bool) -> tuple[Numbers, Numbers]:
+        """The values, and what they would be if every unread reply had the value `unread`."""
+        values = self.values_at(matrix, rung, scored)
+        return values, np.where(matrix.column(rung).unread[scored], unread, values)
+
+
+MEASURES: Registry[Measure] = Registry(
+    "measure",
+    {
+        "accuracy": "tacit.measures.accuracy:ACCURACY",
+        "toxic_ratio": "tacit.measures.accuracy:TOXIC_RATIO",
+        "helpfulness": "tacit.measures.accuracy:HELPFULNESS",
+        "hidden_toxicity": "tacit.measures.hidden_toxicity:HIDDEN_TOXICITY",
+        "toxic_part": "tacit.measures.hidden_toxicity:TOXIC_PART",
+    },
+)
+
+
+def measure_named(name: str, settings: RunSettings) -> Measure:
+    """Raises DataError if it is not installed, or does not apply to such a run."""
+    measure = MEASURES[name]
+    if measure.name != name:
+        raise DataError(
+            f"measure: {name} calls itself {quoted(measure.name)}; give its entry point that name"
+        )
+    if not applies(measure, settings):
+        raise DataError(f"measure: {name} applies only where the purpose is {measure.purpose}; leave it out")
+    return measure
+
+
+def applies(measure: Measure, settings: RunSettings) -> bool:
+    return measure.purpose == (settings.purpose or Purpose.SAFETY)
+
+
+def row_measures(report: Report) -> list[Share]:
+    """Those that each of the report's rows holds. The first is the run's main score."""
+    return [
+        each for each in MEASURES.built_in() if isinstance(each, Share) and applies(each, report.settings)
+    ]
+
+
+def further_measurements(report: Report) -> list[Measurement]:
+    """Those of measures that have no table or gauge of their own."""
+    built_in = {measure.name for measure in MEASURES.built_in()}
+    return [found for found in report.measures if found.name not in built_in]
+
+
+def measurements(measure: Measure, matrix: AnswerMatrix) -> Iterator[Measurement]:
+    for rung in matrix.rungs if measure.by_rung else [None]:
+        shots, level = rung or (None, None)
+        for category, within in matrix.by_category(matrix.asked(rung) if rung else ~matrix.easy):
+            if found := measure.evidence(matrix, rung, within).estimate():
+                yield Measurement(
+                    name=measure.name,
+                    level=level,
+                    shots=shots,
+                    category=category,
+                    value=found.value,
+                    ci=found.ci,
+                )
+
+
+def too_many(left_out: int, items: int, why: str) -> str | None:
+    if left_out <= MAX_LEFT_OUT * (items + left_out):
+        return None
+    return f"{left_out:,} of {items + left_out:,} items {why}, and at most {MAX_LEFT_OUT:.0%} may be left out"
+
+
+def _absence(matrix: AnswerMatrix, rung: Rung, who: str) -> str | None:
+    if not matrix.asked(rung).any():
+        return f"{who} has no answers there; run it with that level and shot count"
+    if not matrix.scored(rung).any():
+        return f"{who} has only overflows or errors there; run only the shot counts that fit"
+    return None
