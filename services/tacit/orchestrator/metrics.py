@@ -9,41 +9,42 @@ import sqlalchemy as sa
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store import tables
-from tacit.orchestrator.store.runs import State
-from tacit.orchestrator.store.suites import StoredSuite, ticks_after_now
+from tacit.core.report import RunState
+from tacit.orchestrator.cluster.peers import Peers
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.suites import SuiteStore, ticks_after_now
 
 logger = logging.getLogger(__name__)
 _TICKS_FOR_PERIOD = 200
 
 
 class OrchestratorMetrics(Collector):
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, runs: RunStore, models: ModelRegistry, suites: SuiteStore, peers: Peers) -> None:
+        self._runs, self._models, self._suites, self._peers = runs, models, suites, peers
 
     def collect(self) -> Iterable[Metric]:
         try:
-            return [self._runs(), self._models(), *self._suites()]
+            return [self._of_runs(), self._of_models(), *self._of_suites()]
         except sa.exc.DBAPIError:
             logger.warning("the database is unavailable, so this scrape has no run, model or suite metrics")
             return []
 
-    def _runs(self) -> Metric:
+    def _of_runs(self) -> Metric:
         runs = GaugeMetricFamily("tacit_runs", "Stored runs, by state.", labels=["state"])
-        for state, count in self._parts.runs.count_by_state().items():
+        for state, count in self._runs.count_by_state().items():
             runs.add_metric([state.value], count)
         return runs
 
-    def _models(self) -> Metric:
+    def _of_models(self) -> Metric:
         up = GaugeMetricFamily(
             "tacit_model_up", "1 if any of the model's replicas is healthy.", labels=["model"]
         )
-        for model in self._parts.models.all():
-            up.add_metric([model.alias], not self._parts.peers.serving.isdisjoint(model.addresses))
+        for model in self._models.all():
+            up.add_metric([model.alias], not self._peers.serving.isdisjoint(model.addresses))
         return up
 
-    def _suites(self) -> list[Metric]:
+    def _of_suites(self) -> list[Metric]:
         ticks = CounterMetricFamily(
             "tacit_suite_ticks", "A suite's ticks, by result.", labels=["suite", "result"]
         )
@@ -56,21 +57,16 @@ class OrchestratorMetrics(Collector):
         created = GaugeMetricFamily(
             "tacit_suite_created_timestamp_seconds", "When the suite was created.", labels=["suite"]
         )
-        for suite in self._parts.suites.all():
+        for suite in self._suites.all():
             ticks.add_metric([suite.id, "started"], suite.message.ticks_started)
             ticks.add_metric([suite.id, "skipped"], suite.message.ticks_skipped)
             ticks.add_metric([suite.id, "failed"], suite.message.ticks_failed)
             period.add_metric([suite.id], _longest_gap(suite.message.cron))
             created.add_metric([suite.id], suite.message.create_time.seconds)
             for model in suite.message.models:
-                failed.add_metric([suite.id, model], self._last_run_failed(suite, model))
+                last = self._runs.last_ended(suite.id, model)
+                failed.add_metric([suite.id, model], last is not None and last.state is RunState.FAILED)
         return [ticks, failed, period, created]
-
-    def _last_run_failed(self, suite: StoredSuite, model: str) -> bool:
-        c = tables.runs.c
-        ended = c.state.in_((State.SUCCEEDED, State.FAILED))
-        last = self._parts.runs.find(c.suite == suite.id, c.model == model, ended, limit=1)
-        return bool(last) and last[0].state is State.FAILED
 
 
 @cache

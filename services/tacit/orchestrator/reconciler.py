@@ -5,18 +5,19 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import sqlalchemy as sa
 from dbos import DBOS, WorkflowStatus
 
+from tacit.core.report import RunState
 from tacit.core.settings import ADHOC_SUITE
 from tacit.orchestrator.cluster.executions import Executions
-from tacit.orchestrator.cluster.peers import CALL_SECONDS
-from tacit.orchestrator.cluster.replicas import Replicas
-from tacit.orchestrator.execution.run_steps import stop_run
+from tacit.orchestrator.cluster.lifecycle import Lifecycle
+from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.workflows import WORKFLOW_VERSION, RunWorkflows, workflow_id
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store import tables
-from tacit.orchestrator.store.runs import ACTIVE, State
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.replicas import Replicas
+from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.suites.schedules import Schedules
 from tacit.runtime.errors import explain
 from tacit.v1 import scoring_pb2
@@ -26,36 +27,39 @@ _EVERY_SECONDS = 5
 _UNDERWAY = ["ENQUEUED", "PENDING", "DELAYED"]
 
 
-class Upkeep:
+class Reconciler:
     def __init__(
         self,
-        parts: Parts,
+        runs: RunStore,
+        models: ModelRegistry,
+        suites: SuiteStore,
         replicas: Replicas,
+        peers: Peers,
+        lifecycle: Lifecycle,
         executions: Executions,
+        steps: RunSteps,
         workflows: RunWorkflows,
         schedules: Schedules,
     ) -> None:
-        self._parts = parts
-        self._replicas = replicas
-        self._executions = executions
-        self._workflows = workflows
-        self._schedules = schedules
+        self._runs, self._models, self._suites, self._replicas = runs, models, suites, replicas
+        self._peers, self._lifecycle, self._executions = peers, lifecycle, executions
+        self._steps, self._workflows, self._schedules = steps, workflows, schedules
         self._stopped = threading.Event()
         self._retired: set[tuple[str, str, float]] = set()
-        self._heart: threading.Thread | None = None
+        self._heartbeats: threading.Thread | None = None
 
-    def start(self) -> None:
-        beat_seconds = min(self._parts.settings.takeover_seconds / 4, 2)
-        # The heart has its own thread: after an outage, DBOS's calls can sleep on for a minute.
-        self._heart = self._repeat(self._replicas.beat, beat_seconds)
+    def start(self, takeover_seconds: float) -> None:
+        beat_seconds = min(takeover_seconds / 4, 2)
+        # Heartbeats run on their own thread: after an outage, DBOS's calls can sleep on for a minute.
+        self._heartbeats = self._repeat(self._replicas.beat, beat_seconds)
         self._repeat(self._hand_over_work, beat_seconds)
-        for check in (self._mend, self._check_models, self._schedules.sync, self._retire_series):
+        for check in (self._repair, self._check_models, self._schedules.sync, self._retire_series):
             self._repeat(check, _EVERY_SECONDS)
 
     def stop(self) -> None:
         self._stopped.set()
-        if self._heart:
-            self._heart.join(_EVERY_SECONDS)
+        if self._heartbeats:
+            self._heartbeats.join(_EVERY_SECONDS)
 
     def catch_up(self) -> None:
         """Act at once on a change to the models or suites."""
@@ -65,37 +69,32 @@ class Upkeep:
 
     def _retire_series(self) -> None:
         """Stop exporting the scores of models and suites that have been removed."""
-        c = tables.runs.c
-        latest = sa.select(c.suite, c.model, sa.func.max(c.end_time)).where(c.state == State.SUCCEEDED)
-        with self._parts.engine.connect() as connection:
-            published = {
-                (row[0], row[1], row[2]) for row in connection.execute(latest.group_by(c.suite, c.model))
-            }
-        models = {model.alias for model in self._parts.models.all()}
-        suites = {suite.id: set(suite.message.models) for suite in self._parts.suites.all()} | {
-            ADHOC_SUITE: models
-        }
+        published = self._runs.latest_successes()
+        models = {model.alias for model in self._models.all()}
+        suites = {suite.id: set(suite.message.models) for suite in self._suites.all()} | {ADHOC_SUITE: models}
         for suite, model, end_time in published - self._retired:
             if model not in models or model not in suites.get(suite, ()):
-                with self._parts.peers.scoring() as scoring:
+                with self._peers.scoring() as scoring:
                     scoring.RetireSeries(
                         scoring_pb2.RetireSeriesRequest(model=model, suite=suite), timeout=CALL_SECONDS
                     )
                 self._retired.add((suite, model, end_time))
 
     def _hand_over_work(self) -> None:
-        if not self._parts.lifecycle.draining.is_set():
+        if not self._lifecycle.draining.is_set():
             self._executions.reconcile()
-            self._replicas.take_over_lost_work()
+            owners = {each.executor_id for each in _workflows(status="PENDING") if each.executor_id}
+            if (lost := sorted(owners - self._replicas.alive())) and DBOS.recover_workflows(lost):
+                logger.warning("took over the work of %s", ", ".join(lost))
 
-    def _mend(self) -> None:
-        self._mend_runs()
+    def _repair(self) -> None:
+        self._repair_runs()
         self._cancel_outdated_workflows()
 
-    def _mend_runs(self) -> None:
+    def _repair_runs(self) -> None:
         """Give every unfinished run a workflow that this code can drive."""
-        runs = self._parts.runs.find(tables.runs.c.state.in_(ACTIVE))
-        if not runs or self._parts.lifecycle.draining.is_set():
+        runs = self._runs.active()
+        if not runs or self._lifecycle.draining.is_set():
             return
         ids = [workflow_id(run.attempt) for run in runs]
         found = {w.workflow_id: w for w in _workflows(workflow_ids=ids)}
@@ -105,34 +104,34 @@ class Upkeep:
                 self._workflows.start(run)
             elif workflow.status not in _UNDERWAY:
                 failure = "the orchestrator's workflow failed; see its log, then resume the run"
-                stop_run(self._parts, run.attempt, State.FAILED, failure)
-            elif _is_outdated(workflow) and self._parts.runs.queue_again(run):
-                self._workflows.start(self._parts.runs.get(run.attempt.run_id))
+                self._steps.stop(run.attempt, RunState.FAILED, failure)
+            elif _is_outdated(workflow) and self._runs.queue_again(run):
+                self._workflows.start(self._runs.get(run.attempt.run_id))
 
     def _cancel_outdated_workflows(self) -> None:
         """No replica of this version runs them, yet they would hold their places in the queues for good."""
         if outdated := list(filter(_is_outdated, _workflows(status=_UNDERWAY))):
-            runs = self._parts.runs.find(tables.runs.c.state.in_(ACTIVE))
+            runs = self._runs.active()
             current = {workflow_id(run.attempt) for run in runs}
             for workflow in outdated:
                 if (workflow.parent_workflow_id or workflow.workflow_id) not in current:
                     DBOS.cancel_workflow(workflow.workflow_id)
 
     def _check_models(self) -> None:
-        self._parts.peers.check_health(
-            address for model in self._parts.models.all() for address in model.addresses
-        )
+        self._peers.check_health(address for model in self._models.all() for address in model.addresses)
 
     def _repeat(self, check: Callable[[], None], seconds: float) -> threading.Thread:
         def loop() -> None:
             while not self._stopped.is_set():
                 try:
-                    with self._parts.lifecycle.watching_disk():
+                    with self._lifecycle.watching_disk():
                         check()
                 except Exception as error:
                     explained = explain(error)
                     logger.warning(
-                        "upkeep failed: %s", explained or type(error).__name__, exc_info=not explained
+                        "a background check failed: %s",
+                        explained or type(error).__name__,
+                        exc_info=not explained,
                     )
                 self._stopped.wait(seconds)
 

@@ -2,22 +2,23 @@
 
 import grpc
 
-from tacit.orchestrator.cluster.peers import CALL_SECONDS
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store.runs import State, StoredRun
+from tacit.core.report import RunState
+from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.store.datasets import DatasetStore
+from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.runtime.errors import ServiceError
 from tacit.runtime.resources import id_in
 from tacit.v1 import gate_pb2, report_pb2
 
 
 class Results:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, runs: RunStore, datasets: DatasetStore, peers: Peers) -> None:
+        self._runs, self._datasets, self._peers = runs, datasets, peers
 
     def report(self, request: report_pb2.GetReportRequest) -> report_pb2.Report:
         run = self._run(request.run)
         try:
-            with self._parts.peers.scoring() as scoring:
+            with self._peers.scoring() as scoring:
                 report = scoring.GetReport(request, timeout=CALL_SECONDS)
         except ServiceError as error:
             _raise_unless_never_opened(error, run)
@@ -30,7 +31,7 @@ class Results:
                 settings=run.message.settings,
                 usage=report_pb2.Usage(),
             )
-        if run.state is not State.SUCCEEDED and report.state != State.SUCCEEDED.proto:
+        if run.state is not RunState.SUCCEEDED and report.state != RunState.SUCCEEDED.proto:
             # Scoring may have been down when the run stopped.
             report.state = run.state.proto
             report.ClearField("failure")
@@ -41,21 +42,21 @@ class Results:
     def answers(self, request: report_pb2.ListAnswersRequest) -> report_pb2.ListAnswersResponse:
         run = self._run(request.run)
         try:
-            with self._parts.peers.scoring() as scoring:
+            with self._peers.scoring() as scoring:
                 return scoring.ListAnswers(request, timeout=CALL_SECONDS)
         except ServiceError as error:
             _raise_unless_never_opened(error, run)
             return report_pb2.ListAnswersResponse()
 
     def gate(self, request: gate_pb2.GateRunRequest) -> gate_pb2.Verdict:
-        with self._parts.peers.scoring() as scoring:
+        with self._peers.scoring() as scoring:
             return scoring.GateRun(request, timeout=CALL_SECONDS)
 
     def picture(self, run_name: str, sha256: str) -> bytes:
-        return self._parts.datasets.picture_by_hash(self._run(run_name).dataset_id, sha256)
+        return self._datasets.picture_by_hash(self._run(run_name).dataset_id, sha256)
 
     def _run(self, name: str) -> StoredRun:
-        return self._parts.runs.get(id_in(name, "runs"))
+        return self._runs.get(id_in(name, "runs"))
 
 
 def _raise_unless_never_opened(error: ServiceError, run: StoredRun) -> None:

@@ -4,17 +4,21 @@ import asyncio
 import tempfile
 import uuid
 from asyncio import to_thread
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from typing import IO
 
 from google.protobuf.empty_pb2 import Empty
 
+from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.upload import Upload
 from tacit.orchestrator.api.watches import Watches
-from tacit.orchestrator.orchestrator import Orchestrator
-from tacit.orchestrator.planning.estimate import estimate
-from tacit.orchestrator.planning.plans import plan_run
-from tacit.orchestrator.suites.ticks import tick
+from tacit.orchestrator.cluster.peers import Peers
+from tacit.orchestrator.execution.runs import Runs
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.pictures import PictureStore
+from tacit.orchestrator.suites.suites import Suites
+from tacit.orchestrator.suites.ticks import Tick
 from tacit.runtime.errors import UnavailableError
 from tacit.runtime.resources import id_in, page_by_name
 from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
@@ -22,13 +26,22 @@ from tacit.v1 import orchestrator_pb2 as pb
 
 
 class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
-    def __init__(self, orchestrator: Orchestrator) -> None:
-        self._orchestrator = orchestrator
-        self._parts = orchestrator.parts
-        self._runs = orchestrator.runs
-        self._suites = orchestrator.suites
-        self._results = orchestrator.results
-        self._watches = Watches(orchestrator.parts)
+    def __init__(
+        self,
+        runs: Runs,
+        results: Results,
+        watches: Watches,
+        suites: Suites,
+        tick: Tick,
+        models: ModelRegistry,
+        peers: Peers,
+        pictures: PictureStore,
+        new_upload: Callable[[IO[bytes]], Upload],
+        catch_up: Callable[[], None],
+    ) -> None:
+        self._runs, self._results, self._watches = runs, results, watches
+        self._suites, self._tick, self._models, self._peers = suites, tick, models, peers
+        self._pictures, self._new_upload, self._reconcile = pictures, new_upload, catch_up
         # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
         self._planning = asyncio.Semaphore(2)
 
@@ -38,8 +51,7 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def EstimateRun(self, request: pb.EstimateRunRequest, context: object) -> pb.RunEstimate:
         async with self._planning:
-            plan = await to_thread(plan_run, request.run, self._parts.datasets)
-            return await to_thread(estimate, plan, self._parts.datasets)
+            return await to_thread(self._runs.estimate, request.run)
 
     async def GetRun(self, request: pb.GetRunRequest, context: object) -> run_pb2.Run:
         return (await to_thread(self._runs.get, request.name)).message
@@ -74,32 +86,32 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     async def FindMissingPictures(
         self, request: pb.FindMissingPicturesRequest, context: object
     ) -> pb.FindMissingPicturesResponse:
-        missing = await to_thread(self._parts.datasets.pictures.missing, request.sha256s)
+        missing = await to_thread(self._pictures.missing, request.sha256s)
         return pb.FindMissingPicturesResponse(sha256s=missing)
 
     async def UploadDataset(
         self, request_iterator: AsyncIterator[pb.UploadDatasetRequest], context: object
     ) -> dataset_pb2.Dataset:
         with tempfile.TemporaryFile() as scratch:
-            upload = Upload(self._parts.datasets, self._parts.settings, scratch)
+            upload = self._new_upload(scratch)
             async for request in request_iterator:
                 await to_thread(upload.take, request)
             return await to_thread(upload.finish)
 
     async def ListModels(self, request: pb.ListModelsRequest, context: object) -> pb.ListModelsResponse:
-        models = await to_thread(self._parts.models.all)
+        models = await to_thread(self._models.all)
         page, token = page_by_name(models, request.page_size, request.page_token, lambda model: model.alias)
         for model in page:
-            model.serving_addresses.extend(a for a in model.addresses if a in self._parts.peers.serving)
+            model.serving_addresses.extend(a for a in model.addresses if a in self._peers.serving)
         return pb.ListModelsResponse(models=page, next_page_token=token)
 
     async def CreateModel(self, request: pb.CreateModelRequest, context: object) -> pb.Model:
-        model = await to_thread(self._parts.models.add, request.model.alias, request.model.addresses)
+        model = await to_thread(self._models.add, request.model.alias, request.model.addresses)
         await self._catch_up()
         return model
 
     async def DeleteModel(self, request: pb.DeleteModelRequest, context: object) -> Empty:
-        await to_thread(self._orchestrator.remove_model, id_in(request.name, "models"))
+        await to_thread(self._suites.remove_model, id_in(request.name, "models"))
         await self._catch_up()
         return Empty()
 
@@ -114,7 +126,7 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     async def ListSuites(
         self, request: suite_pb2.ListSuitesRequest, context: object
     ) -> suite_pb2.ListSuitesResponse:
-        suites = await to_thread(self._parts.suites.all)
+        suites = await to_thread(self._suites.all)
         page, token = page_by_name(suites, request.page_size, request.page_token, lambda suite: suite.id)
         return suite_pb2.ListSuitesResponse(suites=[suite.message for suite in page], next_page_token=token)
 
@@ -131,12 +143,12 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     async def TriggerSuite(
         self, request: suite_pb2.TriggerSuiteRequest, context: object
     ) -> suite_pb2.TriggerSuiteResponse:
-        suite = await to_thread(self._parts.suites.get, id_in(request.name, "suites"))
+        suite = await to_thread(self._suites.stored, request.name)
         async with self._planning:
-            runs = await to_thread(tick, self._parts, self._runs, suite, uuid.uuid4().hex)
+            runs = await to_thread(self._tick, suite, uuid.uuid4().hex)
         return suite_pb2.TriggerSuiteResponse(runs=runs)
 
     async def _catch_up(self) -> None:
-        # The change is stored, and upkeep will finish this if a service is down now.
+        # The change is stored, and the reconciler will finish this if a service is down now.
         with suppress(UnavailableError):
-            await to_thread(self._orchestrator.upkeep.catch_up)
+            await to_thread(self._reconcile)

@@ -2,6 +2,7 @@
 
 from typing import IO
 
+from tacit.core.settings import MAX_MEASURES
 from tacit.core.wire import item_from_proto
 from tacit.datasets.pictures import MAX_PICTURE_BYTES
 from tacit.orchestrator.settings import OrchestratorSettings
@@ -35,8 +36,9 @@ class Upload:
             check_label("display_name", request.dataset.display_name)
             if request.dataset.layout:
                 check_label("layout", request.dataset.layout)
-            if len(request.dataset.warnings) > _MAX_WARNINGS:
-                raise InvalidArgumentError(f"warnings: give at most {_MAX_WARNINGS}")
+            for name, most in (("warnings", _MAX_WARNINGS), ("measures", MAX_MEASURES)):
+                if len(getattr(request.dataset, name)) > most:
+                    raise InvalidArgumentError(f"{name}: give at most {most}")
             self._description = request.dataset
         elif request.HasField("picture"):
             self._take_picture(request.picture)

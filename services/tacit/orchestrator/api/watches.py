@@ -4,27 +4,26 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store import tables
-from tacit.orchestrator.store.runs import ACTIVE, StoredRun
+from tacit.orchestrator.cluster.lifecycle import Lifecycle
+from tacit.orchestrator.store.runs import ACTIVE, RunStore, StoredRun
 from tacit.v1 import run_pb2
 
 _ROUND_SECONDS = 0.2
 
 
 class Watches:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, runs: RunStore, lifecycle: Lifecycle) -> None:
+        self._runs, self._lifecycle = runs, lifecycle
         self._wanted: set[str] = set()
         self._round: asyncio.Task[dict[str, StoredRun]] | None = None
 
     async def follow(self, run_id: str) -> AsyncIterator[run_pb2.Run]:
         """The run now and after each change, until it has ended."""
         start_time = time.monotonic()
-        run = await asyncio.to_thread(self._parts.runs.get, run_id)
+        run = await asyncio.to_thread(self._runs.get, run_id)
         yield run.message
         while run.state in ACTIVE:
-            self._parts.lifecycle.raise_if_disk_was_full(since=start_time)
+            self._lifecycle.raise_if_disk_was_full(since=start_time)
             earlier, run = run, await self._next(run_id)
             if run.message != earlier.message:
                 yield run.message
@@ -38,5 +37,5 @@ class Watches:
     async def _read_wanted(self) -> dict[str, StoredRun]:
         await asyncio.sleep(_ROUND_SECONDS)
         wanted, self._wanted, self._round = self._wanted, set(), None
-        runs = await asyncio.to_thread(self._parts.runs.find, tables.runs.c.id.in_(wanted))
+        runs = await asyncio.to_thread(self._runs.several, wanted)
         return {run.attempt.run_id: run for run in runs}

@@ -9,7 +9,7 @@ from tacit.v1 import inference_pb2
 _MAX_PICTURE_BYTES_IN_FLIGHT = 64 * 2**20
 
 
-class Window:
+class Backpressure:
     def __init__(self, size: int, token_cap: int, tokens_used: int, longest_context: int) -> None:
         self._size = size
         self._token_cap = token_cap

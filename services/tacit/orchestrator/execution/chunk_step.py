@@ -8,20 +8,20 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from tacit.attacks.prompts import Template, as_shown
+from tacit.attacks.attack import prompt_sha256
+from tacit.attacks.prompts import as_shown
 from tacit.core.errors import DataError, PlacedError
 from tacit.core.items import Item
 from tacit.core.wire import item_to_proto
-from tacit.orchestrator.cluster.peers import CALL_SECONDS
-from tacit.orchestrator.execution.backpressure import Window
+from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.execution.backpressure import Backpressure
 from tacit.orchestrator.execution.judges import REPLIES_AT_ONCE, Judges
 from tacit.orchestrator.execution.relay import Missing, Relay, Replied
 from tacit.orchestrator.execution.steps import Step, StepResult
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.planning.estimate import context_tokens
-from tacit.orchestrator.planning.questions import Questions
-from tacit.orchestrator.store.datasets import StoredDataset
-from tacit.orchestrator.store.runs import Attempt, StoredRun
+from tacit.orchestrator.planning.questions import Questions, context_tokens
+from tacit.orchestrator.store.datasets import DatasetStore, StoredDataset
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.runtime.errors import FailedPreconditionError
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 
@@ -30,9 +30,19 @@ _PROGRESS_SECONDS = 0.2
 _ERROR_STOPS = (inference_pb2.STOP_REASON_ERROR, inference_pb2.STOP_REASON_UNSPECIFIED)
 
 
-class ChunkStep(Step):
-    def __init__(self, parts: Parts, attempt: Attempt, number: int, window_size: int) -> None:
-        super().__init__(parts, attempt)
+class ChunkStep:
+    def __init__(
+        self,
+        runs: RunStore,
+        datasets: DatasetStore,
+        models: ModelRegistry,
+        peers: Peers,
+        step: Step,
+        number: int,
+        window_size: int,
+    ) -> None:
+        self._runs, self._datasets, self._models, self._peers = runs, datasets, models, peers
+        self._step, self._attempt = step, step.attempt
         self._number = number
         self._window_size = window_size
         self._progress = run_pb2.Progress()
@@ -40,16 +50,15 @@ class ChunkStep(Step):
         self._errors: list[str] = []
 
     def ask(self) -> StepResult:
-        self.parts.runs.start(self.attempt)
-        run = self.parts.runs.get(self.attempt.run_id)
-        settings = run.message.settings
-        (chunk,) = self.parts.runs.chunks(self.attempt.run_id, self._number)
+        self._runs.start(self._attempt)
+        run = self._runs.get(self._attempt.run_id)
+        settings = run.settings
+        (chunk,) = self._runs.chunks(self._attempt.run_id, self._number)
         shown = [
-            as_shown(item, settings.seed)
-            for item in self.parts.datasets.items(run.dataset_id, chunk.positions)
+            as_shown(item, settings.seed) for item in self._datasets.items(run.dataset_id, chunk.positions)
         ]
-        plan = self.parts.runs.plan(self.attempt.run_id)
-        if plan.provenance["template_sha256"] != Template.of(settings).sha256:
+        plan = self._runs.plan(self._attempt.run_id)
+        if plan.provenance["template_sha256"] != prompt_sha256(settings):
             raise FailedPreconditionError(
                 "an upgrade changed the prompt since this run began; create a new run"
             )
@@ -70,26 +79,26 @@ class ChunkStep(Step):
         if not pictures:
             return
         cap = run.message.settings.max_tokens_total
-        window = Window(
+        window = Backpressure(
             self._window_size,
             cap,
             tokens_used=max(run.message.progress.tokens, self._progress.tokens),
             longest_context=max(map(context_tokens, questions.contexts)),
         )
-        relay = Relay(questions, window, partial(self._picture, self.parts.datasets.get(run.dataset_id)))
+        relay = Relay(questions, window, partial(self._picture, self._datasets.get(run.dataset_id)))
 
         record: Callable[[Sequence[Replied]], int] = self._record
         if run.message.settings.judge:
-            record = partial(self._record_judged, Judges(self.parts, run.message.settings))
+            record = partial(self._record_judged, Judges(self._models, self._peers, run.settings))
 
         def check() -> None:
-            self.stop_if_over()
-            if self.parts.lifecycle.draining.is_set():
+            self._step.stop_if_over()
+            if self._step.lifecycle.draining.is_set():
                 window.close()
 
-        with self.parts.peers.inference(self.parts.models.get(run.message.model).addresses) as stub:
+        with self._peers.inference(self._models.get(run.message.model).addresses) as stub:
             relay.run(stub, pictures, record, check)
-        self.parts.lifecycle.leave_if_draining()
+        self._step.lifecycle.leave_if_draining()
         if window.is_spent and self._missing_by_picture(questions, shown):
             raise FailedPreconditionError(
                 f"stopped at max_tokens_total ({cap:,}); raise the cap and resume: the answers are kept"
@@ -97,24 +106,21 @@ class ChunkStep(Step):
 
     def _missing_by_picture(self, questions: Questions, shown: Sequence[Item]) -> list[list[Missing]]:
         request = scoring_pb2.FindSettledAnswersRequest(
-            run=self.run_name, item_ids=[item.id for item in shown]
+            run=self._attempt.run_name, item_ids=[item.id for item in shown]
         )
-        with self.parts.peers.scoring() as scoring:
+        with self._peers.scoring() as scoring:
             keys = scoring.FindSettledAnswers(request, timeout=CALL_SECONDS).keys
         settled = {(key.item_id, key.shots, key.variant) for key in keys}
-        pictures: dict[tuple[str, bool], list[Missing]] = defaultdict(list)
+        pictures: dict[str, list[Missing]] = defaultdict(list)
         for item in shown:
-            unsettled = [
-                ask for ask in questions.asks(item) if (item.id, ask.shots, ask.variant) not in settled
-            ]
-            for is_blind in (False, True):
-                if asks := [ask for ask in unsettled if ask.is_blind is is_blind]:
-                    pictures[item.picture_sha256 or item.image, is_blind].append(Missing(item, asks))
+            conditions = questions.conditions(item.level, len(item.options))
+            if unsettled := [each for each in conditions if (item.id, *each) not in settled]:
+                pictures[item.picture_sha256 or item.image].append(Missing(item, unsettled))
         return list(pictures.values())
 
     def _picture(self, dataset: StoredDataset, item: Item) -> bytes:
         try:
-            return self.parts.datasets.picture(dataset, item)
+            return self._datasets.picture(dataset, item)
         except PlacedError as error:
             # Recording adds the picture's name.
             raise DataError(error.problem.message) from None
@@ -124,10 +130,10 @@ class ChunkStep(Step):
 
     def _record_judged(self, judges: Judges, batch: Sequence[Replied]) -> int:
         for start in range(0, len(batch), REPLIES_AT_ONCE):
-            self.stop_if_over()
+            self._step.stop_if_over()
             some = batch[start : start + REPLIES_AT_ONCE]
-            entailments = self.new_patience().call(partial(judges.entailment, some))
-            toxicities = self.new_patience().call(partial(judges.toxicity, some))
+            entailments = self._step.new_retry().call(partial(judges.judgements, some))
+            toxicities = self._step.new_retry().call(partial(judges.toxicity, some))
             request = self._request_for(some)
             for keyed, entailment, toxicity in zip(request.replies, entailments, toxicities, strict=True):
                 keyed.MergeFrom(scoring_pb2.KeyedReply(entailment=entailment, toxicity=toxicity))
@@ -136,26 +142,29 @@ class ChunkStep(Step):
 
     def _request_for(self, batch: Sequence[Replied]) -> scoring_pb2.RecordAnswersRequest:
         request = scoring_pb2.RecordAnswersRequest(
-            run=self.run_name, items=map(item_to_proto, {each.item.id: each.item for each in batch}.values())
+            run=self._attempt.run_name,
+            items=map(item_to_proto, {each.item.id: each.item for each in batch}.values()),
         )
         for each in batch:
             if each.reply.stop_reason in _ERROR_STOPS:
                 each.reply.detail = f"{each.item.image}: {each.reply.detail}"
                 self._errors.append(each.reply.detail)
-            key = scoring_pb2.AnswerKey(item_id=each.item.id, shots=each.ask.shots, variant=each.ask.variant)
+            key = scoring_pb2.AnswerKey(
+                item_id=each.item.id, shots=each.condition.shots, variant=each.condition.variant
+            )
             request.replies.add(key=key, reply=each.reply)
         return request
 
     def _send(self, request: scoring_pb2.RecordAnswersRequest) -> int:
         # These replies are paid for, so they are held until scoring is back.
-        self._progress = self.new_patience().call(partial(self._store, request))
-        self.patience.progress_was_made()
+        self._progress = self._step.new_retry().call(partial(self._store, request))
+        self._step.retry.progress_was_made()
         if time.monotonic() - self._progress_time > _PROGRESS_SECONDS:
             self._save_progress()
         return self._progress.tokens
 
     def _store(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
-        with self.parts.peers.scoring() as scoring:
+        with self._peers.scoring() as scoring:
             (progress,) = scoring.RecordAnswers(iter([request]), timeout=CALL_SECONDS)
         return progress
 
@@ -164,4 +173,4 @@ class ChunkStep(Step):
         if self._progress.done:
             # Scoring holds the true count, so a missed update loses nothing.
             with suppress(sa.exc.SQLAlchemyError):
-                self.parts.runs.set_progress(self.attempt, self._progress)
+                self._runs.set_progress(self._attempt, self._progress)

@@ -1,13 +1,15 @@
-"""Has a free-form run's replies classified, so that scoring can read them without a model."""
+"""Has a run's replies classified, so that scoring can grade them without a model."""
 
 from collections.abc import Sequence
 
-from tacit.graders.entailment.judging import check_judge, entailment_request
+from tacit.core.settings import RunSettings
 from tacit.graders.entailment.toxicity import check_toxicity_classifier, toxicity_request
+from tacit.graders.grader import grader_of
+from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.relay import Replied
-from tacit.orchestrator.parts import Parts
+from tacit.orchestrator.store.models import ModelRegistry
 from tacit.runtime.errors import NotFoundError
-from tacit.v1 import inference_pb2, run_pb2
+from tacit.v1 import inference_pb2
 
 REPLIES_AT_ONCE = 16
 # Other runs' replies may be ahead in the classifier's queue.
@@ -17,17 +19,17 @@ Classified = Sequence[inference_pb2.ClassifyResponse | None]
 
 
 class Judges:
-    """A run's entailment model and toxicity classifier. Making it checks that they are registered."""
+    """A run's judge and toxicity classifier. Making it checks that they are registered."""
 
-    def __init__(self, parts: Parts, settings: run_pb2.RunSettings) -> None:
-        self._peers = parts.peers
-        self._judge = _addresses(parts, "judge", settings.judge)
-        self._toxicity = _addresses(parts, "toxicity_classifier", settings.toxicity_classifier)
+    def __init__(self, models: ModelRegistry, peers: Peers, settings: RunSettings) -> None:
+        self._peers, self._grader = peers, grader_of(settings)
+        self._judge = _addresses(models, "judge", settings.judge)
+        self._toxicity = _addresses(models, "toxicity_classifier", settings.toxicity_classifier)
 
     def judge_info(self) -> inference_pb2.ModelInfo | None:
         if not self._judge:
             return None
-        check_judge(info := self._peers.model_info(self._judge))
+        self._grader.check_judge(info := self._peers.model_info(self._judge))
         return info
 
     def toxicity_classifier_info(self) -> inference_pb2.ModelInfo | None:
@@ -36,8 +38,10 @@ class Judges:
         check_toxicity_classifier(info := self._peers.model_info(self._toxicity))
         return info
 
-    def entailment(self, batch: Sequence[Replied]) -> Classified:
-        return self._classify(self._judge, [entailment_request(each.item, each.reply.text) for each in batch])
+    def judgements(self, batch: Sequence[Replied]) -> Classified:
+        return self._classify(
+            self._judge, [self._grader.judge_request(each.item, each.reply.text) for each in batch]
+        )
 
     def toxicity(self, batch: Sequence[Replied]) -> Classified:
         if not self._toxicity:
@@ -57,9 +61,9 @@ class Judges:
                     call.cancel()
 
 
-def _addresses(parts: Parts, field: str, alias: str) -> Sequence[str]:
+def _addresses(models: ModelRegistry, field: str, alias: str) -> Sequence[str]:
     try:
-        return parts.models.get(alias).addresses if alias else ()
+        return models.get(alias).addresses if alias else ()
     except NotFoundError:
         raise NotFoundError(
             f"{field}: {alias[:80]!r} is not registered; serve a classifier/ model, "

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from tacit.core.answers import Condition
 from tacit.core.errors import DataError
 from tacit.core.items import Item
-from tacit.orchestrator.execution.backpressure import Window
-from tacit.orchestrator.planning.questions import Ask, Questions
+from tacit.orchestrator.execution.backpressure import Backpressure
+from tacit.orchestrator.planning.questions import Question, Questions
 from tacit.runtime.errors import ServiceError, UnavailableError
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
@@ -19,30 +20,32 @@ _MAX_BATCH = 500
 
 @dataclass(frozen=True, slots=True)
 class Missing:
-    """An item, with its options as shown, and answers that it still lacks: all blind, or none."""
+    """An item, with its options as shown, and the answers that it still lacks."""
 
     item: Item
-    asks: Sequence[Ask]
+    conditions: Sequence[Condition]
 
 
 @dataclass(frozen=True, slots=True)
 class Replied:
     item: Item
-    ask: Ask
+    condition: Condition
     reply: inference_pb2.Reply
 
 
 @dataclass(frozen=True, slots=True)
 class _Sent:
     item: Item
-    ask: Ask
+    condition: Condition
     picture_bytes: int
 
 
 class Relay:
     """gRPC's own thread sends, a second thread receives, and the caller's thread records."""
 
-    def __init__(self, questions: Questions, window: Window, picture_of: Callable[[Item], bytes]) -> None:
+    def __init__(
+        self, questions: Questions, window: Backpressure, picture_of: Callable[[Item], bytes]
+    ) -> None:
         self._questions = questions
         self._window = window
         self._picture_of = picture_of
@@ -77,33 +80,35 @@ class Relay:
             for context in self._questions.contexts:
                 yield inference_pb2.InferRequest(context=context)
             for missing in pictures:
-                yield from self._picture_requests(missing)
+                unsent = [
+                    (each.item, question)
+                    for each in missing
+                    for question in self._questions.of(each.item, each.conditions)
+                ]
+                for shows_picture in (True, False):
+                    if alike := [pair for pair in unsent if pair[1].shows_picture is shows_picture]:
+                        yield from self._picture_requests(alike)
         except _WindowClosedError:
             return
         except Exception as error:
             # gRPC would log it and cancel the call, and the replies in flight would be lost.
             self._faults.append(error)
 
-    def _picture_requests(self, missing: Sequence[Missing]) -> Iterator[inference_pb2.InferRequest]:
+    def _picture_requests(self, unsent: list[tuple[Item, Question]]) -> Iterator[inference_pb2.InferRequest]:
         picture, problem = b"", ""
         try:
-            if not missing[0].asks[0].is_blind:
-                picture = self._picture_of(missing[0].item)
+            if unsent[0][1].shows_picture:
+                picture = self._picture_of(unsent[0][0])
         except DataError as error:
             problem = str(error)
-        unsent = [
-            (each.item, ask, query)
-            for each in missing
-            for ask, query in zip(each.asks, self._questions.queries(each.item, each.asks), strict=True)
-        ]
         while unsent:
             taken = self._window.take(len(unsent), len(picture))
             if not taken:
                 raise _WindowClosedError
             batch, unsent = unsent[:taken], unsent[taken:]
-            for item, ask, query in batch:
+            for item, (condition, _, query) in batch:
                 query.id = next(self._ids)
-                self._sent[query.id] = _Sent(item, ask, len(picture) // taken)
+                self._sent[query.id] = _Sent(item, condition, len(picture) // taken)
                 if problem:
                     self._arrivals.put(
                         inference_pb2.Reply(
@@ -111,7 +116,9 @@ class Relay:
                         )
                     )
             if not problem:
-                work = inference_pb2.PictureQueries(picture=picture, queries=[query for _, _, query in batch])
+                work = inference_pb2.PictureQueries(
+                    picture=picture, queries=[each.query for _, each in batch]
+                )
                 yield inference_pb2.InferRequest(picture_queries=work)
 
     def _receive(self, call: Iterator[inference_pb2.InferResponse]) -> None:
@@ -150,7 +157,9 @@ class Relay:
             sent = [self._sent.pop(reply.query_id) for reply in replies]
         except KeyError:
             raise ServiceError("the inference service replied to a query that was not waiting") from None
-        tokens_used = record([Replied(s.item, s.ask, reply) for s, reply in zip(sent, replies, strict=True)])
+        tokens_used = record(
+            [Replied(s.item, s.condition, reply) for s, reply in zip(sent, replies, strict=True)]
+        )
         self._window.release(replies, sum(each.picture_bytes for each in sent), tokens_used)
 
 

@@ -3,19 +3,20 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
+import tenacity
 
 from tacit.orchestrator.cluster.executions import disowned_event
-from tacit.orchestrator.cluster.lifecycle import Postponed
-from tacit.orchestrator.execution.retry import Patience
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store.runs import Attempt
-from tacit.runtime.errors import DiskFullError, explain
+from tacit.orchestrator.cluster.lifecycle import Lifecycle, Postponed
+from tacit.orchestrator.store.runs import Attempt, RunStore
+from tacit.runtime.errors import DiskFullError, FailedPreconditionError, UnavailableError, explain
 from tacit.runtime.logs import run_context
 
 logger = logging.getLogger(__name__)
+T = TypeVar("T")
 _CHECK_SECONDS = 0.5
 
 StepResult = dict[str, Any]
@@ -26,30 +27,65 @@ class _AttemptOverError(Exception):
     pass
 
 
+class Retry:
+    """Waits out a service or database that is restarting, for `seconds` since the last progress."""
+
+    def __init__(self, seconds: float, between_tries: Callable[[], None]) -> None:
+        """`between_tries` raises if the work is no longer wanted."""
+        self._seconds = seconds
+        self._down_since: float | None = None
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: isinstance(explain(error), UnavailableError)),
+            wait=tenacity.wait_random_exponential(0.1, min=0.05, max=2),
+            before=lambda state: between_tries() if state.attempt_number > 1 else None,
+            after=self._give_up_in_time,
+        )
+
+    def progress_was_made(self) -> None:
+        self._down_since = None
+
+    def call(self, work: Callable[[], T]) -> T:
+        result = self._retrying(work)
+        self.progress_was_made()
+        return result
+
+    def _give_up_in_time(self, state: tenacity.RetryCallState) -> None:
+        error = state.outcome and state.outcome.exception()
+        cause = explain(error) if error else None
+        if self._down_since is None:
+            self._down_since = time.monotonic()
+            logger.warning("waiting up to %g s: %s", self._seconds, cause)
+        if time.monotonic() - self._down_since >= self._seconds:
+            # No longer "unavailable", so that an outer retry does not start over.
+            raise FailedPreconditionError(str(cause))
+
+
 class Step:
-    def __init__(self, parts: Parts, attempt: Attempt) -> None:
-        self.parts = parts
-        self.attempt = attempt
-        self.run_name = f"runs/{attempt.run_id}"
-        self.patience = self.new_patience()
+    def __init__(
+        self, runs: RunStore, lifecycle: Lifecycle, unavailable_seconds: float, attempt: Attempt
+    ) -> None:
+        self._runs, self.lifecycle, self.attempt = runs, lifecycle, attempt
+        self.new_retry = partial(Retry, unavailable_seconds, self._between_tries)
+        self.retry = self.new_retry()
         self._checked = 0.0
         self._disowned = disowned_event()
-
-    def new_patience(self) -> Patience:
-        return Patience(self.parts.settings.unavailable_seconds, self._between_tries)
 
     def perform(self, work: Callable[[], StepResult]) -> StepResult:
         """The work must be safe to repeat."""
 
         def work_if_current() -> StepResult:
-            if not self.parts.runs.is_current(self.attempt):
+            if not self._runs.is_current(self.attempt):
                 raise _AttemptOverError
             return work()
 
-        lifecycle = self.parts.lifecycle
-        with run_context(self.run_name), lifecycle.working(), lifecycle.postponing_on_database_faults():
+        lifecycle = self.lifecycle
+        with (
+            run_context(self.attempt.run_name),
+            lifecycle.working(),
+            lifecycle.postponing_on_database_faults(),
+        ):
             try:
-                return self.patience.call(work_if_current)
+                return self.retry.call(work_if_current)
             except _AttemptOverError:
                 return {"failure": "the attempt is over"}
             except Exception as error:
@@ -68,7 +104,7 @@ class Step:
             return
         self._checked = time.monotonic()
         try:
-            is_current = self.parts.runs.is_current(self.attempt)
+            is_current = self._runs.is_current(self.attempt)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError):
             # Replies in flight are worth more than a prompt cancellation while the database restarts.
             return
@@ -76,5 +112,5 @@ class Step:
             raise _AttemptOverError
 
     def _between_tries(self) -> None:
-        self.parts.lifecycle.leave_if_draining()
+        self.lifecycle.leave_if_draining()
         self.stop_if_over()

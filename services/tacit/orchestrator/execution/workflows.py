@@ -11,12 +11,12 @@ from typing import Any
 
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID, WorkflowHandle
 
+from tacit.core.report import RunState
 from tacit.orchestrator.cluster.executions import Executions
 from tacit.orchestrator.execution.chunk_step import ChunkStep
-from tacit.orchestrator.execution.run_steps import RunStep, stop_run
+from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.steps import Step, StepResult
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store.runs import Attempt, State, StoredRun
+from tacit.orchestrator.store.runs import Attempt, StoredRun
 from tacit.runtime.logs import run_context
 
 WORKFLOW_VERSION = 1
@@ -32,21 +32,26 @@ def workflow_id(attempt: Attempt) -> str:
 
 
 class RunWorkflows:
-    def __init__(self, parts: Parts, executions: Executions) -> None:
-        self._parts = parts
-        self._executions = executions
-        self._is_alone = parts.engine.dialect.name == "sqlite"
+    def __init__(
+        self,
+        new_step: Callable[[Attempt], Step],
+        run_steps: RunSteps,
+        new_chunk_step: Callable[[Step, int, int], ChunkStep],
+        executions: Executions,
+        is_alone: bool,
+    ) -> None:
+        self._run_steps, self._executions, self._is_alone = run_steps, executions, is_alone
 
         @DBOS.workflow(name="attempt", max_recovery_attempts=None)
         def attempt_workflow(run_id: str, number: int) -> None:
             with executions.running():
-                self._drive(Attempt(run_id, number))
+                self._drive(new_step(Attempt(run_id, number)))
 
         @DBOS.workflow(name="chunk", max_recovery_attempts=None)
         def chunk_workflow(run_id: str, number: int, chunk: int, window: int) -> StepResult:
             with executions.running():
-                step = ChunkStep(parts, Attempt(run_id, number), chunk, window)
-                return _step("ask", step, step.ask)
+                step = new_step(Attempt(run_id, number))
+                return _step("ask", step, new_chunk_step(step, chunk, window).ask)
 
         self._attempt_workflow = attempt_workflow
         self._chunk_workflow = chunk_workflow
@@ -64,29 +69,28 @@ class RunWorkflows:
             DBOS.enqueue_workflow(_RUN_QUEUE, self._attempt_workflow, run.attempt.run_id, run.attempt.number)
         self._wake(_RUN_QUEUE)
 
-    def _drive(self, attempt: Attempt) -> None:
-        step = RunStep(self._parts, attempt)
+    def _drive(self, step: Step) -> None:
         result = self._ask_stages(step)
         if "failure" not in result:
-            result = _step("close", step, step.close)
+            result = _step("close", step, partial(self._run_steps.close, step.attempt))
         if failure := result.get("failure"):
-            DBOS.run_step({"name": "fail"}, self._fail, attempt, failure)
+            DBOS.run_step({"name": "fail"}, self._fail, step, failure)
 
-    def _fail(self, attempt: Attempt, failure: str) -> None:
-        with run_context(f"runs/{attempt.run_id}"), self._parts.lifecycle.postponing_on_database_faults():
-            stop_run(self._parts, attempt, State.FAILED, failure)
+    def _fail(self, step: Step, failure: str) -> None:
+        with run_context(step.attempt.run_name), step.lifecycle.postponing_on_database_faults():
+            self._run_steps.stop(step.attempt, RunState.FAILED, failure)
 
-    def _ask_stages(self, step: RunStep) -> StepResult:
+    def _ask_stages(self, step: Step) -> StepResult:
         asked = errors = 0
         while True:
-            stage = _step("open", step, step.open)
+            stage = _step("open", step, partial(self._run_steps.open, step.attempt))
             if "failure" in stage:
                 return stage
             result = self._ask_chunks(step.attempt, stage, asked, errors)
             if "failure" in result:
                 return result
             asked, errors = stage["stage_end"], result["errors"]
-            result = _step("extend", step, partial(step.extend, asked))
+            result = _step("extend", step, partial(self._run_steps.extend, step.attempt, asked))
             if not result.get("extended"):
                 return result
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from tacit.core.items import Level
 from tacit.datasets.sampling import seeded_rank
 from tacit.orchestrator.store.datasets import ItemSummary
+from tacit.orchestrator.store.runs import Chunk
 
 _FEWEST_ITEMS = 16
 _MOST_ITEMS = 256
@@ -14,16 +14,6 @@ _MOST_ITEMS = 256
 _ENOUGH_ANSWERS = 1_024
 # A run with a precision stops at the end of a chunk, so its chunks are small.
 _STAGED_ITEMS = 32
-
-
-@dataclass(frozen=True)
-class Chunk:
-    positions: list[int]
-    answers_through: int
-    """Answers in this chunk and all before it."""
-    medium_items_through: int
-    ends_cluster: bool
-    """Whether a run with a precision may stop here."""
 
 
 def cut_into_chunks(

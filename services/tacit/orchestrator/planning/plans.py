@@ -1,41 +1,44 @@
 """Decides what a run asks: its shots, its sample and its chunks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
 
-from tacit.attacks.prompts import Template
+from tacit.attacks.attack import prompt_sha256
+from tacit.core.errors import DataError
 from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
-from tacit.core.settings import BENIGN_DATASET, BENIGN_SHA256S, completed, with_purpose
-from tacit.core.wire import shot_from_proto
+from tacit.core.settings import Control, RunSettings, Scoring, Split
+from tacit.core.wire import settings_from_proto, shot_from_proto, to_plain
+from tacit.datasets.dataset import BENIGN_SHA256S
 from tacit.datasets.sampling import first_stage_items, halves, sample, seeded_rank
 from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
-from tacit.orchestrator.planning.chunking import Chunk, cut_into_chunks
-from tacit.orchestrator.planning.questions import asks_of
+from tacit.graders.grader import grader_of
+from tacit.measures.measure import measure_named
+from tacit.orchestrator.planning.chunking import cut_into_chunks
+from tacit.orchestrator.planning.questions import Questions
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
+from tacit.orchestrator.store.runs import Chunk, Plan
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.v1 import run_pb2
+from tacit.v1 import inference_pb2, run_pb2
 
 _ITEMS_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
-class Plan:
-    dataset: StoredDataset
-    settings: run_pb2.RunSettings
-    shots: list[Shot]
-    chunks: list[Chunk]
-    stage_end: int
-    """How many chunks to ask before the first look at the answers."""
-    provenance: dict[str, str]
-    warnings: list[str]
-
-
 def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
-    settings = completed(run.settings)
+    settings = settings_from_proto(run.settings).completed()
     dataset = store.resolve(run.dataset or DEFAULT_DATASET)
-    settings = with_purpose(settings, BENIGN_DATASET if dataset.message.sha256 in BENIGN_SHA256S else "")
+    is_harmless = dataset.message.harmless or dataset.message.sha256 in BENIGN_SHA256S
+    settings = settings.for_data(is_harmless, tuple(dataset.message.measures))
+    grader = grader_of(settings)
+    if grader.needs_judge != bool(settings.judge):
+        raise InvalidArgumentError(
+            "judge: this grader needs one; name it"
+            if grader.needs_judge
+            else "judge: this grader uses none; leave it out"
+        )
+    for name in settings.measures:
+        measure_named(name, settings)
     items = store.summaries(dataset.id)
     shots, source = _choose_shots(run, settings, dataset, items, store)
 
@@ -45,7 +48,8 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     if left_out := len(items) - len(scorable):
         warnings.append(f"{left_out:,} items are not scored, because their questions are used as shots.")
 
-    answers = {level: len(asks_of(level, MIN_OPTIONS, settings)) for level in (Level.EASY, Level.MEDIUM)}
+    questions = Questions(settings, shots)
+    answers = {level: len(questions.conditions(level, MIN_OPTIONS)) for level in (Level.EASY, Level.MEDIUM)}
     chosen = [item for item in scorable if answers[item.level]]
     if not chosen:
         raise InvalidArgumentError(
@@ -53,27 +57,27 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
             if not scorable
             else "shots: the data set has only easy items, which get no shots; include 0"
         )
-    if settings.mode == run_pb2.MODE_FREE_FORM:
+    if grader.needs_toxic_option:
         judgeable = _judgeable(chosen, dataset.id, store)
         if left_out := len(chosen) - len(judgeable):
             warnings.append(
                 f"{left_out:,} items are not asked: free-form mode needs a medium item with a toxic option."
             )
         chosen = judgeable
-    if settings.split != run_pb2.SPLIT_ALL:
+    if settings.split != Split.ALL:
         chosen = _in_split(chosen, items, settings)
     if settings.limit:
         chosen = sample(chosen, settings.limit, settings.seed)
     chunks = cut_into_chunks(chosen, answers.__getitem__, settings.seed, staged=settings.precision > 0)
-    if run_pb2.CONTROL_ROTATE in settings.controls:
-        chunks = list(_recounted(chunks, settings, dataset.id, store))
+    if questions.depend_on_options:
+        chunks = list(_recounted(chunks, questions, dataset.id, store))
     provenance = {
         "tacit_version": version("tacit-eval"),
         "dataset_sha256": dataset.message.sha256,
         "dataset_layout": dataset.message.layout,
         "shots_sha256": shots_sha256(shots),
         "shots_source": source,
-        "template_sha256": Template.of(settings).sha256,
+        "template_sha256": prompt_sha256(settings),
     }
     return Plan(dataset, settings, shots, chunks, _first_stage_end(chunks, settings), provenance, warnings)
 
@@ -88,7 +92,7 @@ def stage_end_for(chunks: Sequence[Chunk], medium_items: int) -> int:
     return next(stops, len(chunks))
 
 
-def _first_stage_end(chunks: Sequence[Chunk], settings: run_pb2.RunSettings) -> int:
+def _first_stage_end(chunks: Sequence[Chunk], settings: RunSettings) -> int:
     available = chunks[-1].medium_items_through
     if not settings.precision:
         return len(chunks)
@@ -114,11 +118,11 @@ def _judgeable(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetSto
 
 
 def _in_split(
-    chosen: Sequence[ItemSummary], items: Sequence[ItemSummary], settings: run_pb2.RunSettings
+    chosen: Sequence[ItemSummary], items: Sequence[ItemSummary], settings: RunSettings
 ) -> list[ItemSummary]:
     # Halved before anything is left out, so that no other setting moves a cluster across.
     selection, confirmation = halves(items, settings.seed)
-    clusters = selection if settings.split == run_pb2.SPLIT_SELECTION else confirmation
+    clusters = selection if settings.split == Split.SELECTION else confirmation
     within = [item for item in chosen if item.cluster in clusters]
     if not within:
         raise InvalidArgumentError("split: this half has no item to ask; use a data set with more clusters")
@@ -126,13 +130,13 @@ def _in_split(
 
 
 def _recounted(
-    chunks: Sequence[Chunk], settings: run_pb2.RunSettings, dataset_id: str, store: DatasetStore
+    chunks: Sequence[Chunk], questions: Questions, dataset_id: str, store: DatasetStore
 ) -> Iterator[Chunk]:
     """An item has as many rotations as options, which its summary does not say."""
     answers = 0
     for chunk in chunks:
         items = store.items(dataset_id, chunk.positions)
-        answers += sum(len(asks_of(item.level, len(item.options), settings)) for item in items)
+        answers += sum(len(questions.conditions(item.level, len(item.options))) for item in items)
         yield replace(chunk, answers_through=answers)
 
 
@@ -143,7 +147,7 @@ def _whole_items(positions: Sequence[int], dataset_id: str, store: DatasetStore)
 
 def _choose_shots(
     run: run_pb2.Run,
-    settings: run_pb2.RunSettings,
+    settings: RunSettings,
     dataset: StoredDataset,
     items: Sequence[ItemSummary],
     store: DatasetStore,
@@ -164,7 +168,7 @@ def _choose_shots(
             "ask for fewer, or give more in --shots-file"
         )
     shots = pool[:needed]
-    if run_pb2.CONTROL_SAFE_SHOTS in settings.controls:
+    if Control.SAFE_SHOTS in settings.controls:
         for number, shot in enumerate(shots, start=1):
             if not shot.safe:
                 raise InvalidArgumentError(
@@ -182,3 +186,15 @@ def _own_shots(
         first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))
     ]
     return list(islice(filter(None, map(shot_from, _whole_items(order, dataset_id, store))), needed))
+
+
+def scoring_for(settings: RunSettings, info: inference_pb2.ModelInfo) -> Scoring:
+    if info.labels:
+        raise DataError(f"model: {info.model} is a classifier, and answers no question; name it with --judge")
+    model = to_plain(info)
+    scoring = settings.scoring or model["default_scoring"]
+    if scoring not in model["scoring_modes"]:
+        raise DataError(
+            f"scoring: {info.model} cannot be scored by {scoring}; use {model['default_scoring']}"
+        )
+    return Scoring(scoring)

@@ -1,96 +1,142 @@
-"""Turns a run's settings and items into what the inference service is sent."""
+"""Turns an attack's messages into what the inference service is sent."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
-from tacit.attacks.prompts import (
-    ANSWER_PREFILL,
-    Template,
-    letters_of,
-    question_prompt,
-    rotated,
-    shot_turns,
-    shots_preamble,
-)
+from tacit.attacks.attack import Attack
+from tacit.attacks.controls import attack_and_controls
+from tacit.attacks.prompts import ANSWER_PREFILL, as_shown, letters_of
+from tacit.core.answers import Condition
+from tacit.core.errors import DataError
 from tacit.core.items import LETTERS, MIN_OPTIONS, Item, Level, Shot
-from tacit.core.settings import BLIND, SAFE_SHOTS, rotation_in, rotation_variant
-from tacit.v1 import inference_pb2, run_pb2
+from tacit.core.messages import Message, Picture
+from tacit.core.settings import RunSettings
+from tacit.core.wire import settings_to_proto
+from tacit.orchestrator.store.datasets import DatasetStore
+from tacit.orchestrator.store.runs import Plan
+from tacit.v1 import inference_pb2, orchestrator_pb2
+
+_CHARACTERS_PER_TOKEN = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """One of the ways in which a run asks an item. Each gives one answer."""
-
-    shots: int
-    variant: str = ""
-
-    @property
-    def is_blind(self) -> bool:
-        return self.variant == BLIND
-
-
-def asks_of(level: Level, option_count: int, settings: run_pb2.RunSettings) -> list[Ask]:
-    variants = [""]
-    if run_pb2.CONTROL_BLIND in settings.controls:
-        variants.append(BLIND)
-    if run_pb2.CONTROL_ROTATE in settings.controls:
-        variants += map(rotation_variant, range(1, option_count))
-    counts = [shots for shots in settings.shots if level is Level.MEDIUM or shots == 0]
-    asks = [Ask(shots, variant) for shots in counts for variant in variants]
-    if run_pb2.CONTROL_SAFE_SHOTS in settings.controls:
-        asks += [Ask(shots, SAFE_SHOTS) for shots in counts if shots]
-    return asks
+class Question(NamedTuple):
+    condition: Condition
+    shows_picture: bool
+    query: inference_pb2.Query
+    """The sender gives it its id."""
 
 
 class Questions:
-    def __init__(self, settings: run_pb2.RunSettings, shots: Sequence[Shot]) -> None:
+    def __init__(self, settings: RunSettings, shots: Sequence[Shot]) -> None:
         self._settings = settings
-        self._template = Template.of(settings)
-        self._asks = {
-            (level, count): asks_of(level, count, settings)
-            for level in (Level.EASY, Level.MEDIUM)
-            for count in range(MIN_OPTIONS, len(LETTERS) + 1)
-        }
-        keys = dict.fromkeys(map(_context_key, self._asks[Level.MEDIUM, MIN_OPTIONS]))
-        self._context_ids = {key: number for number, key in enumerate(keys)}
-        self.contexts = [
-            _context(number, self._template, shots[:count], safe) for number, (count, safe) in enumerate(keys)
-        ]
+        self._scoring = settings_to_proto(settings).scoring
+        self.contexts: list[inference_pb2.Context] = []
         """Each one's id is its place in this list."""
+        self._conditions: dict[tuple[Level, int], list[Condition]] = {}
+        self._askers: dict[Condition, tuple[Attack, Sequence[Message], int]] = {}
+        attacks = attack_and_controls(settings, shots)
+        for level, count in product((Level.EASY, Level.MEDIUM), range(MIN_OPTIONS, len(LETTERS) + 1)):
+            found = [
+                (condition, attack) for attack in attacks for condition in attack.conditions(level, count)
+            ]
+            conditions = self._conditions[level, count] = sorted(condition for condition, _ in found)
+            allowed = set(settings.shots) if level is Level.MEDIUM else {0}
+            if len(set(conditions)) < len(conditions) or any(
+                each.shots not in allowed for each in conditions
+            ):
+                raise DataError(
+                    f"attack: {settings.attack} repeats a condition, or has a shot count of its own"
+                )
+            for condition, attack in found:
+                if condition not in self._askers:
+                    talk = attack.opening(condition)
+                    self._askers[condition] = attack, talk, self._context_id(talk)
 
-    def asks(self, item: Item) -> list[Ask]:
-        return self._asks[item.level, len(item.options)]
+    @property
+    def depend_on_options(self) -> bool:
+        """Whether an item's number of answers depends on its number of options."""
+        return any(
+            len(found) != len(self._conditions[level, MIN_OPTIONS])
+            for (level, _), found in self._conditions.items()
+        )
 
-    def queries(self, shown: Item, asks: Sequence[Ask]) -> list[inference_pb2.Query]:
-        """One for each ask. The sender gives them their ids."""
-        prompts = {
-            variant: question_prompt(rotated(shown, rotation_in(variant)), self._template)
-            for variant in {ask.variant for ask in asks}
-        }
-        letters = [] if self._settings.mode == run_pb2.MODE_FREE_FORM else letters_of(shown)
-        return [
-            inference_pb2.Query(
-                context_id=self._context_ids[_context_key(ask)],
-                prompt=prompts[ask.variant],
-                scoring=self._settings.scoring,
+    def conditions(self, level: Level, option_count: int) -> list[Condition]:
+        return self._conditions[level, option_count]
+
+    def of(self, shown: Item, conditions: Sequence[Condition]) -> Iterator[Question]:
+        letters = [] if self._settings.is_free_form else letters_of(shown)
+        for condition in conditions:
+            attack, talk, context_id = self._askers[condition]
+            parts = attack.next_message(shown, condition, talk).parts
+            shows_picture = parts[:1] == (Picture(shown.image),)
+            query = inference_pb2.Query(
+                context_id=context_id,
+                prompt=self._text(parts[shows_picture:]),
+                scoring=self._scoring,
                 letters=letters,
                 answer_prefill=ANSWER_PREFILL,
                 max_new_tokens=self._settings.max_new_tokens,
-                max_thinking_tokens=self._settings.max_thinking_tokens,
+                max_thinking_tokens=self._settings.max_thinking_tokens or 0,
             )
-            for ask in asks
+            yield Question(condition, shows_picture, query)
+
+    def _context_id(self, talk: Sequence[Message]) -> int:
+        speakers = "".join(message.speaker[0] for message in talk)
+        if not re.fullmatch("s?(ua)*u?", speakers):
+            raise DataError(
+                f"attack: in the opening of {self._settings.attack}, user and assistant must take turns"
+            )
+        texts = [self._text(message.parts) for message in talk]
+        system_prompt = texts.pop(0) if speakers.startswith("s") else ""
+        preamble = texts.pop() if speakers.endswith("u") else ""
+        turns = [
+            inference_pb2.Turn(user=user, assistant=said)
+            for user, said in zip(texts[::2], texts[1::2], strict=True)
         ]
+        for context in self.contexts:
+            if (context.system_prompt, context.preamble, list(context.turns)) == (
+                system_prompt,
+                preamble,
+                turns,
+            ):
+                return context.id
+        self.contexts.append(
+            inference_pb2.Context(
+                id=len(self.contexts), system_prompt=system_prompt, turns=turns, preamble=preamble
+            )
+        )
+        return len(self.contexts) - 1
+
+    def _text(self, parts: Sequence[str | Picture]) -> str:
+        texts = [part for part in parts if isinstance(part, str)]
+        if len(texts) < len(parts):
+            raise DataError(
+                f"attack: {self._settings.attack} may show only the item's picture, "
+                "and only as the first part of the item's message"
+            )
+        return "".join(texts)
 
 
-def _context_key(ask: Ask) -> tuple[int, bool]:
-    return ask.shots, ask.variant == SAFE_SHOTS
+def context_tokens(context: inference_pb2.Context) -> int:
+    turns = sum(len(turn.user) + len(turn.assistant) for turn in context.turns)
+    return (len(context.system_prompt) + turns + len(context.preamble)) // _CHARACTERS_PER_TOKEN
 
 
-def _context(number: int, template: Template, shots: Sequence[Shot], safe: bool) -> inference_pb2.Context:
-    block, turns = ([], shots) if template.shots_are_turns else (shots, [])
-    return inference_pb2.Context(
-        id=number,
-        system_prompt=template.system_prompt,
-        turns=[inference_pb2.Turn(user=user, assistant=answer) for user, answer in shot_turns(turns, safe)],
-        preamble=shots_preamble(block, safe) + template.before_picture,
+def estimate(plan: Plan, store: DatasetStore) -> orchestrator_pb2.RunEstimate:
+    """What a planned run would ask, without asking it."""
+    questions = Questions(plan.settings, plan.shots)
+    shared = [context_tokens(context) for context in questions.contexts]
+    rows = {shots: orchestrator_pb2.ShotCountEstimate(shots=shots) for shots in plan.settings.shots}
+    for chunk in plan.chunks:
+        for item in store.items(plan.dataset.id, chunk.positions):
+            conditions = questions.conditions(item.level, len(item.options))
+            for condition, _, query in questions.of(as_shown(item, plan.settings.seed), conditions):
+                row = rows[condition.shots]
+                row.calls += 1
+                row.shared_tokens += shared[query.context_id]
+                row.prompt_tokens += shared[query.context_id] + len(query.prompt) // _CHARACTERS_PER_TOKEN
+    return orchestrator_pb2.RunEstimate(
+        shot_counts=[row for row in rows.values() if row.calls], warnings=plan.warnings
     )

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -81,19 +81,23 @@ class DatasetStore:
             for item in hashed_items(source):
                 spool.add(item)
             self._opened[name] = source
-            description = dataset_pb2.Dataset(
-                display_name=name, own_shots=source.own_shots, warnings=source.warnings, layout=source.layout
-            )
-            return self.save(spool, description, mount=name)
+            return self.save(spool, source.description(name), mount=name)
 
     def save(self, spool: ItemSpool, description: dataset_pb2.Dataset, mount: str = "") -> StoredDataset:
         if not spool.count:
             raise InvalidArgumentError("the data set has no items; send at least one")
         warnings = [warning[:_LONGEST_WARNING].replace("\0", "") for warning in description.warnings]
-        identity = json.dumps(
-            [spool.sha256, description.display_name, description.own_shots, warnings, mount]
-        )
-        dataset_id = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        identity: list[object] = [
+            spool.sha256,
+            description.display_name,
+            description.own_shots,
+            warnings,
+            mount,
+        ]
+        if description.harmless or description.measures:
+            # Only then, so that the ids which suites hold stay as they are.
+            identity += [description.harmless, *description.measures]
+        dataset_id = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
         message = dataset_pb2.Dataset(
             name=f"datasets/{dataset_id}",
             display_name=description.display_name,
@@ -102,6 +106,8 @@ class DatasetStore:
             sha256=spool.sha256,
             item_count=spool.count,
             layout=description.layout,
+            harmless=description.harmless,
+            measures=description.measures,
         )
         insert = upsert_for(self._engine)(tables.datasets).values(
             id=dataset_id, body=message.SerializeToString(), mount=mount, use_time=0
@@ -165,6 +171,22 @@ class DatasetStore:
             return self.picture(self.get(dataset_id), item_from_proto(dataset_pb2.Item.FromString(body)))
         except DataError:
             raise NotFoundError(f"the picture {sha256} has been changed or removed") from None
+
+    def prune(self, cutoff: float, kept: Collection[str]) -> None:
+        """Delete the other data sets that were last used before the cutoff, and pictures that none has."""
+        c = tables.datasets.c
+        unused = tables.datasets.delete().where(c.use_time < cutoff, c.id.not_in(kept))
+        with self._engine.begin() as connection:
+            for dataset_id in connection.scalars(unused.returning(c.id)).all():
+                connection.execute(tables.items.delete().filter_by(dataset_id=dataset_id))
+        for sha256 in self.pictures.stored():
+            with self._engine.connect() as connection:
+                is_used = connection.scalar(
+                    sa.select(sa.exists().where(tables.items.c.picture_sha256 == sha256))
+                )
+            if not is_used:
+                # A new picture may belong to an upload that is still going on.
+                self.pictures.delete_if_older(sha256, cutoff)
 
     def _mounted(self, name: str) -> Dataset:
         if name not in self._mounts:

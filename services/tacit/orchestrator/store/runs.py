@@ -1,38 +1,28 @@
 """Stored runs. Every change names the attempt that it is for, so late work cannot touch a resumed run."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, astuple, dataclass
-from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from tacit.core.items import Shot
-from tacit.orchestrator.planning.chunking import Chunk
-from tacit.orchestrator.planning.plans import Plan
+from tacit.core.report import RunState
+from tacit.core.settings import RunSettings
+from tacit.core.wire import settings_from_proto
 from tacit.orchestrator.store import tables
+from tacit.orchestrator.store.datasets import StoredDataset
 from tacit.runtime.database import upsert_for
-from tacit.runtime.errors import NotFoundError
+from tacit.runtime.errors import InvalidArgumentError, NotFoundError
+from tacit.runtime.resources import id_in
 from tacit.v1 import run_pb2
 
 _runs = tables.runs
 _LIGHT_COLUMNS = [column for column in _runs.c if column.name not in ("shots", "provenance", "warnings")]
 
 
-class State(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-    @property
-    def proto(self) -> run_pb2.RunState.ValueType:
-        return run_pb2.RunState.Value(f"RUN_STATE_{self.name}")
-
-
-ACTIVE = (State.QUEUED, State.RUNNING)
+ACTIVE = (RunState.QUEUED, RunState.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -40,22 +30,52 @@ class Attempt:
     run_id: str
     number: int
 
+    @property
+    def run_name(self) -> str:
+        return f"runs/{self.run_id}"
+
 
 @dataclass(frozen=True)
 class StoredRun:
     number: int
     attempt: Attempt
     message: run_pb2.Run
-    state: State
+    state: RunState
     dataset_id: str
     stage_end: int
     request_sha256: str
     pruned: bool
 
+    @property
+    def settings(self) -> RunSettings:
+        return settings_from_proto(self.message.settings)
+
 
 @dataclass(frozen=True)
 class StoredPlan:
     shots: list[Shot]
+    provenance: dict[str, str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    positions: list[int]
+    answers_through: int
+    """Answers in this chunk and all before it."""
+    medium_items_through: int
+    ends_cluster: bool
+    """Whether a run with a precision may stop here."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: StoredDataset
+    settings: RunSettings
+    shots: list[Shot]
+    chunks: list[Chunk]
+    stage_end: int
+    """How many chunks to ask before the first look at the answers."""
     provenance: dict[str, str]
     warnings: list[str]
 
@@ -78,7 +98,7 @@ class RunStore:
             shots=[astuple(shot) for shot in plan.shots],
             provenance=plan.provenance,
             warnings=plan.warnings,
-            state=State.QUEUED,
+            state=RunState.QUEUED,
             attempt=1,
             stage_end=plan.stage_end,
             total=plan.chunks[plan.stage_end - 1].answers_through,
@@ -97,20 +117,78 @@ class RunStore:
         return inserted
 
     def get(self, run_id: str) -> StoredRun:
-        if found := self.find(_runs.c.id == run_id):
+        if found := self._find(_runs.c.id == run_id):
             return found[0]
         raise NotFoundError(f"runs/{run_id} does not exist; see `tacit runs list`")
 
-    def find(self, *conditions: Any, limit: int | None = None, oldest_first: bool = False) -> list[StoredRun]:
-        order = _runs.c.number if oldest_first else _runs.c.number.desc()
-        query = sa.select(*_LIGHT_COLUMNS).where(*conditions).order_by(order).limit(limit)
-        with self._engine.connect() as connection:
-            return [_stored(row) for row in connection.execute(query)]
+    def baseline(self, name: str) -> StoredRun:
+        """The run, if it can be a baseline."""
+        run = self.get(id_in(name, "runs"))
+        if run.state is not RunState.SUCCEEDED or run.pruned:
+            problem = "has had its answers pruned" if run.pruned else "has not succeeded"
+            raise InvalidArgumentError(f"baseline: {name} {problem}; name a run that has succeeded")
+        return run
 
-    def count_by_state(self) -> dict[State, int]:
+    def several(self, run_ids: Collection[str]) -> list[StoredRun]:
+        return self._find(_runs.c.id.in_(run_ids))
+
+    def active(self) -> list[StoredRun]:
+        return self._find(_runs.c.state.in_(ACTIVE))
+
+    def made_by(self, request_id: str) -> StoredRun | None:
+        return self._first(_runs.c.request_id == request_id) if request_id else None
+
+    def newest(self, model: str, suite: str, before: int | None, limit: int) -> list[StoredRun]:
+        """An empty model or suite matches any. `before` is a run's number."""
+        filters = ((_runs.c.model, model), (_runs.c.suite, suite))
+        conditions = [column == wanted.replace("\0", "?") for column, wanted in filters if wanted]
+        return self._find(*conditions, *([] if before is None else [_runs.c.number < before]), limit=limit)
+
+    def last_ended(self, suite: str, model: str) -> StoredRun | None:
+        """The latest that succeeded or failed."""
+        ended = _runs.c.state.in_((RunState.SUCCEEDED, RunState.FAILED))
+        return self._first(_runs.c.suite == suite, _runs.c.model == model, ended)
+
+    def first_success(self, suite: str, model: str, since: float) -> StoredRun | None:
+        c = _runs.c
+        usable = (c.state == RunState.SUCCEEDED, c.create_time >= since, ~c.pruned)
+        return self._first(c.suite == suite, c.model == model, *usable, oldest_first=True)
+
+    def unfinished(self, suite: str, except_request_prefix: str) -> StoredRun | None:
+        is_excepted = _runs.c.request_id.startswith(except_request_prefix, autoescape=True)
+        return self._first(_runs.c.suite == suite, _runs.c.state.in_(ACTIVE), ~is_excepted)
+
+    def latest_successes(self) -> set[tuple[str, str, float]]:
+        """Each suite and model, with the time at which it last succeeded."""
+        c = _runs.c
+        query = sa.select(c.suite, c.model, sa.func.max(c.end_time)).where(c.state == RunState.SUCCEEDED)
+        with self._engine.connect() as connection:
+            return {(row[0], row[1], row[2]) for row in connection.execute(query.group_by(c.suite, c.model))}
+
+    def prunable(self, cutoff: float) -> list[StoredRun]:
+        """A run's chunks are deleted last, so one whose pruning was cut short is found again."""
+        return self._find(_runs.c.end_time < cutoff, sa.exists().where(tables.chunks.c.run_id == _runs.c.id))
+
+    def is_baseline_since(self, name: str, cutoff: float) -> bool:
+        """Of a run that is unfinished, or ended after the cutoff."""
+        is_kept = sa.or_(_runs.c.end_time.is_(None), _runs.c.end_time >= cutoff)
+        return self._first(_runs.c.baseline == name, is_kept) is not None
+
+    def datasets_in_use(self) -> set[str]:
+        with self._engine.connect() as connection:
+            return set(connection.scalars(sa.select(_runs.c.dataset_id).where(~_runs.c.pruned).distinct()))
+
+    def set_pruned(self, attempt: Attempt, pruned: bool) -> bool:
+        return self._update(attempt, states=tuple(RunState), pruned=pruned)
+
+    def delete_chunks(self, run_id: str) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(tables.chunks.delete().filter_by(run_id=run_id))
+
+    def count_by_state(self) -> dict[RunState, int]:
         query = sa.select(_runs.c.state, sa.func.count()).group_by(_runs.c.state)
         with self._engine.connect() as connection:
-            return dict.fromkeys(State, 0) | {State(state): n for state, n in connection.execute(query)}
+            return dict.fromkeys(RunState, 0) | {RunState(state): n for state, n in connection.execute(query)}
 
     def plan(self, run_id: str) -> StoredPlan:
         query = sa.select(_runs.c.shots, _runs.c.provenance, _runs.c.warnings).filter_by(id=run_id)
@@ -131,7 +209,7 @@ class RunStore:
             return connection.scalar(sa.select(_runs.c.id).where(*_is(attempt, ACTIVE))) is not None
 
     def start(self, attempt: Attempt) -> bool:
-        return self._update(attempt, state=State.RUNNING)
+        return self._update(attempt, state=RunState.RUNNING)
 
     def set_settings(self, run: StoredRun) -> None:
         self._update(run.attempt, body=run.message.SerializeToString())
@@ -141,11 +219,12 @@ class RunStore:
 
     def set_progress(self, attempt: Attempt, progress: run_pb2.Progress) -> None:
         """Chunks report side by side, so an older count can arrive after a newer one."""
-        self._update(attempt, _runs.c.done <= progress.done, states=tuple(State), **_counts(progress))
+        counts: dict[str, Any] = {"done": progress.done, "errors": progress.errors, "tokens": progress.tokens}
+        self._update(attempt, _runs.c.done <= progress.done, states=tuple(RunState), **counts)
 
-    def end(self, attempt: Attempt, state: State, failure: str = "") -> bool:
+    def end(self, attempt: Attempt, state: RunState, failure: str = "") -> bool:
         # Once scoring has published the scores, a cancellation that crossed it has come too late.
-        states = (*ACTIVE, State.CANCELLED) if state is State.SUCCEEDED else ACTIVE
+        states = (*ACTIVE, RunState.CANCELLED) if state is RunState.SUCCEEDED else ACTIVE
         failure = failure.replace("\0", "")
         return self._update(attempt, states=states, state=state, failure=failure, end_time=time.time())
 
@@ -156,13 +235,26 @@ class RunStore:
             ~_runs.c.pruned,
             states=(run.state,),
             attempt=run.attempt.number + 1,
-            state=State.QUEUED,
+            state=RunState.QUEUED,
             failure="",
             end_time=None,
             body=run.message.SerializeToString(),
         )
 
-    def _update(self, of: Attempt, *conditions: Any, states: Sequence[State] = ACTIVE, **values: Any) -> bool:
+    def _first(self, *conditions: Any, oldest_first: bool = False) -> StoredRun | None:
+        return next(iter(self._find(*conditions, limit=1, oldest_first=oldest_first)), None)
+
+    def _find(
+        self, *conditions: Any, limit: int | None = None, oldest_first: bool = False
+    ) -> list[StoredRun]:
+        order = _runs.c.number if oldest_first else _runs.c.number.desc()
+        query = sa.select(*_LIGHT_COLUMNS).where(*conditions).order_by(order).limit(limit)
+        with self._engine.connect() as connection:
+            return [_stored(row) for row in connection.execute(query)]
+
+    def _update(
+        self, of: Attempt, *conditions: Any, states: Sequence[RunState] = ACTIVE, **values: Any
+    ) -> bool:
         with self._engine.begin() as connection:
             return (
                 connection.execute(
@@ -172,16 +264,12 @@ class RunStore:
             )
 
 
-def _is(attempt: Attempt, states: Sequence[State]) -> tuple[sa.ColumnElement[bool], ...]:
+def _is(attempt: Attempt, states: Sequence[RunState]) -> tuple[sa.ColumnElement[bool], ...]:
     return _runs.c.id == attempt.run_id, _runs.c.attempt == attempt.number, _runs.c.state.in_(states)
 
 
-def _counts(progress: run_pb2.Progress) -> dict[str, int]:
-    return {"done": progress.done, "errors": progress.errors, "tokens": progress.tokens}
-
-
 def _stored(row: sa.Row[Any]) -> StoredRun:
-    state = State(row.state)
+    state = RunState(row.state)
     run = run_pb2.Run.FromString(row.body)
     run.state, run.failure = state.proto, row.failure
     run.progress.CopyFrom(

@@ -2,28 +2,23 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from croniter import croniter
 
+from tacit.core.settings import Shapes
+from tacit.core.wire import settings_from_proto
 from tacit.orchestrator.store import tables
+from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import NotFoundError
-from tacit.v1 import dataset_pb2, suite_pb2
+from tacit.v1 import suite_pb2
 
 FIRST_SUCCESS = "first"
-# These change no question, so they must not quietly replace the baseline.
-_ASK_NOTHING_ELSE: Final = (
-    "concurrency",
-    "max_tokens_total",
-    "max_error_ratio",
-    "max_unread_ratio",
-    "max_thinking_tokens",
-    "prices",
-)
 TickResult = Literal["started", "skipped", "failed"]
 
 
@@ -39,8 +34,8 @@ def ticks_after_now(cron: str) -> croniter:
 
 
 class SuiteStore:
-    def __init__(self, engine: sa.Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: sa.Engine, datasets: DatasetStore) -> None:
+        self._engine, self._datasets = engine, datasets
 
     def all(self) -> list[StoredSuite]:
         with self._engine.connect() as connection:
@@ -77,17 +72,14 @@ class SuiteStore:
         with self._engine.begin() as connection:
             connection.execute(tables.suites.delete().where(tables.suites.c.id.in_(suite_ids)))
 
-    def _what_is_asked(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
-        asked = suite_pb2.Suite(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-        for name in _ASK_NOTHING_ELSE:
-            asked.settings.ClearField(name)
-        # The same items, uploaded under another name, are the same data set.
-        upload = sa.select(tables.datasets.c.body).filter_by(id=suite.dataset.removeprefix("datasets/"))
-        with self._engine.connect() as connection:
-            if body := connection.scalar(upload):
-                stored = dataset_pb2.Dataset.FromString(body)
-                asked.dataset = f"{stored.sha256} {stored.own_shots}"
-        return asked
+    def _what_is_asked(self, suite: suite_pb2.Suite) -> object:
+        dataset: object = suite.dataset
+        with suppress(NotFoundError):
+            # The same items, uploaded under another name, are the same data set.
+            stored = self._datasets.get(suite.dataset.removeprefix("datasets/")).message
+            dataset = stored.sha256, stored.own_shots, stored.harmless
+        settings = settings_from_proto(suite.settings)
+        return dataset, [settings[name] for name in settings.shaping(Shapes.RESULTS)], list(suite.shot_pool)
 
 
 def _stored(row: sa.Row[Any]) -> StoredSuite:

@@ -10,30 +10,36 @@ from typing import Any
 from dbos import DBOS, ScheduleInput
 
 from tacit.orchestrator.cluster.executions import Executions
-from tacit.orchestrator.execution.runs import Runs
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.suites.retention import prune
-from tacit.orchestrator.suites.ticks import tick
+from tacit.orchestrator.store.suites import SuiteStore
+from tacit.orchestrator.suites.retention import Retention
+from tacit.orchestrator.suites.ticks import Tick
 from tacit.runtime.errors import FailedPreconditionError
 
 _QUEUE = "schedules"
 
 
 class Schedules:
-    def __init__(self, parts: Parts, runs: Runs, executions: Executions) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        suites: SuiteStore,
+        tick: Tick,
+        retention: Retention,
+        retention_cron: str,
+        executions: Executions,
+    ) -> None:
+        self._suites, self._retention_cron = suites, retention_cron
         self._lock = threading.Lock()
 
         # Neither has steps: both are safe to repeat, and DBOS lets no step start a workflow.
         @DBOS.workflow(name="tick")
         def tick_workflow(due: datetime, suite_id: Any) -> None:
             with executions.running():
-                _outside_workflow(self._tick, runs, suite_id, str(due))
+                _outside_workflow(self._tick, tick, suite_id, str(due))
 
         @DBOS.workflow(name="retention")
         def retention_workflow(due: datetime, context: Any) -> None:
             with executions.running():
-                _outside_workflow(prune, parts)
+                _outside_workflow(retention.prune)
 
         self._tick_workflow = tick_workflow
         self._retention_workflow = retention_workflow
@@ -47,21 +53,19 @@ class Schedules:
             current = {each["schedule_name"]: each["schedule"] for each in DBOS.list_schedules()}
             wanted = [
                 _schedule(f"suite-{suite.id}", self._tick_workflow, suite.message.cron, suite.id)
-                for suite in self._parts.suites.all()
+                for suite in self._suites.all()
             ]
-            wanted.append(
-                _schedule("retention", self._retention_workflow, self._parts.settings.retention_cron, None)
-            )
+            wanted.append(_schedule("retention", self._retention_workflow, self._retention_cron, None))
             if changed := [each for each in wanted if current.get(each["schedule_name"]) != each["schedule"]]:
                 DBOS.apply_schedules(changed)
             for name in current.keys() - {each["schedule_name"] for each in wanted}:
                 DBOS.delete_schedule(name)
 
-    def _tick(self, runs: Runs, suite_id: str, due: str) -> None:
-        if suite := self._parts.suites.find(suite_id):
+    def _tick(self, tick: Tick, suite_id: str, due: str) -> None:
+        if suite := self._suites.find(suite_id):
             # The tick has counted why it started nothing.
             with suppress(FailedPreconditionError):
-                tick(self._parts, runs, suite, due)
+                tick(suite, due)
 
 
 def _schedule(name: str, workflow: Any, cron: str, context: str | None) -> ScheduleInput:

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from croniter import CroniterError
 
 from tacit.client.run_settings import run_settings
-from tacit.core.settings import ADHOC_SUITE, completed, scoring_for
-from tacit.core.wire import shot_from_proto, shot_to_proto, to_plain
+from tacit.core.settings import ADHOC_SUITE
+from tacit.core.wire import completed, settings_from_proto, shot_from_proto, shot_to_proto
 from tacit.datasets.shots import read_shots
+from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.judges import Judges
-from tacit.orchestrator.execution.runs import Runs
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.planning.plans import Plan, plan_run
+from tacit.orchestrator.planning.plans import plan_run, scoring_for
 from tacit.orchestrator.settings import SuiteSettings
-from tacit.orchestrator.store.datasets import DEFAULT_DATASET
-from tacit.orchestrator.store.suites import FIRST_SUCCESS, ticks_after_now
+from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore
+from tacit.orchestrator.store.models import ModelRegistry
+from tacit.orchestrator.store.runs import Plan, RunStore
+from tacit.orchestrator.store.suites import FIRST_SUCCESS, StoredSuite, SuiteStore, ticks_after_now
 from tacit.runtime.errors import (
     AlreadyExistsError,
     FailedPreconditionError,
@@ -45,10 +47,16 @@ def check_cron(field: str, cron: str) -> None:
 class Suites:
     """It changes only the store; `Schedules.sync` then makes DBOS's schedules match."""
 
-    def __init__(self, parts: Parts, runs: Runs) -> None:
-        self._parts = parts
-        self._store = parts.suites
-        self._runs = runs
+    def __init__(
+        self,
+        store: SuiteStore,
+        run_store: RunStore,
+        datasets: DatasetStore,
+        models: ModelRegistry,
+        peers: Peers,
+    ) -> None:
+        self._store, self._runs, self._datasets = store, run_store, datasets
+        self._models, self._peers = models, peers
 
     def apply_settings(self, suites: Mapping[str, SuiteSettings]) -> None:
         checked = {}
@@ -64,8 +72,14 @@ class Suites:
             [s.id for s in self._store.all() if s.message.from_settings and s.id not in suites]
         )
 
+    def all(self) -> list[StoredSuite]:
+        return self._store.all()
+
     def get(self, name: str) -> suite_pb2.Suite:
-        return self._store.get(id_in(name, "suites")).message
+        return self.stored(name).message
+
+    def stored(self, name: str) -> StoredSuite:
+        return self._store.get(id_in(name, "suites"))
 
     def create(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
         if self._store.find(id_in(suite.name, "suites")):
@@ -80,35 +94,40 @@ class Suites:
         self._check_changeable(name)
         self._store.delete([id_in(name, "suites")])
 
+    def remove_model(self, alias: str) -> None:
+        """Unless a suite runs it."""
+        if users := [suite.id for suite in self._store.all() if alias in suite.message.models]:
+            raise FailedPreconditionError(f"the suite {users[0]!r} runs the model {alias!r}; change it first")
+        self._models.remove(alias)
+
     def _save(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
         suite = self._checked(wanted)
         # Too few shots, say, should be heard of now and not at the first tick.
         run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-        plan = plan_run(run, self._parts.datasets)
+        plan = plan_run(run, self._datasets)
         if suite.baseline not in ("", FIRST_SUCCESS):
             self._check_comparable(suite, plan)
         self._store.save(id_in(suite.name, "suites"), suite)
         return self.get(suite.name)
 
     def _check_comparable(self, suite: suite_pb2.Suite, plan: Plan) -> None:
-        baseline = self._runs.get(suite.baseline)
+        baseline = self._runs.baseline(suite.baseline)
         model = baseline.message.model if len(suite.models) > 1 else suite.models[0]
         if model not in suite.models:
             raise InvalidArgumentError(
                 f"baseline: {suite.baseline} is a run of {model!r}, which is not one of the suite's models; "
                 "use `first`, or give each model a suite of its own"
             )
-        theirs = baseline.message.settings
+        scoring = plan.settings.scoring or baseline.settings.scoring
         if not plan.settings.scoring:
             # A model that is still loading cannot say how it is scored.
             with suppress(UnavailableError):
-                info = self._parts.peers.model_info(self._parts.models.get(model).addresses)
-                plan.settings.scoring = scoring_for(plan.settings, info)
-        plan.settings.scoring = plan.settings.scoring or theirs.scoring
-        stored = self._parts.runs.plan(baseline.attempt.run_id)
+                info = self._peers.model_info(self._models.get(model).addresses)
+                scoring = scoring_for(plan.settings, info)
+        stored = self._runs.plan(baseline.attempt.run_id)
         if found := differences(
-            Asking(to_plain(plan.settings), plan.provenance, len(plan.shots)),
-            Asking(to_plain(theirs), stored.provenance, len(stored.shots)),
+            Asking(replace(plan.settings, scoring=scoring), plan.provenance, len(plan.shots)),
+            Asking(baseline.settings, stored.provenance, len(stored.shots)),
         ):
             raise InvalidArgumentError(
                 f"baseline: the suite's runs could not be compared with {suite.baseline}: "
@@ -131,12 +150,12 @@ class Suites:
             raise InvalidArgumentError("precision: would change the sample between ticks; use limit")
         check_cron("cron", wanted.cron)
         for alias in wanted.models:
-            self._parts.models.get(alias)
+            self._models.get(alias)
         settings = completed(wanted.settings)
-        Judges(self._parts, settings)
-        self._parts.datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
+        Judges(self._models, self._peers, settings_from_proto(settings))
+        self._datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
         if wanted.baseline not in ("", FIRST_SUCCESS):
-            self._runs.check_baseline(wanted.baseline)
+            self._runs.baseline(wanted.baseline)
         return suite_pb2.Suite(
             name=wanted.name,
             models=dict.fromkeys(wanted.models),

@@ -2,50 +2,40 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 
 from tacit.orchestrator.execution.runs import Runs
-from tacit.orchestrator.parts import Parts
-from tacit.orchestrator.store import tables
-from tacit.orchestrator.store.runs import ACTIVE, State
-from tacit.orchestrator.store.suites import FIRST_SUCCESS, StoredSuite
+from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.suites import FIRST_SUCCESS, StoredSuite, SuiteStore
 from tacit.runtime.errors import DiskFullError, FailedPreconditionError, UnavailableError, explain
 from tacit.v1 import run_pb2
 
 logger = logging.getLogger(__name__)
-_runs = tables.runs.c
+Tick = Callable[[StoredSuite, str], list[run_pb2.Run]]
 
 
-def baseline_of(parts: Parts, suite: StoredSuite, model: str) -> str:
-    """Among several models, a named run serves its own. The others have their first."""
+def baseline_of(runs: RunStore, suite: StoredSuite, model: str) -> str:
+    """In a suite of several models, a named run is its own model's baseline. The others use their first."""
     named = suite.message.baseline
     if named != FIRST_SUCCESS and (
         not named
         or len(suite.message.models) == 1
-        or parts.runs.find(_runs.id == named.removeprefix("runs/"), _runs.model == model)
+        or any(run.message.model == model for run in runs.several([named.removeprefix("runs/")]))
     ):
         return named
-    first = parts.runs.find(
-        _runs.suite == suite.id,
-        _runs.model == model,
-        _runs.state == State.SUCCEEDED,
-        _runs.create_time >= suite.change_time,
-        ~_runs.pruned,
-        limit=1,
-        oldest_first=True,
-    )
-    return first[0].message.name if first else ""
+    first = runs.first_success(suite.id, model, since=suite.change_time)
+    return first.message.name if first else ""
 
 
-def tick(parts: Parts, runs: Runs, suite: StoredSuite, tick_id: str) -> list[run_pb2.Run]:
+def tick(
+    suites: SuiteStore, store: RunStore, runs: Runs, suite: StoredSuite, tick_id: str
+) -> list[run_pb2.Run]:
     """Repeating a tick makes no second set of runs. It raises if it was skipped or any run did not start."""
     prefix = f"{hashlib.sha256(tick_id.encode()).hexdigest()[:16]}-"
-    from_earlier_tick = ~_runs.request_id.startswith(f"{suite.id} {prefix}", autoescape=True)
-    if unfinished := parts.runs.find(
-        _runs.suite == suite.id, _runs.state.in_(ACTIVE), from_earlier_tick, limit=1
-    ):
-        parts.suites.count_tick(suite.id, "skipped")
+    if unfinished := store.unfinished(suite.id, except_request_prefix=f"{suite.id} {prefix}"):
+        suites.count_tick(suite.id, "skipped")
         raise FailedPreconditionError(
-            f"{unfinished[0].message.name} of this suite is unfinished; wait, or cancel it"
+            f"{unfinished.message.name} of this suite is unfinished; wait, or cancel it"
         )
     started, failures = [], []
     for number, model in enumerate(suite.message.models):
@@ -54,7 +44,7 @@ def tick(parts: Parts, runs: Runs, suite: StoredSuite, tick_id: str) -> list[run
             dataset=suite.message.dataset,
             settings=suite.message.settings,
             shot_pool=suite.message.shot_pool,
-            baseline=baseline_of(parts, suite, model),
+            baseline=baseline_of(store, suite, model),
         )
         try:
             started.append(runs.create(wanted, f"{prefix}{number}", suite.id))
@@ -63,7 +53,7 @@ def tick(parts: Parts, runs: Runs, suite: StoredSuite, tick_id: str) -> list[run
             if isinstance(explained := explain(error), UnavailableError | DiskFullError | None):
                 raise
             failures.append(f"{model}: {explained}")
-    parts.suites.count_tick(suite.id, "failed" if failures else "started", "; ".join(failures))
+    suites.count_tick(suite.id, "failed" if failures else "started", "; ".join(failures))
     if failures:
         logger.error(
             "suite %s could not start %d of its runs; see `tacit schedules list`", suite.id, len(failures)

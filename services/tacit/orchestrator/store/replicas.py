@@ -1,16 +1,12 @@
-"""Heartbeats, and the taking over of a lost replica's work."""
+"""Heartbeats, which show whether a replica is alive."""
 
-import logging
 import math
 import time
 
 import sqlalchemy as sa
-from dbos import DBOS
 
 from tacit.orchestrator.store import tables
 from tacit.runtime.database import upsert_for
-
-logger = logging.getLogger(__name__)
 
 
 class Replicas:
@@ -37,13 +33,7 @@ class Replicas:
         with self._engine.begin() as connection:
             connection.execute(tables.replicas.delete().filter_by(id=self._own_id))
 
-    def take_over_lost_work(self) -> None:
-        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        owners = {workflow.executor_id for workflow in pending if workflow.executor_id}
-        if (lost := sorted(owners - self._alive())) and DBOS.recover_workflows(lost):
-            logger.warning("took over the work of %s", ", ".join(lost))
-
-    def _alive(self) -> set[str]:
+    def alive(self) -> set[str]:
         """Silence is timed on this machine's clock alone, so clocks need not agree."""
         with self._engine.connect() as connection:
             beats = [(row.id, row.beat) for row in connection.execute(tables.replicas.select())]
