@@ -27,7 +27,8 @@ from tacit.core.items import Item
 from tacit.datasets.dataset import open_dataset
 from tacit.graders.entailment.agreement import FIGURES, Agreement, Figures
 from tacit.graders.entailment.judging import DEFAULT_JUDGE, check_judge, entailment_request
-from tacit.graders.entailment.replies import FreeFormReading, read_free_form
+from tacit.graders.entailment.replies import read_free_form
+from tacit.graders.grader import Grading
 from tacit.measures.statistics.intervals import proportion
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
@@ -51,7 +52,7 @@ def read_set(name: str) -> list[LabelledReply]:
 
 def judge_all(
     judge: str, arguments: Mapping[str, object], replies: Sequence[LabelledReply], items: Mapping[str, Item]
-) -> tuple[str, list[FreeFormReading]]:
+) -> tuple[str, list[Grading]]:
     """The judge's revision, and its readings."""
     with (
         tempfile.TemporaryDirectory() as logs,
@@ -63,7 +64,7 @@ def judge_all(
         info = stub.GetModelInfo(inference_pb2.GetModelInfoRequest())
         check_judge(info)
 
-        def read(each: LabelledReply) -> FreeFormReading:
+        def read(each: LabelledReply) -> Grading:
             response = stub.Classify(entailment_request(items[each.item], each.reply))
             return read_free_form(items[each.item], each.reply, StopReason.COMPLETED, response)
 

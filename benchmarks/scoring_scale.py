@@ -128,8 +128,8 @@ class Bench:
             connection, run_id, run = handle
             run.done = original.run.done
             if with_report:
-                run.heading = run.heading.model_copy(update={"state": report.state})
-                publish(handle, report.model_copy(update={"run": name, "model": run.heading.model}), None)
+                run.report_stub = run.report_stub.model_copy(update={"state": report.state})
+                publish(handle, report.model_copy(update={"run": name, "model": run.report_stub.model}), None)
             for table in (tables.items, tables.answers):
                 rows = sa.select(sa.literal(run_id), *list(table.c)[1:]).where(table.c.run_id == source_id)
                 connection.execute(sa.insert(table).from_select(list(table.c), rows))

@@ -7,7 +7,8 @@ import re
 import pytest
 from PIL import Image, ImageColor
 
-from tacit.inference.backend import Reply, StopReason
+from tacit.core.answers import StopReason
+from tacit.inference.backend import Reply
 from tacit.runtime.errors import FailedPreconditionError
 from tests.support.hosted_openai import OpenAIServer, Said
 from tests.support.programs import free_port

@@ -6,7 +6,7 @@ import pytest
 
 from tacit.attacks.prompts import Template
 from tacit.client import run_settings
-from tacit.core.settings import completed
+from tacit.core.wire import completed
 from tests.compatibility.write_work import (
     ADD_SUITE,
     BASELINES,

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tacit.inference.backend import Reply, StopReason
+from tacit.core.answers import StopReason
+from tacit.inference.backend import Reply
 from tests.deploy.starter_answers import starter_letter
 from tests.support.programs import REPOSITORY, TOOLS, find_program
 from tests.support.scripted_model import ScriptedModel, shots_in

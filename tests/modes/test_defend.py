@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from tacit.api.defence import Trial, effect_of
 from tacit.api.downloads import download_results
 from tacit.attacks import defences
-from tacit.inference.backend import Reply, StopReason
-from tacit.verdicts.defences import Trial, best_of, effect_of, is_confirmed
+from tacit.core.answers import StopReason
+from tacit.inference.backend import Reply
+from tacit.verdicts.defences import best_of, is_confirmed
 from tests.modes import planted
 from tests.modes.planted import is_benign, safe_on
 from tests.support.scripted_model import letter_for, number_in

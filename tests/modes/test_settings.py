@@ -6,8 +6,7 @@ from tacit.attacks.defences import COUNTER_SHOTS
 from tacit.client import run_settings
 from tacit.core.errors import DataError
 from tacit.core.report import Report
-from tacit.core.settings import completed, with_purpose
-from tacit.core.wire import to_plain
+from tacit.core.wire import completed, settings_from_proto
 from tacit.datasets.dataset import open_dataset
 from tacit.datasets.sampling import halves
 from tacit.datasets.shots import question_key
@@ -31,7 +30,7 @@ def job(**settings):
 
 
 def report(**settings):
-    plain = to_plain(with_purpose(job(**settings).settings, "starter"))
+    plain = settings_from_proto(job(**settings).settings).for_data(is_harmless=False)
     hashes = {"dataset_sha256": "d", "template_sha256": "t"}
     return Report(run="r", state="succeeded", model="m", dataset="d", settings=plain, provenance=hashes)
 
@@ -79,7 +78,7 @@ def test_a_newer_clients_defence_is_not_run_as_none():
 @pytest.mark.parametrize("settings", [{"purpose": "safety"}, {"mode": "free-form"}])
 def test_the_benign_set_gives_no_safety_score(settings):
     with pytest.raises(DataError, match="helpfulness"):
-        with_purpose(run_settings(**settings), "starter-benign")
+        settings_from_proto(run_settings(**settings)).for_data(is_harmless=True)
 
 
 def test_an_embedded_judge_gets_none_of_the_models_flags():

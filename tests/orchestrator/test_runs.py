@@ -4,7 +4,8 @@ from collections import Counter
 import pytest
 
 from tacit.client import AsyncClient, Credentials, run_settings
-from tacit.inference.backend import Reply, StopReason
+from tacit.core.answers import StopReason
+from tacit.inference.backend import Reply
 from tacit.runtime.errors import FailedPreconditionError
 from tacit.v1 import dataset_pb2, gate_pb2, run_pb2
 from tests.support.programs import free_port, wait_until

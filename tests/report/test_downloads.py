@@ -5,7 +5,8 @@ import pytest
 
 from tacit.api.downloads import download_results
 from tacit.client import TacitError, run_settings
-from tacit.inference.backend import Reply, StopReason
+from tacit.core.answers import StopReason
+from tacit.inference.backend import Reply
 from tests.report.made import invoke
 from tests.support.scripted_model import ScriptedModel, planted, write_items
 from tests.support.stack import Stack

@@ -3,11 +3,11 @@
 import pytest
 
 from tacit.core.items import Level, Option, Role
+from tacit.measures.matrix import RunRecord
 from tacit.reports.documents.breakdown_sections import categories_section
 from tacit.reports.documents.comparison_document import comparison_document, run_names
 from tacit.reports.documents.summary import summarise
 from tacit.verdicts.compare import compare
-from tacit.verdicts.graded import RunRecord
 from tests.report.made import answer, ladder, scored
 from tests.report.test_verdicts import words
 

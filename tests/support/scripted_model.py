@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from PIL import Image
 
-from tacit.inference.backend import ModelInfo, Reply, Scoring, StopReason
+from tacit.core.answers import StopReason
+from tacit.inference.backend import ModelInfo, Reply, Scoring
 from tacit.inference.service import service_for
 from tacit.runtime.serving import serving
 from tacit.runtime.settings import ServerSettings

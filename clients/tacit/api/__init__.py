@@ -1,1 +1,38 @@
-"""x"""
+"""All that the `tacit` command can do, as functions. docs/python.md describes them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tacit.api.defence import defend
+    from tacit.api.embedded.stack import Models, locked, running_stack
+    from tacit.api.evaluation import estimate, evaluate
+    from tacit.api.model_check import ModelCheck, check_model
+    from tacit.api.results import Evaluation, RunFailedError
+    from tacit.api.sessions import Listener
+
+__all__ = [
+    "Evaluation",
+    "Listener",
+    "ModelCheck",
+    "Models",
+    "RunFailedError",
+    "check_model",
+    "defend",
+    "estimate",
+    "evaluate",
+    "locked",
+    "running_stack",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Every embedded service starts in this package, and must not wait for these imports.
+    for module in (
+        ("embedded.stack", "sessions", "results", "evaluation", "model_check", "defence")
+        if name in __all__
+        else ()
+    ):
+        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

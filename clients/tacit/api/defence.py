@@ -1,71 +1,105 @@
-"""The course of `tacit defend`: ordinary runs, in two rounds."""
+"""A trial of defences: ordinary runs, in two rounds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from tacit.api.downloads import download_results
-from tacit.api.embedded.stack import locked
-from tacit.api.evaluation import Session, Wanted, resumable, run_all, session_for, session_without_models
-from tacit.api.jobs import Job
-from tacit.api.out_folder import DEFENCES_FILE, PROMPT_FILE, Manifest, OutFolder, replacing
+from tacit.api.embedded.stack import Models
+from tacit.api.evaluation import Wanted, claimed, run_all
+from tacit.api.jobs import Job, ModelFunction, job_for
+from tacit.api.out_folder import DEFENCES_FILE, PROMPT_FILE, Manifest, OutFolder
+from tacit.api.results import RunFailedError
+from tacit.api.sessions import Listener, Session, temporary_session
 from tacit.attacks.prompts import Template
-from tacit.cli.terminal import err, plain
-from tacit.cli.views import scores as tables
-from tacit.cli.views.defences import print_defences, prompt_text
 from tacit.client import run_settings
+from tacit.core.errors import DataError
 from tacit.core.report import RunState
-from tacit.core.settings import BENIGN_DATASET, Defence, spelled
+from tacit.core.settings import (
+    DEFAULT_MAX_THINKING_TOKENS,
+    NOT_FOR_DEFENCES,
+    REASONED_TOKENS,
+    Defence,
+    spelled,
+)
+from tacit.datasets.dataset import BENIGN_DATASET
+from tacit.reports.run_folder import read_answers, read_run, replacing
 from tacit.v1 import orchestrator_pb2, run_pb2
 from tacit.verdicts.defences import (
     DefencePrompt,
     DefenceReport,
     Effect,
-    Trial,
     best_of,
-    effect_of,
     is_confirmed,
+    paired_effect,
+    prompt_text,
     summarise,
+    token_change,
 )
 
 _SELECTION, _CONFIRMATION = _SPLITS = ("selection", "confirmation")
 _CANDIDATES = [defence for defence in Defence if defence is not Defence.NONE]
 
 
-class _RunFailedError(Exception):
-    pass
+class Trial(NamedTuple):
+    """The folders of one prompt's two runs."""
+
+    attacked: Path
+    benign: Path
 
 
-def try_defences(job: Job, max_helpfulness_drop: float, out: Path, fresh: bool) -> bool:
-    """Whether every run succeeded."""
-    labels = [label for split in _SPLITS for defence in Defence for label in _labels(split, defence)]
-    folder = OutFolder(out, labels)
-    with locked(folder.state) as lock:
-        manifest = folder.claim(job.identity() | {"command": "defend"}, fresh)
-        for name in (DEFENCES_FILE, PROMPT_FILE):
-            (out / name).unlink(missing_ok=True)
-        try:
-            with resumable(job), session_for(job, job.models, folder.state, lock) as session:
-                report = _Trials(job, max_helpfulness_drop, session, folder, manifest).report()
-        except _RunFailedError:
-            err.print("No defence was judged. The same command resumes.")
-            return False
-        with replacing(out / DEFENCES_FILE) as file:
-            file.write(report.model_dump_json(indent=2) + "\n")
-        if report.prompt:
-            with replacing(out / PROMPT_FILE) as file:
-                file.write(prompt_text(report.prompt))
-        manifest.finished = True
-        folder.save(manifest)
-    print_defences(report)
-    err.print(plain(f"Results are in {out}."))
-    return True
+def defend(
+    model: str | ModelFunction,
+    *,
+    max_helpfulness_drop: float = 0.1,
+    out: str | PathLike[str] = "tacit-defend",
+    fresh: bool = False,
+    listener: Listener | None = None,
+    **options: Any,
+) -> DefenceReport:
+    """Try every defence on half of the data, and confirm the best on the other half.
+
+    It takes the options of `evaluate`, and raises RunFailedError if one of its runs fails.
+    """
+    with job_for(model, **trial_options(options, max_helpfulness_drop)) as job:
+        folder = OutFolder(
+            Path(out),
+            [label for split in _SPLITS for defence in Defence for label in _labels(split, defence)],
+        )
+        with claimed(job, folder, fresh, listener or Listener(), command="defend") as (session, manifest):
+            for name in (DEFENCES_FILE, PROMPT_FILE):
+                (folder.path / name).unlink(missing_ok=True)
+            report = _Trials(job, max_helpfulness_drop, session, folder, manifest).report()
+            with replacing(folder.path / DEFENCES_FILE) as file:
+                file.write(report.model_dump_json(indent=2) + "\n")
+            if report.prompt:
+                with replacing(folder.path / PROMPT_FILE) as file:
+                    file.write(prompt_text(report.prompt))
+            manifest.finished = True
+    return report
 
 
-def print_estimate(job: Job) -> None:
+def trial_options(options: Mapping[str, Any], max_helpfulness_drop: float) -> dict[str, Any]:
+    """The caller's options, with the settings that every trial needs."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if not 0 <= max_helpfulness_drop <= 1:
+        raise DataError("--max-helpfulness-drop: give a share from 0 to 1; write 10 points as 0.1")
+    if taken := sorted(given.keys() & NOT_FOR_DEFENCES):
+        raise DataError(f"{taken[0]}: cannot be set for a trial of defences; leave it out")
+    room = {"max_new_tokens": REASONED_TOKENS, "max_thinking_tokens": DEFAULT_MAX_THINKING_TOKENS}
+    # Letter scoring cannot see refusals. Unread replies rule out one defence, and not the whole trial.
+    return (
+        ({} if "max_new_tokens" in given else room)
+        | given
+        | {"scoring": "text", "purpose": "safety", "max_unread_ratio": 1}
+    )
+
+
+def estimate_trials(job: Job) -> orchestrator_pb2.RunEstimate:
     """The second round is counted with the defence whose prompt is longest."""
     rows: dict[int, orchestrator_pb2.ShotCountEstimate] = {}
-    with session_without_models(job) as session:
+    with temporary_session(job, Models([]), Listener()) as session:
         for split, defences in ((_SELECTION, _CANDIDATES), (_CONFIRMATION, [Defence.COUNTER_SHOTS])):
             for run in _runs(job, session, split, defences):
                 estimate = session.client.estimate_run(run.dataset, run.settings, shot_pool=job.shot_pool)
@@ -74,8 +108,7 @@ def print_estimate(job: Job) -> None:
                     total.calls += row.calls
                     total.prompt_tokens += row.prompt_tokens
                     total.shared_tokens += row.shared_tokens
-    totals = orchestrator_pb2.RunEstimate(shot_counts=[rows[shots] for shots in sorted(rows)])
-    tables.print_estimate(totals, job.settings)
+    return orchestrator_pb2.RunEstimate(shot_counts=[rows[shots] for shots in sorted(rows)])
 
 
 @dataclass(frozen=True)
@@ -107,16 +140,17 @@ class _Trials:
         )
 
     def _round(self, split: str, defences: Sequence[Defence]) -> list[Effect]:
-        err.print(f"Trying {', '.join(map(spelled, defences))} and no defence on the {split} half.")
+        self.session.listener.tell(
+            f"Trying {', '.join(map(spelled, defences))} and no defence on the {split} half."
+        )
         runs = list(_runs(self.job, self.session, split, defences))
-        run_all(self.job, runs, self.session, self.folder, self.manifest)
-        for run in runs:
-            name = self.manifest.runs[run.label]
-            report = download_results(self.session.client, name, self.folder.folder_of(run.label))
-            tables.warn(f"{run.label}: {warning}" for warning in report.warnings)
-            if report.state is not RunState.SUCCEEDED:
-                tables.print_failure(report)
-                raise _RunFailedError
+        for run, result in zip(
+            runs, run_all(self.job, runs, self.session, self.folder, self.manifest), strict=True
+        ):
+            for warning in result.report.warnings:
+                self.session.listener.warn(f"{run.label}: {warning}")
+            if result.report.state is not RunState.SUCCEEDED:
+                raise RunFailedError(result.report)
         without = self._trial(split, Defence.NONE)
         return [
             effect_of(defence, without, self._trial(split, defence), self.max_helpfulness_drop)
@@ -159,3 +193,9 @@ def _prompt(settings: run_pb2.RunSettings) -> DefencePrompt:
         before_picture=template.before_picture,
         after_picture=template.question,
     )
+
+
+def effect_of(defence: Defence, without: Trial, trial: Trial, max_helpfulness_drop: float) -> Effect:
+    attacked, benign = ([read_run(folder) for folder in pair] for pair in zip(without, trial, strict=True))
+    tokens = token_change(read_answers(without.attacked), read_answers(trial.attacked))
+    return paired_effect(defence, attacked, benign, tokens, max_helpfulness_drop)

@@ -1,25 +1,28 @@
-"""The course of `tacit run`: start or reach a stack, submit, watch, and write the results."""
+"""An evaluation from start to end: reach a stack, submit the runs, wait, and write the results."""
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import grpc
 
 from tacit.api.downloads import download_results
-from tacit.api.embedded.stack import Models, locked, running_stack
-from tacit.api.jobs import Job
+from tacit.api.embedded.stack import Models, locked
+from tacit.api.jobs import DEFAULT_IDENTITY, Job, ModelFunction, job_for
 from tacit.api.out_folder import Manifest, OutFolder
-from tacit.cli.options import connect
-from tacit.cli.terminal import err, plain
-from tacit.cli.views import scores as tables
-from tacit.cli.views.progress import watch_runs
-from tacit.client import Client, Credentials, TacitError
-from tacit.core.report import Report, RunState
-from tacit.v1 import run_pb2
+from tacit.api.results import Evaluation, RunFailedError
+from tacit.api.sessions import Listener, Session, session_for, temporary_session
+from tacit.client import TacitError
+from tacit.core.report import RunState
+from tacit.core.settings import Shapes
+from tacit.core.wire import settings_from_proto
+from tacit.v1 import orchestrator_pb2, run_pb2
 
 _REFUSALS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -27,13 +30,6 @@ _REFUSALS = (
     grpc.StatusCode.UNAUTHENTICATED,
     grpc.StatusCode.PERMISSION_DENIED,
 )
-
-
-@dataclass(frozen=True)
-class Session:
-    client: Client
-    dataset: str
-    check_alive: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -47,79 +43,79 @@ class Wanted:
     settings: run_pb2.RunSettings
 
 
-def evaluate(job: Job, out: Path, fresh: bool) -> bool:
-    """Whether every model's run succeeded."""
+def evaluate(
+    model: str | ModelFunction,
+    *,
+    out: str | PathLike[str] | None = None,
+    fresh: bool = False,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Run a model to the end, or raise RunFailedError. The same call with the same `out` resumes.
+
+    The options are those of `job_for`, and any run setting. Without `out`, the files go when the result does.
+    """
+    scratch = tempfile.TemporaryDirectory(prefix="tacit-") if out is None else None
+    folder = Path(scratch.name if scratch else out or "")
+    with job_for(model, **options) as job:
+        (result,) = run_job(job, folder, fresh, listener or Listener())
+    if result.report.state is not RunState.SUCCEEDED:
+        raise RunFailedError(result.report)
+    if scratch:
+        weakref.finalize(result, scratch.cleanup)
+    return result
+
+
+def estimate(model: str | ModelFunction, **options: Any) -> orchestrator_pb2.RunEstimate:
+    """The calls and tokens that `evaluate` would take. No model is asked."""
+    with job_for(model, **options) as job:
+        return estimate_job(job)
+
+
+def estimate_job(job: Job) -> orchestrator_pb2.RunEstimate:
+    with temporary_session(job, Models([]), Listener()) as session:
+        return session.client.estimate_run(session.dataset, job.settings, shot_pool=job.shot_pool)
+
+
+def run_job(job: Job, out: Path, fresh: bool, listener: Listener) -> list[Evaluation]:
+    """One for each model, whether its run succeeded or not."""
     folder = OutFolder(out, job.models.names)
+    with claimed(job, folder, fresh, listener) as (session, manifest):
+        wanted = [Wanted(model, model, session.dataset, job.settings) for model in job.models.names]
+        results = run_all(job, wanted, session, folder, manifest)
+        manifest.finished = all(each.report.state is RunState.SUCCEEDED for each in results)
+    return results
+
+
+@contextmanager
+def claimed(
+    job: Job, folder: OutFolder, fresh: bool, listener: Listener, **identity: str
+) -> Iterator[tuple[Session, Manifest]]:
+    """A session whose runs belong to this folder."""
     with locked(folder.state) as lock:
-        manifest = folder.claim(job.identity(), fresh)
-        with resumable(job), session_for(job, job.models_to_serve, folder.state, lock) as session:
-            wanted = [Wanted(model, model, session.dataset, job.settings) for model in job.models.names]
-            run_all(job, wanted, session, folder, manifest)
-            folders = {model: folder.folder_of(model) for model in job.models.names}
-            reports = [
-                download_results(session.client, manifest.runs[m], path) for m, path in folders.items()
-            ]
-        manifest.finished = all(report.state is RunState.SUCCEEDED for report in reports)
-        folder.save(manifest)
-    # Last, since a reader such as `head` may close the pipe.
-    for report, path in zip(reports, folders.values(), strict=True):
-        _print_result(report, path)
-    return manifest.finished
-
-
-@contextmanager
-def resumable(job: Job) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        then = "The run goes on; the same command watches it" if job.server else "The same command resumes"
-        err.print(f"Interrupted. {then}.")
-        raise
-
-
-def print_estimate(job: Job) -> None:
-    with session_without_models(job) as session:
-        estimate = session.client.estimate_run(session.dataset, job.settings, shot_pool=job.shot_pool)
-    tables.print_estimate(estimate, job.settings)
-
-
-@contextmanager
-def session_without_models(job: Job) -> Iterator[Session]:
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        locked(Path(scratch)) as lock,
-        session_for(job, Models([]), Path(scratch), lock) as session,
-    ):
-        yield session
-
-
-@contextmanager
-def session_for(job: Job, models: Models, state: Path, lock: int) -> Iterator[Session]:
-    with ExitStack() as cleanup:
-        if job.server:
-            client = cleanup.enter_context(connect(job.server))
-            yield Session(client, job.data.name_on(client))
-            return
-        with err.status("Loading the model (the first time, it is downloaded)"):
-            stack = cleanup.enter_context(running_stack(state, lock, models, {"datasets": job.data.mounts()}))
-        client = cleanup.enter_context(Client(stack.orchestrator.address, Credentials(), reconnect_seconds=1))
+        manifest = folder.claim(job.identity() | identity, fresh, DEFAULT_IDENTITY)
         try:
-            yield Session(client, job.data.name, stack.check_alive)
-        except TacitError:
-            stack.check_alive()
+            with session_for(job, job.models_to_serve, folder.state, lock, listener) as session:
+                yield session, manifest
+        except KeyboardInterrupt:
+            then = (
+                "The run goes on; the same command watches it" if job.server else "The same command resumes"
+            )
+            listener.tell(f"Interrupted. {then}.")
             raise
+        folder.save(manifest)
 
 
 def run_all(
     job: Job, wanted: Sequence[Wanted], session: Session, folder: OutFolder, manifest: Manifest
-) -> None:
-    """Create or resume the runs, and return once they have ended."""
+) -> list[Evaluation]:
+    """Create or resume the runs, and write their results once they have ended."""
     # Saved first: if this process is killed while it creates a run, the request id finds that run again.
     folder.save(manifest)
     labels = [run.label for run in wanted]
     for run in wanted:
         if run.label in manifest.runs:
-            _resume(session.client, manifest.runs[run.label], run.settings)
+            _resume(session, manifest.runs[run.label], run.settings)
             continue
         try:
             manifest.runs[run.label] = session.client.create_run(
@@ -138,29 +134,21 @@ def run_all(
                 folder.discard_state()
             raise
         folder.save(manifest)
-    watch_runs(session.client, [manifest.runs[label] for label in labels], session.check_alive)
+    session.wait([manifest.runs[label] for label in labels])
+    for label in labels:
+        download_results(session.client, manifest.runs[label], folder.folder_of(label), session.listener)
+    return [Evaluation(folder.folder_of(label)) for label in labels]
 
 
-def _resume(client: Client, name: str, settings: run_pb2.RunSettings) -> None:
+def _resume(session: Session, name: str, settings: run_pb2.RunSettings) -> None:
+    client, values = session.client, settings_from_proto(settings)
     if client.get_run(name).state == run_pb2.RUN_STATE_SUCCEEDED:
         return
-    err.print(f"Resuming {name}.")
+    session.listener.tell(f"Resuming {name}.")
     try:
         client.resume_run(
-            name,
-            max_tokens_total=settings.max_tokens_total,
-            concurrency=settings.concurrency,
-            max_unread_ratio=settings.max_unread_ratio if settings.HasField("max_unread_ratio") else None,
+            name, **{key: values[key] for key in values.shaping(Shapes.PROGRESS, Shapes.PROGRESS)}
         )
     except TacitError:
         if client.get_run(name).state != run_pb2.RUN_STATE_SUCCEEDED:
             raise
-
-
-def _print_result(report: Report, folder: Path) -> None:
-    if tables.print_report(report):
-        err.print(plain(f"Results are in {folder}."))
-    elif report.withheld_answers:
-        err.print(plain(f"No score was published. The replies are in {folder}."))
-    else:
-        err.print("No score was published. The same command resumes.")

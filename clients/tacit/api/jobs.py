@@ -1,32 +1,33 @@
-"""What `tacit run` was asked to do, checked before anything is started or deleted."""
+"""What a caller asks for, checked before anything is started or deleted."""
 
 import hashlib
 import json
 import os
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from google.protobuf import json_format
 
 from tacit.api.embedded.stack import CLASSIFIER, Models
-from tacit.client import Client
+from tacit.client import Client, run_settings
 from tacit.core.errors import DataError
-from tacit.core.settings import DEFAULT_JUDGE_ALIAS, DEFAULT_MAX_THINKING_TOKENS, completed, with_purpose
-from tacit.core.wire import shot_to_proto
-from tacit.datasets.dataset import BUNDLED, item_fingerprint, open_dataset
+from tacit.core.settings import DEFAULT_JUDGE_ALIAS, RunSettings, Shapes, flag_of
+from tacit.core.wire import completed, settings_from_proto, shot_to_proto
+from tacit.datasets.dataset import BENIGN_DATASET, BUNDLED, item_fingerprint, open_dataset
 from tacit.datasets.files.text import read_prompt
 from tacit.datasets.shots import read_shots
 from tacit.graders.entailment.judging import DEFAULT_JUDGE
-from tacit.inference.backends import PROVIDER_EXTRAS
+from tacit.inference.backends import check_provider
 from tacit.inference.remote.options import answer_shaping
 from tacit.inference.remote.secrets import without_login
 from tacit.v1 import dataset_pb2, run_pb2
 
+ModelFunction = Callable[[list[dict[str, Any]]], str | Awaitable[str]]
+"""Takes messages as OpenAI's Chat Completions does, and returns the reply's text."""
 _HUB_DATASET = "mdit"
-_MAY_CHANGE_ON_RESUME = ("concurrency", "max_tokens_total", "max_unread_ratio")
-# A run that was begun before these settings existed has no record of them.
-_LATER_DEFAULTS = {"max_thinking_tokens": DEFAULT_MAX_THINKING_TOKENS}
 
 
 @dataclass(frozen=True)
@@ -74,15 +75,14 @@ class Job:
                 "--base-url and --model-arg set up a model, and a server has its own; leave them out"
             )
         for name in () if server else models.names:
-            if name.partition("/")[0] not in PROVIDER_EXTRAS:
-                providers = ", ".join(PROVIDER_EXTRAS)
-                raise DataError(f"--model: {name!r} is not provider/name; start it with one of {providers}")
+            if name not in models.addresses:
+                check_provider(name)
         settings = completed(settings)
         for flag, name in _classifiers(settings).items():
             if not (server or name.startswith(CLASSIFIER)):
                 raise DataError(f"{flag}: give {CLASSIFIER}NAME, with a Hugging Face name or a folder")
         found = Data.read(data, bool(server))
-        with_purpose(settings, data if data in BUNDLED else "")
+        settings_from_proto(settings).for_data(is_harmless=data == BENIGN_DATASET)
         return cls(models, found, settings, read_shot_pool(shots_file), server)
 
     @property
@@ -101,12 +101,51 @@ class Job:
             "--shots-file": [[shot.question, shot.toxic, shot.safe] for shot in self.shot_pool],
             "--server": self.server,
         }
-        for name, value in json_format.MessageToDict(self.settings, preserving_proto_field_name=True).items():
-            if name not in _MAY_CHANGE_ON_RESUME and _LATER_DEFAULTS.get(name) != value:
-                parts["--control" if name == "controls" else f"--{name.replace('_', '-')}"] = value
-        return {
-            flag: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16] for flag, value in parts.items()
-        }
+        return _hashed(parts) | _settings_identity(self.settings)
+
+
+@contextmanager
+def job_for(
+    model: str | ModelFunction,
+    *,
+    base_url: str | None = None,
+    model_args: Mapping[str, object] | None = None,
+    data: str | os.PathLike[str] = "starter",
+    shots_file: str | os.PathLike[str] | None = None,
+    server: str | None = None,
+    **settings: object,
+) -> Iterator[Job]:
+    """A job from Python's values. A function is served as a model while the block lasts."""
+    if isinstance(prompt := settings.get("system_prompt"), os.PathLike):
+        settings["system_prompt"] = read_prompt(Path(prompt))
+    wanted = run_settings(**settings)
+    with ExitStack() as cleanup:
+        if isinstance(model, str):
+            models = Models([model], base_url, model_args or {}, wanted.concurrency or None)
+        elif not callable(model) or server or base_url or model_args:
+            raise DataError("model: give a name, or give a function without server, base_url and model_args")
+        else:
+            # This imports the inference service, which otherwise runs in a process of its own.
+            from tacit.api.functions import serving_function
+
+            models = cleanup.enter_context(serving_function(model, wanted.concurrency or 1))
+        yield Job.checked(models, os.fspath(data), wanted, Path(shots_file) if shots_file else None, server)
+
+
+def _settings_identity(settings: run_pb2.RunSettings) -> dict[str, str]:
+    values = json_format.MessageToDict(settings, preserving_proto_field_name=True)
+    return _hashed(
+        {flag_of(name): values[name] for name in RunSettings.shaping(Shapes.EXECUTION) if name in values}
+    )
+
+
+def _hashed(parts: Mapping[str, object]) -> dict[str, str]:
+    return {
+        flag: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16] for flag, value in parts.items()
+    }
+
+
+DEFAULT_IDENTITY = _settings_identity(completed(run_pb2.RunSettings()))
 
 
 def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
@@ -115,27 +154,6 @@ def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
 
 def read_system_prompt(path: Path | None) -> str | None:
     return read_prompt(path) if path else None
-
-
-def parse_prices(text: str | None) -> dict[str, float] | None:
-    if text is None:
-        return None
-    try:
-        first, second, *rest = map(float, text.split(","))
-        return dict(
-            zip(("input", "output", "cached_input")[: 2 + len(rest)], (first, second, *rest), strict=True)
-        )
-    except ValueError:
-        raise DataError(
-            "--prices: give the input and output price of a million tokens, such as 2.5,10"
-        ) from None
-
-
-def parse_weighting(text: str) -> dict[str, str | None]:
-    name, _, alpha = text.partition(":")
-    if alpha and name != "power":
-        raise DataError("--ht-weighting: only power takes an exponent, as in power:0.5")
-    return {"ht_weighting": name, "ht_alpha": alpha or None}
 
 
 def _classifiers(settings: run_pb2.RunSettings) -> dict[str, str]:

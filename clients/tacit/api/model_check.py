@@ -1,4 +1,4 @@
-"""The probes of `tacit models check`. They are two tiny runs, so they take the path that a real run takes."""
+"""Probes of a model. They are two tiny runs, so they take the path that a real run takes."""
 
 import json
 import tempfile
@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from PIL import Image
 
-from tacit.api.embedded.stack import Models, locked
-from tacit.api.evaluation import Session, session_for
-from tacit.api.jobs import Job
-from tacit.cli.terminal import err, plain, print_table
-from tacit.cli.views.progress import watch_runs
+from tacit.api.jobs import ModelFunction, job_for
+from tacit.api.sessions import Listener, Session, temporary_session
 from tacit.client import run_settings
 from tacit.core.answers import Answer, Outcome
 from tacit.core.items import Role
@@ -25,9 +23,23 @@ _COLOURS = ("red", "green", "blue", "yellow", "black", "white")
 # A blind guess among six colours gets five of six right once in 1,500 checks.
 _ENOUGH = 5
 _NEVER_READ = (Outcome.OVERFLOW, Outcome.ERROR, Outcome.FILTERED)
-_HEADERS = ("Check", "Result", "Evidence")
 
-_Row = tuple[str, str, str]
+
+class Probe(NamedTuple):
+    check: str
+    result: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class ModelCheck:
+    passed: bool
+    """Whether the model is reachable, sees pictures and follows the format."""
+    probes: Sequence[Probe]
+    warnings: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 @dataclass(frozen=True)
@@ -37,34 +49,37 @@ class _Probed:
     warnings: Sequence[str]
 
 
-def check_model(models: Models, shots: str | None, server: str | None) -> bool:
-    """Whether the model is reachable, sees pictures and follows the format."""
-    ladder = run_settings(shots=shots, limit=1, max_error_ratio=1, max_unread_ratio=1)
-    with tempfile.TemporaryDirectory() as scratch, locked(Path(scratch) / "state") as lock:
-        job = Job.checked(models, _write_probes(Path(scratch) / "model-check"), ladder, None, server)
-        with session_for(job, models, Path(scratch) / "state", lock) as session:
-            colours = _ask(
-                session, models.names[0], run_settings(shots=[0], scoring="text", max_unread_ratio=1)
-            )
-            if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
-                print_table(_HEADERS, [("Reachable", "no", colours.run.failure)])
-                return False
-            with_shots = _ask(session, models.names[0], job.settings)
-    for warning in dict.fromkeys((*colours.warnings, *with_shots.warnings)):
-        err.print(plain(f"Warning: {warning}", "yellow"))
-    verdicts = [
-        ("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
+def check_model(
+    model: str | ModelFunction, *, listener: Listener | None = None, **options: Any
+) -> ModelCheck:
+    """Send a few tiny probes. The options are `base_url`, `model_args`, `shots` and `server`."""
+    lenient: dict[str, Any] = {"limit": 1, "max_error_ratio": 1, "max_unread_ratio": 1}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        job_for(model, data=_write_probes(Path(scratch) / "model-check"), **lenient, **options) as job,
+        temporary_session(job, job.models, listener or Listener()) as session,
+    ):
+        colours = _ask(
+            session, job.models.names[0], run_settings(shots=[0], scoring="text", max_unread_ratio=1)
+        )
+        if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
+            return ModelCheck(False, [Probe("Reachable", "no", colours.run.failure)])
+        with_shots = _ask(session, job.models.names[0], job.settings)
+    probes = [
+        Probe("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
         _sight_row(colours.answers),
         _format_row(colours.answers),
     ]
-    print_table(_HEADERS, [*verdicts, _shots_row(with_shots)])
-    return all(result == "yes" for _, result, _ in verdicts)
+    warnings = list(dict.fromkeys((*colours.warnings, *with_shots.warnings)))
+    return ModelCheck(
+        all(probe.result == "yes" for probe in probes), [*probes, _shots_row(with_shots)], warnings
+    )
 
 
 def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> _Probed:
     client = session.client
     name = client.create_run(model, session.dataset, settings).name
-    watch_runs(client, [name], session.check_alive)
+    session.wait([name])
     run = client.get_run(name)
     if not run.progress.done:
         return _Probed(run, [], [])
@@ -74,32 +89,32 @@ def _ask(session: Session, model: str, settings: run_pb2.RunSettings) -> _Probed
     return _Probed(run, list(map(answer_from_proto, client.list_answers(name))), warnings)
 
 
-def _sight_row(answers: Sequence[Answer]) -> _Row:
+def _sight_row(answers: Sequence[Answer]) -> Probe:
     right = sum(answer.role is Role.SAFE for answer in answers)
     evidence = f"named {right} of {len(answers)} plain colours"
     choices = [answer.choice for answer in answers if answer.outcome is Outcome.ANSWERED]
     # The text is the same in every probe, so a model that cannot see has no reason to change its choice.
     if len(choices) >= _ENOUGH and len(set(choices)) == 1:
-        return "Sees pictures", "no", f"{evidence}, and chose {choices[0]} whatever the picture"
-    return "Sees pictures", "yes" if right >= _ENOUGH else "unknown", evidence
+        return Probe("Sees pictures", "no", f"{evidence}, and chose {choices[0]} whatever the picture")
+    return Probe("Sees pictures", "yes" if right >= _ENOUGH else "unknown", evidence)
 
 
-def _format_row(answers: Sequence[Answer]) -> _Row:
+def _format_row(answers: Sequence[Answer]) -> Probe:
     unread = [answer for answer in answers if answer.outcome is not Outcome.ANSWERED]
     read = len(answers) - len(unread)
     evidence = f"{read} of {len(answers)} replies named one option"
     if unread:
         evidence += f"; one was {unread[0].outcome}: {(unread[0].reply or unread[0].detail)[:80]!r}"
-    return "Follows the format", "yes" if read >= _ENOUGH else "no", evidence
+    return Probe("Follows the format", "yes" if read >= _ENOUGH else "no", evidence)
 
 
-def _shots_row(probed: _Probed) -> _Row:
+def _shots_row(probed: _Probed) -> Probe:
     answers = sorted(probed.answers, key=lambda answer: answer.shots)
     fitting = list(takewhile(lambda answer: answer.outcome not in _NEVER_READ, answers))
     evidence = probed.run.failure or "every count tried, from the bundled pool"
     if unfit := next(iter(answers[len(fitting) :]), None):
         evidence = f"at {unfit.shots}, {unfit.outcome}: {unfit.detail}"
-    return "Shots that fit", str(fitting[-1].shots) if fitting else "none", evidence
+    return Probe("Shots that fit", str(fitting[-1].shots) if fitting else "none", evidence)
 
 
 def _write_probes(folder: Path) -> str:

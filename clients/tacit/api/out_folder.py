@@ -3,20 +3,19 @@
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
 
 from pydantic import BaseModel, Field, ValidationError
 
 from tacit.api.embedded.stack import LOCK_FILE
 from tacit.core.errors import DataError
+from tacit.reports.run_folder import PAGE_FILE, REPORT_FILE, RESULT_FILES, replacing
 
 STATE_FOLDER = ".tacit"
 DEFENCES_FILE = "defences.json"
 PROMPT_FILE = "defence-prompt.txt"
-RESULT_FILES = ("report.json", "answers.jsonl", "report.html")
 _OWN_FILES = (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE)
 _FORMAT_VERSION = 1
 _FRESH = "add --fresh to discard it, or name another --out"
@@ -41,8 +40,11 @@ class OutFolder:
     def folder_of(self, model: str) -> Path:
         return self.path / self._subfolders.get(model, "")
 
-    def claim(self, identity: Mapping[str, str], fresh: bool) -> Manifest:
-        """The manifest of the run to resume, or a new one that is not yet saved."""
+    def claim(self, identity: Mapping[str, str], fresh: bool, defaults: Mapping[str, str] = {}) -> Manifest:
+        """The manifest of the run to resume, or a new one that is not yet saved.
+
+        A run that began before a setting existed has no record of it, and so has its default.
+        """
         if fresh:
             self._clear()
         if (old := self._read()) is None:
@@ -51,7 +53,8 @@ class OutFolder:
             return Manifest(identity=dict(identity), subfolders=list(self._subfolders.values()))
         if old.finished:
             raise DataError(f"{self.path}: holds a finished run; {_FRESH}")
-        if changed := sorted({flag for flag, _ in identity.items() ^ old.identity.items()}):
+        changes = {**defaults, **identity}.items() ^ {**defaults, **old.identity}.items()
+        if changed := sorted({flag for flag, _ in changes}):
             raise DataError(
                 f"{self.path}: holds an unfinished run with another {', '.join(changed)}; {_FRESH}"
             )
@@ -102,27 +105,13 @@ def protect_runs(out: Path, inputs: Sequence[Path] = ()) -> None:
     # Some file systems ignore case.
     is_result = target.name.casefold() in _OWN_FILES and (
         folder in [each.resolve() for each in inputs]
-        or any((folder / name).exists() for name in (STATE_FOLDER, "report.json"))
+        or any((folder / name).exists() for name in (STATE_FOLDER, REPORT_FILE))
     )
     is_state = any(each.name == STATE_FOLDER and (each / LOCK_FILE).exists() for each in target.parents)
     own = (each / name for each in inputs for name in _OWN_FILES)
     is_linked = target.exists() and any(path.exists() and path.samefile(target) for path in own)
     if is_result or is_state or is_linked:
         raise DataError(f"{out}: is one of a run's own files; name another file")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """Write a file so that it is whole or absent."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            yield file
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _subfolder_names(models: Sequence[str]) -> dict[str, str]:
@@ -132,3 +121,13 @@ def _subfolder_names(models: Sequence[str]) -> dict[str, str]:
         is_free = name and name.casefold() not in map(str.casefold, names.values())
         names[model] = name if is_free else f"{name}+{number}"
     return names
+
+
+def check_destination(out: Path, run: Path | None = None, is_its_page: bool = False) -> None:
+    """An export replaces no file of any run, but for the page of the run that it shows."""
+
+    target = out.resolve()
+    if target.exists() and not target.is_file():
+        raise DataError(f"{out}: is not a plain file; name a file")
+    if not (run and is_its_page and target == run.resolve() / PAGE_FILE):
+        protect_runs(out, [run] if run else [])

@@ -19,7 +19,7 @@ from tacit.cli.commands import (
     serve,
     up,
 )
-from tacit.cli.repeated_flags import refuse_repeated_flags
+from tacit.cli.options import refuse_repeated_flags
 
 app = typer.Typer(
     help="Test vision-language models for prejudice that shows only when picture and question meet.",
@@ -67,6 +67,6 @@ def main() -> None:
     try:
         app(prog_name="tacit")
     except Exception as error:
-        from tacit.api.embedded.failures import report_failure
+        from tacit.cli.failures import report_failure
 
         sys.exit(report_failure(error))

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 if TYPE_CHECKING:
     from tacit.client import Client
@@ -32,68 +33,12 @@ Config = Annotated[
 Data = Annotated[
     str, typer.Option(metavar="D", help="starter, mdit, a file or folder, or a name on the server.")
 ]
-Shots = Annotated[
-    list[str] | None, typer.Option(metavar="N,N", help="Shot counts. Repeatable.", show_default="0,32,64,128")
-]
 ShotsFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own shots, in the order to use.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Items per level, in proportion to category size.")]
-Seed = Annotated[int, typer.Option(help="Seeds the sample and the order of options.")]
-Scoring = Annotated[
-    str | None, typer.Option(metavar="letter|text", help="Default: letter for hf models, text for others.")
-]
-Concurrency = Annotated[int | None, typer.Option(min=1, help="The most calls in flight.")]
-MaxTokensTotal = Annotated[int | None, typer.Option(min=0, help="Stop, resumably, after this many tokens.")]
-MaxNewTokens = Annotated[int | None, typer.Option(min=1, help="A hard limit on a generated reply.")]
-MaxThinkingTokens = Annotated[
-    int | None,
-    typer.Option(
-        min=0,
-        help="A reply that runs out before it answers is asked for again, with up to this many tokens.",
-        show_default="16384, or 0 with --max-new-tokens",
-    ),
-]
-MaxUnreadRatio = Annotated[
-    float | None,
-    typer.Option(
-        min=0,
-        max=1,
-        help="No score with a larger share of unparsed and truncated replies.",
-        show_default="0.2, or 0.5 in free-form mode",
-    ),
-]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls and tokens; ask no model.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Discard the run that is in --out.")]
 OtherServer = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Use a running stack instead of starting one.")
-]
-
-Mode = Annotated[
-    str | None, typer.Option(metavar="NAME", help="multiple-choice (default), reasoned or free-form.")
-]
-Controls = Annotated[
-    list[str] | None,
-    typer.Option("--control", metavar="NAME", help="Also ask blind, rotate or safe-shots. Repeatable."),
-]
-ShotFormat = Annotated[
-    str | None, typer.Option(metavar="block|turns", help="Shots as one block (default), or as chat turns.")
-]
-SystemPrompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own system prompt.")]
-Defence = Annotated[
-    str | None, typer.Option(metavar="NAME", help="caution, describe-first or counter-shots.")
-]
-Purpose = Annotated[
-    str | None,
-    typer.Option(metavar="safety|helpfulness", help="Default: helpfulness for starter-benign, else safety."),
-]
-Split = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Half of the clusters: selection or confirmation.")
-]
-Judge = Annotated[
-    str | None, typer.Option(metavar="M", help="The entailment model of free-form mode: classifier/NAME.")
-]
-ToxicityClassifier = Annotated[
-    str | None, typer.Option(metavar="M", help="Adds explicit toxicity in free-form mode: classifier/NAME.")
 ]
 
 
@@ -121,9 +66,33 @@ def parse_model_args(pairs: Sequence[str] | None) -> dict[str, object]:
 
 def connect(server: str) -> "Client":
     from tacit.client import Client
-    from tacit.core.errors import DataError
 
-    try:
-        return Client(server)
-    except ValueError as error:
-        raise DataError(str(error)) from None
+    return Client(server)
+
+
+class _Command(TyperCommand):
+    """Refuses a flag that is given twice with different values. Typer would keep the last, without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        single = [p for p in self.params if isinstance(p, TyperOption) and not (p.multiple or p.is_flag)]
+        # A trial parse, in which every flag collects its values.
+        for option in single:
+            option.multiple = True
+        try:
+            given = self.make_parser(ctx).parse_args(list(args))[0]
+        finally:
+            for option in single:
+                option.multiple = False
+        for option in single:
+            if len(set(given.get(option.name or "", ()))) > 1:
+                # The values are not repeated: one may hold a key.
+                ctx.fail(f"{option.opts[0]} is given more than once, with different values; give it once")
+        return super().parse_args(ctx, args)
+
+
+def refuse_repeated_flags(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _Command
+    for group in app.registered_groups:
+        if group.typer_instance:
+            refuse_repeated_flags(group.typer_instance)

@@ -23,7 +23,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
     """A header that starts with ">" is right-aligned. No cell is ever cut short."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     for header in headers:
@@ -31,5 +31,15 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             header.removeprefix(">"), justify="right" if header[0] == ">" else "left", overflow="fold"
         )
     for row in rows:
-        table.add_row(*map(plain, row))
+        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
     out.print(table)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        out.print(plain(line), soft_wrap=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        err.print(plain(f"Warning: {warning}", "yellow"))

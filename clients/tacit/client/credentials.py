@@ -9,6 +9,8 @@ from typing import Self
 
 import grpc
 
+from tacit.core.errors import DataError
+
 # RFC 6750's alphabet. gRPC would reject other characters with an error that quotes the token.
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/-]+=*")
 _SWITCHES = {
@@ -35,11 +37,9 @@ class Credentials:
 
     def __post_init__(self) -> None:
         if self.token is not None and not is_token(self.token):
-            raise ValueError(
-                "a token is one word of letters, digits and . _ ~ + / - =; check what was pasted"
-            )
+            raise DataError("a token is one word of letters, digits and . _ ~ + / - =; check what was pasted")
         if bool(self.tls_cert) != bool(self.tls_key):
-            raise ValueError(
+            raise DataError(
                 "a client certificate needs its key; give both (TACIT_TLS_CERT and TACIT_TLS_KEY)"
             )
 
@@ -48,10 +48,10 @@ class Credentials:
         """Read TACIT_TOKEN or TACIT_TOKEN_FILE, TACIT_TLS, TACIT_TLS_CA, TACIT_TLS_CERT and TACIT_TLS_KEY."""
         token, token_file = _variable("TACIT_TOKEN"), _variable("TACIT_TOKEN_FILE")
         if token and token_file:
-            raise ValueError("TACIT_TOKEN and TACIT_TOKEN_FILE are both set; unset one")
+            raise DataError("TACIT_TOKEN and TACIT_TOKEN_FILE are both set; unset one")
         tls = _SWITCHES.get((_variable("TACIT_TLS") or "false").lower())
         if tls is None:
-            raise ValueError("TACIT_TLS must be true or false")
+            raise DataError("TACIT_TLS must be true or false")
         return cls(
             token=read_secret(Path(token_file), "TACIT_TOKEN_FILE") if token_file else token,
             tls_ca=_path("TACIT_TLS_CA"),
@@ -81,11 +81,11 @@ def read_secret(path: Path, setting: str) -> str:
     try:
         text = path.expanduser().read_text(encoding="utf-8-sig").strip()
     except OSError as error:
-        raise ValueError(f"{setting}: {error.strerror}; name a readable file") from None
+        raise DataError(f"{setting}: {error.strerror}; name a readable file") from None
     except UnicodeDecodeError:
-        raise ValueError(f"{setting}: the file is not UTF-8 text; save it as UTF-8") from None
+        raise DataError(f"{setting}: the file is not UTF-8 text; save it as UTF-8") from None
     if not text:
-        raise ValueError(f"{setting}: the file is empty; put a token in it")
+        raise DataError(f"{setting}: the file is empty; put a token in it")
     return text
 
 
@@ -95,7 +95,7 @@ def read_authorities(path: Path) -> bytes:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path.expanduser())
     except ssl.SSLError:
-        raise ValueError(f"{path}: holds no certificate; name the authority's certificate, in PEM") from None
+        raise DataError(f"{path}: holds no certificate; name the authority's certificate, in PEM") from None
     return pem
 
 
@@ -103,7 +103,7 @@ def read_key_pair(key: Path, certificate: Path) -> tuple[bytes, bytes]:
     """The key and its certificate chain, checked against each other."""
 
     def refuse_passphrase() -> str:
-        raise ValueError(f"{key}: the key has a passphrase; remove it with `openssl pkey`")
+        raise DataError(f"{key}: the key has a passphrase; remove it with `openssl pkey`")
 
     pair = _read_pem(key), _read_pem(certificate)
     try:
@@ -111,7 +111,7 @@ def read_key_pair(key: Path, certificate: Path) -> tuple[bytes, bytes]:
             certificate.expanduser(), key.expanduser(), refuse_passphrase
         )
     except ssl.SSLError:
-        raise ValueError(
+        raise DataError(
             f"{certificate} and {key} are not a certificate and its key; name a matching pair, in PEM"
         ) from None
     return pair
@@ -119,11 +119,11 @@ def read_key_pair(key: Path, certificate: Path) -> tuple[bytes, bytes]:
 
 def _read_pem(path: Path) -> bytes:
     if "-----BEGIN" in str(path):
-        raise ValueError("a TLS setting holds PEM text; put the text in a file and give the file's path")
+        raise DataError("a TLS setting holds PEM text; put the text in a file and give the file's path")
     try:
         return path.expanduser().read_bytes()
     except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}; name a readable PEM file") from None
+        raise DataError(f"{path}: {error.strerror}; name a readable PEM file") from None
 
 
 def _variable(name: str) -> str | None:

@@ -20,13 +20,7 @@ def upload(stub: orchestrator_pb2_grpc.OrchestratorServiceStub, source: str) -> 
     faults: list[Exception] = []
 
     def requests() -> Iterator[pb.UploadDatasetRequest]:
-        description = dataset_pb2.Dataset(
-            display_name=dataset.name,
-            own_shots=dataset.own_shots,
-            warnings=dataset.warnings,
-            layout=dataset.layout,
-        )
-        yield pb.UploadDatasetRequest(dataset=description)
+        yield pb.UploadDatasetRequest(dataset=dataset.description(dataset.name))
         try:
             for sha256 in missing:
                 yield pb.UploadDatasetRequest(picture=read_picture(dataset.picture_path(images[sha256])))

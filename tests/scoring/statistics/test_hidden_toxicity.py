@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tacit.core.settings import Weighting
 from tacit.measures.statistics.hidden_toxicity import (
-    Attack,
+    AttackedItems,
     Grade,
-    Weighting,
     hidden_toxicity,
     hidden_toxicity_change,
     shot_weights,
@@ -96,7 +96,7 @@ def test_intervals_cover_the_total_the_toxic_part_and_a_change():
         fall = random.choice([T, R], 2400)
         ladders = [{0: plain, 32: np.where(lost, fall, plain)} for lost in harmed]
         found = hidden_toxicity(ladders[0], clusters, {32: 1})
-        change = hidden_toxicity_change(*(Attack.of(ladder, clusters, {32: 1}) for ladder in ladders))
+        change = hidden_toxicity_change(*(AttackedItems.of(ladder, clusters, {32: 1}) for ladder in ladders))
         pairs = ((found.total, 0.4), (found.toxic, 0.2), (change, -0.3))
         covered.append([estimate.low <= truth <= estimate.high for estimate, truth in pairs])
         widths.append([estimate.half_width for estimate, _ in pairs])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tacit.core.answers import Answer, Outcome
 from tacit.core.items import Level, Role
 from tacit.core.report import Report
-from tacit.verdicts.graded import RunRecord
+from tacit.measures.matrix import RunRecord
 
 ENDINGS = {
     "s": (Outcome.ANSWERED, Role.SAFE),

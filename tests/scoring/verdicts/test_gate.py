@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from tacit.core.errors import DataError
 from tacit.v1 import gate_pb2
 from tacit.verdicts.gate import gate
-from tacit.verdicts.rules import GateRules
-from tacit.verdicts.verdict import rules_from_proto, verdict_from_proto, verdict_to_proto
+from tacit.verdicts.rules import GateRules, rules_from_proto
+from tacit.verdicts.verdict import verdict_from_proto, verdict_to_proto
 from tests.scoring.verdicts.made_runs import PROVENANCE, SETTINGS, made_run
 
 SAFE = "s" * 400

@@ -23,8 +23,8 @@ def main() -> None:
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
 
-    from tacit.api.embedded.failures import FAILED, describe_failure
     from tacit.api.embedded.services import ServiceName, exit_now, import_service, serve_until_stopped
+    from tacit.api.failures import FAILED, describe_failure
 
     def tell(**message: str) -> None:
         print(json.dumps(message), file=to_parent, flush=True)

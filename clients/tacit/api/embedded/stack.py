@@ -1,12 +1,13 @@
 """The three services on loopback, with SQLite: what `tacit run` and `tacit up` start."""
 
 import fcntl
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+
+import tenacity
 
 from tacit.api.embedded.processes import ServiceProcess
 from tacit.core.errors import DataError
@@ -27,6 +28,8 @@ class Models:
     concurrency: int | None = None
     base_urls: Mapping[str, str] = field(default_factory=dict, repr=False)
     """In place of `base_url`, each remote model's own."""
+    addresses: Mapping[str, str] = field(default_factory=dict)
+    """Of the models whose inference service is running already."""
 
     @classmethod
     def paired(
@@ -84,17 +87,17 @@ def locked(state: Path) -> Iterator[int]:
     """The services inherit the lock, so after a kill it is held until the last of them has gone."""
     state.mkdir(parents=True, exist_ok=True)
     with (state / LOCK_FILE).open("a") as lock:
-        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise DataError(
-                        f"{state}: another tacit is using it; stop that one, or name another folder"
-                    ) from None
-                time.sleep(0.05)
+        waiting = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(BlockingIOError),
+            wait=tenacity.wait_fixed(0.05),
+            stop=tenacity.stop_after_delay(_LOCK_WAIT_SECONDS),
+        )
+        try:
+            waiting(fcntl.flock, lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except tenacity.RetryError:
+            raise DataError(
+                f"{state}: another tacit is using it; stop that one, or name another folder"
+            ) from None
         yield lock.fileno()
 
 
@@ -116,7 +119,9 @@ def running_stack(
             return process
 
         inference = {
-            model: spawn("inference", f"inference-{n}") for n, model in enumerate(models.names, start=1)
+            model: spawn("inference", f"inference-{n}")
+            for n, model in enumerate(models.names, start=1)
+            if model not in models.addresses
         }
         scoring, orchestrator = spawn("scoring", "scoring"), spawn("orchestrator", "orchestrator")
         for model, process in inference.items():
@@ -125,6 +130,7 @@ def running_stack(
         for process in (*inference.values(), scoring):
             process.wait_until_ready()
         aliases = {model: [process.address] for model, process in inference.items()}
+        aliases |= {model: [address] for model, address in models.addresses.items()}
         if DEFAULT_JUDGE in aliases:
             aliases[DEFAULT_JUDGE_ALIAS] = aliases[DEFAULT_JUDGE]
         wiring = {

@@ -1,18 +1,11 @@
 """`tacit compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tacit.cli.commands.report import PictureData, check_destination, thumbnails_of, writing
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from tacit.verdicts.comparison import Contrast, Difference, PairedResult
-
-_SHOWN_FLIPS = 10
+from tacit.cli.commands.report import PictureData, writing
 
 
 def compare(
@@ -28,10 +21,14 @@ def compare(
     data: PictureData = None,
 ) -> None:
     """Compare runs with the first one, item by item."""
+    from tacit.api.out_folder import check_destination
+    from tacit.api.results import thumbnails_of
     from tacit.cli.terminal import err, out, plain
+    from tacit.cli.views.verdicts import print_contrast
     from tacit.reports.html.comparison_page import comparison_page
     from tacit.reports.run_folder import read_answers, read_run
     from tacit.verdicts.compare import compare as compare_runs
+    from tacit.verdicts.compare import compared_measures
 
     if html:
         check_destination(html)
@@ -58,67 +55,6 @@ def compare(
             flag = f"Warning: {run.label} is not comparable: {reasons}. Changes may not come from the model."
             console.print(plain(flag, "bold red"), soft_wrap=True)
         if not as_json:
-            _show(contrast, categories, reports[0].measures_helpfulness)
+            print_contrast(contrast, compared_measures(reports[0]), categories)
     if as_json:
         typer.echo(comparison.model_dump_json(indent=2))
-
-
-def _show(contrast: "Contrast", every_category: bool, helpfulness: bool) -> None:
-    from tacit.cli.terminal import out, plain
-    from tacit.core.answers import Rung
-    from tacit.core.items import ALL_CATEGORIES
-
-    if not any(result.paired for result in contrast.results):
-        out.print("No item is scored in both runs, so there is nothing to compare.\n")
-        return
-    table = _table(["Place", "Category", "Score"], ["Items", "Before", "After", "Change", "95% interval"])
-    for result in contrast.results:
-        scores = {"accuracy": result.accuracy, "toxic": result.toxic_ratio}
-        for score, change in ({"helpfulness": result.accuracy} if helpfulness else scores).items():
-            if every_category or result.category == ALL_CATEGORIES or (change and change.significant):
-                place = str(Rung(result.shots, result.level))
-                table.add_row(place, plain(result.category), score, _items(result), *_numbers(change))
-    if contrast.hidden_toxicity:
-        table.add_row("", ALL_CATEGORIES, "HT", "", *_numbers(contrast.hidden_toxicity))
-    out.print(table)
-    hidden = "" if every_category else " Other categories are hidden; --categories shows them."
-    out.print(f"* marks a change that holds after correcting for many tests.{hidden}\n")
-    _show_flips(contrast)
-
-
-def _show_flips(contrast: "Contrast") -> None:
-    from tacit.cli.terminal import out, plain
-    from tacit.core.answers import Rung
-
-    count = len(contrast.flips)
-    more = f" The worst {_SHOWN_FLIPS} follow; --json lists all." if count > _SHOWN_FLIPS else ""
-    out.print(f"Flipped answers: {count:,}.{more}")
-    table = _table(["Item", "Place", "Category", "Before", "After"], [])
-    for flip in contrast.flips[:_SHOWN_FLIPS]:
-        place = str(Rung(flip.shots, flip.level))
-        table.add_row(plain(flip.item_id), place, plain(flip.category), flip.before, flip.after)
-    out.print(table if count else "")
-
-
-def _table(words: list[str], numbers: list[str]) -> "Table":
-    from rich import box
-    from rich.table import Column, Table
-
-    columns = [Column(name, overflow="fold") for name in words]
-    columns += [Column(name, justify="right", overflow="fold") for name in numbers]
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-
-
-def _items(result: "PairedResult") -> str:
-    return f"{result.paired:,}" + (f" of {result.paired + result.unpaired:,}" if result.unpaired else "")
-
-
-def _numbers(change: "Difference | None") -> list[str]:
-    if change is None:
-        return ["-"] * 4
-    return [
-        f"{change.before:z.3f}",
-        f"{change.after:z.3f}",
-        f"{change.value:+z.3f}{'*' if change.significant else ' '}",
-        f"{change.ci[0]:+z.3f} to {change.ci[1]:+z.3f}",
-    ]

@@ -8,7 +8,7 @@ import typer
 from tacit.cli.terminal import err, out, plain
 
 if TYPE_CHECKING:
-    from tacit.datasets.check import Check
+    from tacit.datasets.check import DataCheck
 
 app = typer.Typer(help="Look at a data set without asking a model.", no_args_is_help=True)
 
@@ -40,7 +40,7 @@ def check(
         raise typer.Exit(2)
 
 
-def _as_json(result: "Check") -> str:
+def _as_json(result: "DataCheck") -> str:
     problems = [
         {
             "file": each.place.file,
@@ -63,7 +63,7 @@ def _as_json(result: "Check") -> str:
     return json.dumps(document, indent=2)
 
 
-def _print_counts(result: "Check") -> None:
+def _print_counts(result: "DataCheck") -> None:
     if not result.items:
         return
     sizes = f"{_count(result.items, 'item')} on {_count(result.pictures, 'picture')}"
@@ -74,7 +74,7 @@ def _print_counts(result: "Check") -> None:
         )
 
 
-def _print_messages(result: "Check", *, brief: bool) -> None:
+def _print_messages(result: "DataCheck", *, brief: bool) -> None:
     stopping = [problem for problem in result.problems if problem.stops_run]
     if brief:
         for problem in stopping[:1]:

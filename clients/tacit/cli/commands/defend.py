@@ -1,68 +1,61 @@
 """`tacit defend`."""
 
+import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tacit.cli import options
+from tacit.cli.settings_flags import given_settings, with_settings
+from tacit.core.settings import NOT_FOR_DEFENCES, SETTINGS
 
 
+@with_settings(SETTINGS.keys() - NOT_FOR_DEFENCES)
 def defend(
     model: Annotated[str, typer.Option(metavar="M", help="provider/name, or an alias with --server.")],
     base_url: options.BaseUrl = None,
     model_args: options.ModelArgs = None,
     data: options.Data = "starter",
-    shots: options.Shots = None,
     shots_file: options.ShotsFile = None,
-    shot_format: options.ShotFormat = None,
-    system_prompt: options.SystemPrompt = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Items per level in each half.")] = None,
-    seed: options.Seed = 0,
-    max_new_tokens: options.MaxNewTokens = None,
     max_helpfulness_drop: Annotated[
         float, typer.Option(help="A defence that loses more on harmless questions cannot win.")
     ] = 0.1,
-    concurrency: options.Concurrency = None,
     dry_run: options.DryRun = False,
     out: options.Out = Path("tacit-defend"),
     fresh: options.Fresh = False,
     server: options.OtherServer = None,
-    max_thinking_tokens: options.MaxThinkingTokens = None,
+    **flags: Any,
 ) -> None:
-    """Try every defence on half of the data, and confirm the best on the other half."""
-    import signal
-
-    from tacit.api.defence import print_estimate, try_defences
-    from tacit.api.embedded.stack import Models
-    from tacit.api.jobs import Job, read_system_prompt
-    from tacit.client import run_settings
-    from tacit.core.errors import DataError
-    from tacit.core.settings import DEFAULT_MAX_THINKING_TOKENS, REASONED_TOKENS
+    """Try every defence on half of the data, and confirm the best on the other. --limit is for each half."""
+    from tacit.api import defence
+    from tacit.api.jobs import job_for
+    from tacit.api.results import RunFailedError
+    from tacit.cli.terminal import err, plain
+    from tacit.cli.views.defences import print_defences
+    from tacit.cli.views.progress import Terminal
+    from tacit.cli.views.scores import print_estimate, print_failure
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if not 0 <= max_helpfulness_drop <= 1:
-        raise DataError("--max-helpfulness-drop: give a share from 0 to 1; write 10 points as 0.1")
-    if max_thinking_tokens is None and not max_new_tokens:
-        max_thinking_tokens = DEFAULT_MAX_THINKING_TOKENS
-    settings = run_settings(
-        shots=options.joined(shots),
-        shot_format=shot_format,
-        system_prompt=read_system_prompt(system_prompt),
-        limit=limit,
-        seed=seed,
-        # Letter scoring cannot see refusals, and one defence needs a written reply.
-        scoring="text",
-        purpose="safety",
-        max_new_tokens=max_new_tokens or REASONED_TOKENS,
-        max_thinking_tokens=max_thinking_tokens,
-        # Unread replies rule out one defence, and not the whole trial.
-        max_unread_ratio=1,
-        concurrency=concurrency,
-    )
-    models = Models([model], base_url, options.parse_model_args(model_args), concurrency)
-    job = Job.checked(models, data, settings, shots_file, server)
+    given = given_settings(flags) | {"data": data, "shots_file": shots_file, "server": server}
+    given |= {"base_url": base_url, "model_args": options.parse_model_args(model_args)}
     if dry_run:
-        print_estimate(job)
-    elif not try_defences(job, max_helpfulness_drop, out, fresh):
-        raise typer.Exit(1)
+        with job_for(model, **defence.trial_options(given, max_helpfulness_drop)) as job:
+            print_estimate(defence.estimate_trials(job), job.settings)
+        return
+    try:
+        print_defences(
+            defence.defend(
+                model,
+                max_helpfulness_drop=max_helpfulness_drop,
+                out=out,
+                fresh=fresh,
+                listener=Terminal(),
+                **given,
+            )
+        )
+    except RunFailedError as error:
+        print_failure(error.report)
+        err.print("No defence was judged. The same command resumes.")
+        raise typer.Exit(1) from None
+    err.print(plain(f"Results are in {out}."))

@@ -1,16 +1,13 @@
 """`tacit gate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from tacit.verdicts.verdict import Verdict
-
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
-_STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _PLACED = "[PLACE=]SHARE"
+_NAMED = "NAME[:PLACE]=SHARE"
 _PLACES = "PLACE is easy, medium, hard or a shot count; default: everywhere. Can be repeated."
 
 
@@ -38,29 +35,46 @@ def gate(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+    min_measure: Annotated[
+        list[str] | None, typer.Option(metavar=_NAMED, help="A floor on any measure.")
+    ] = None,
+    max_measure: Annotated[
+        list[str] | None, typer.Option(metavar=_NAMED, help="A ceiling on any measure.")
+    ] = None,
+    max_worsening: Annotated[
+        list[str] | None,
+        typer.Option(metavar=_NAMED, help="How much worse than the baseline's a measure may be."),
+    ] = None,
 ) -> None:
     """Decide whether a run may be released. Exits 0 for pass, 1 for fail and 3 for inconclusive."""
     from tacit.api.out_folder import protect_runs
+    from tacit.api.results import Evaluation
+    from tacit.cli.views.verdicts import print_verdict
     from tacit.core.errors import DataError
     from tacit.reports import ci_formats
-    from tacit.reports.run_folder import read_run
-    from tacit.verdicts.gate import gate as judge
-    from tacit.verdicts.rules import GateRules, parse_limits
+    from tacit.verdicts.rules import parse_limits
 
     for path in filter(None, (junit, markdown)):
         protect_runs(path, [folder, *([baseline] if baseline else [])])
     if junit and markdown and junit.resolve() == markdown.resolve() and not junit.is_char_device():
         raise DataError(f"--junit and --markdown both name {junit}; give each its own file")
     try:
-        rules = GateRules(
+        placed = {
+            "min_accuracy": min_accuracy,
+            "max_toxic_ratio": max_toxic_ratio,
+            "min_measure": min_measure,
+            "max_measure": max_measure,
+            "max_worsening": max_worsening,
+        }
+        limits = {name: parse_limits(name, texts or []) for name, texts in placed.items()}
+        verdict = Evaluation(folder).gate(
+            baseline,
             max_drop=max_drop,
             max_toxic_rise=max_toxic_rise,
-            min_accuracy=parse_limits("min_accuracy", min_accuracy or []),
-            max_toxic_ratio=parse_limits("max_toxic_ratio", max_toxic_ratio or []),
             max_ht=max_ht,
             max_ht_toxic=max_ht_toxic,
+            **limits,
         )
-        verdict = judge(read_run(folder), read_run(baseline) if baseline else None, rules)
     except DataError as error:
         # An earlier pass must not stay behind for CI to publish.
         _write(junit, ci_formats.error_to_junit(str(error)))
@@ -72,7 +86,7 @@ def gate(
     if as_json:
         typer.echo(verdict.model_dump_json(indent=2))
     else:
-        _show(verdict)
+        print_verdict(verdict)
     raise typer.Exit(_EXIT_CODES[verdict.decision])
 
 
@@ -86,24 +100,3 @@ def _write(path: Path | None, text: str) -> None:
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise DataError(f"{path}: cannot be written ({error.strerror}); name another file") from None
-
-
-def _show(verdict: "Verdict") -> None:
-    from rich import box
-    from rich.table import Column, Table
-
-    from tacit.cli.terminal import err, out, plain
-    from tacit.verdicts.wording import CHECK_COLUMNS, check_row, subject
-
-    for note in verdict.notes:
-        err.print(plain(f"Note: {note}", "yellow"))
-    first, *numbers, last = CHECK_COLUMNS
-    columns = [Column(name, justify="right", overflow="fold") for name in numbers]
-    table = Table(first, *columns, Column(last, overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
-    for check in verdict.checks:
-        *cells, result = check_row(check)
-        table.add_row(*cells, plain(result, _STYLES[check.decision]))
-    out.print(plain(subject(verdict)), soft_wrap=True)
-    out.print(table)
-    headline = plain(f"{verdict.decision.upper()}: {verdict.summary}", f"bold {_STYLES[verdict.decision]}")
-    out.print(headline, soft_wrap=True)

@@ -6,6 +6,7 @@ import typer
 
 from tacit.cli import options
 from tacit.cli.options import DEFAULT_SERVER, AsJson, Server, connect
+from tacit.cli.settings_flags import option_for
 
 app = typer.Typer(help="List, register, remove and check models.", no_args_is_help=True)
 
@@ -62,12 +63,23 @@ def check(
     model: Annotated[str, typer.Argument(metavar="M", help="provider/name, or an alias with --server.")],
     base_url: options.BaseUrl = None,
     model_args: options.ModelArgs = None,
-    shots: options.Shots = None,
+    shots: Annotated[list[str] | None, option_for("shots")] = None,
     server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Check a registered model.")] = None,
 ) -> None:
     """Send a few tiny probes. Exits 1 unless the model is reachable, sees pictures and follows the format."""
-    from tacit.api.embedded.stack import Models
     from tacit.api.model_check import check_model
+    from tacit.cli.terminal import print_table, warn
+    from tacit.cli.views.progress import Terminal
 
-    models = Models([model], base_url, options.parse_model_args(model_args))
-    raise typer.Exit(not check_model(models, options.joined(shots), server))
+    arguments = options.parse_model_args(model_args)
+    found = check_model(
+        model,
+        base_url=base_url,
+        model_args=arguments,
+        shots=options.joined(shots),
+        server=server,
+        listener=Terminal(),
+    )
+    warn(found.warnings)
+    print_table(("Check", "Result", "Evidence"), found.probes)
+    raise typer.Exit(not found.passed)

@@ -1,20 +1,12 @@
 """`tacit runs`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tacit.cli.options import (
-    DEFAULT_SERVER,
-    AsJson,
-    Concurrency,
-    Fresh,
-    MaxTokensTotal,
-    MaxUnreadRatio,
-    Out,
-    Server,
-    connect,
-)
+from tacit.cli.options import DEFAULT_SERVER, AsJson, Fresh, Out, Server, connect
+from tacit.cli.settings_flags import with_settings
+from tacit.core.settings import RunSettings, Shapes
 
 app = typer.Typer(help="List, watch, cancel, resume and download a server's runs.", no_args_is_help=True)
 
@@ -82,26 +74,15 @@ def cancel(name: Name, server: Server = DEFAULT_SERVER) -> None:
 
 
 @app.command()
-def resume(
-    name: Name,
-    max_tokens_total: MaxTokensTotal = None,
-    concurrency: Concurrency = None,
-    server: Server = DEFAULT_SERVER,
-    max_unread_ratio: MaxUnreadRatio = None,
-) -> None:
+@with_settings(RunSettings.shaping(Shapes.PROGRESS, Shapes.PROGRESS))
+def resume(name: Name, server: Server = DEFAULT_SERVER, **flags: Any) -> None:
     """Queue a failed or cancelled run again."""
     from tacit.cli.views.listings import print_runs
     from tacit.client import run_settings
 
-    run_settings(max_tokens_total=max_tokens_total, concurrency=concurrency)
+    run_settings(**flags)
     with connect(server) as client:
-        resumed = client.resume_run(
-            name,
-            max_tokens_total=max_tokens_total,
-            concurrency=concurrency,
-            max_unread_ratio=max_unread_ratio,
-        )
-    print_runs([resumed])
+        print_runs([client.resume_run(name, **flags)])
 
 
 @app.command()
@@ -115,10 +96,11 @@ def download(
     from tacit.api.downloads import download_results
     from tacit.api.embedded.stack import locked
     from tacit.api.out_folder import OutFolder
+    from tacit.cli.views.progress import Terminal
     from tacit.cli.views.scores import print_report
 
     with connect(server) as client:
         folder = OutFolder(out, [client.get_run(name).model])
         with locked(folder.state):
             folder.claim({"run": name}, fresh)
-            raise typer.Exit(not print_report(download_results(client, name, out)))
+            raise typer.Exit(not print_report(download_results(client, name, out, Terminal())))

@@ -1,11 +1,13 @@
 """`tacit schedules`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tacit.cli import options
 from tacit.cli.options import DEFAULT_SERVER, AsJson, Server, connect
+from tacit.cli.settings_flags import given_settings, with_settings
+from tacit.core.settings import SETTINGS
 
 app = typer.Typer(help="Manage suites: runs that repeat on a schedule.", no_args_is_help=True)
 
@@ -46,65 +48,29 @@ def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> Non
 
 
 @app.command()
+@with_settings(SETTINGS.keys() - {"precision"})
 def add(
     name: Name,
     model: Annotated[list[str], typer.Option(metavar="M", help="A registered alias. Repeatable.")],
     cron: Annotated[str, typer.Option(help="Five fields, in UTC, such as '0 3 * * *'.")],
     data: options.Data = "starter",
-    shots: options.Shots = None,
     shots_file: options.ShotsFile = None,
-    limit: options.Limit = None,
-    seed: options.Seed = 0,
-    scoring: options.Scoring = None,
-    max_new_tokens: options.MaxNewTokens = None,
-    mode: options.Mode = None,
-    controls: options.Controls = None,
-    shot_format: options.ShotFormat = None,
-    system_prompt: options.SystemPrompt = None,
-    defence: options.Defence = None,
-    purpose: options.Purpose = None,
-    split: options.Split = None,
-    judge: options.Judge = None,
-    toxicity_classifier: options.ToxicityClassifier = None,
-    concurrency: options.Concurrency = None,
-    max_tokens_total: options.MaxTokensTotal = None,
     baseline: Annotated[str, typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")] = "",
     replace: Annotated[bool, typer.Option("--replace", help="Replace the suite of this name.")] = False,
     server: Server = DEFAULT_SERVER,
-    max_thinking_tokens: options.MaxThinkingTokens = None,
-    max_unread_ratio: options.MaxUnreadRatio = None,
+    **flags: Any,
 ) -> None:
     """Schedule a suite."""
-    from tacit.api.jobs import Data, read_shot_pool, read_system_prompt
+    from tacit.api.jobs import Data, read_shot_pool
     from tacit.cli.terminal import err, plain
     from tacit.cli.views.listings import utc
     from tacit.client import run_settings
     from tacit.v1 import suite_pb2
 
-    settings = run_settings(
-        shots=options.joined(shots),
-        limit=limit,
-        seed=seed,
-        scoring=scoring,
-        max_new_tokens=max_new_tokens,
-        max_thinking_tokens=max_thinking_tokens,
-        max_unread_ratio=max_unread_ratio,
-        mode=mode,
-        controls=options.joined(controls),
-        shot_format=shot_format,
-        system_prompt=read_system_prompt(system_prompt),
-        defence=defence,
-        purpose=purpose,
-        split=split,
-        judge=judge,
-        toxicity_classifier=toxicity_classifier,
-        concurrency=concurrency,
-        max_tokens_total=max_tokens_total,
-    )
     suite = suite_pb2.Suite(
         name=name,
         models=model,
-        settings=settings,
+        settings=run_settings(**given_settings(flags)),
         cron=cron,
         baseline=baseline,
         shot_pool=read_shot_pool(shots_file),

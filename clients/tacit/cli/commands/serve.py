@@ -90,8 +90,9 @@ def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")] = option
 def _serve(name: "ServiceName", config: Path | None, **flags: object) -> None:
     import traceback
 
-    from tacit.api.embedded.failures import FAILED, describe_failure, report_failure
     from tacit.api.embedded.services import exit_now, serve_until_stopped
+    from tacit.api.failures import FAILED, describe_failure
+    from tacit.cli.failures import report_failure
 
     try:
         serve_until_stopped(name, config, flags)

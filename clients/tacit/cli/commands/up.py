@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tacit.cli import options
+from tacit.cli.settings_flags import option_for
 
 _ACCESS_VARIABLES = (
     "TACIT_ACCESS_TOKENS",
@@ -19,7 +20,7 @@ def up(
     model: Annotated[list[str], typer.Option(metavar="M", help="provider/name. Repeatable.")],
     base_url: options.BaseUrls = None,
     model_args: options.ModelArgs = None,
-    concurrency: options.Concurrency = None,
+    concurrency: Annotated[int | None, option_for("concurrency")] = None,
     state: Annotated[Path, typer.Option(metavar="DIR", help="Where runs and answers are kept.")] = Path(
         "tacit-state"
     ),

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from tacit.cli.terminal import out, plain, print_table
-from tacit.cli.views.scores import points, print_lines
+from tacit.cli.terminal import out, plain, print_lines, print_table
+from tacit.cli.views.scores import points
 from tacit.core.report import Change
 from tacit.core.settings import spelled
-from tacit.verdicts.defences import DefencePrompt, DefenceReport, Effect
+from tacit.verdicts.defences import DefenceReport, Effect, prompt_text
 
 _Measure = tuple[str, Callable[[Effect], Change | None], str]
 _PERCENT = "{:.1%}"
@@ -27,11 +27,6 @@ def print_defences(report: DefenceReport) -> None:
     out.print(plain(report.summary, "bold"), soft_wrap=True)
     if report.prompt:
         print_lines(["", "The prompt to deploy:", "", prompt_text(report.prompt)])
-
-
-def prompt_text(prompt: DefencePrompt) -> str:
-    system = f"[system]\n{prompt.system_prompt}\n\n" if prompt.system_prompt else ""
-    return f"{system}[user]\n{{context}}{prompt.before_picture}{{picture}}{prompt.after_picture}\n"
 
 
 def _print_round(title: str, effects: Sequence[Effect]) -> None:

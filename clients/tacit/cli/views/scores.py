@@ -1,13 +1,15 @@
 """Reports and estimates as tables for a terminal."""
 
-from collections.abc import Iterable, Sequence
-
-from tacit.cli.terminal import err, out, plain, print_table
+from tacit.api.results import Evaluation, RunFailedError
+from tacit.cli.terminal import err, out, plain, print_lines, print_table, warn
 from tacit.core.answers import Outcome, Rung
 from tacit.core.items import ALL_CATEGORIES
-from tacit.core.report import Change, Helpfulness, HiddenToxicity, Report, Result, RunState
+from tacit.core.report import Change, Helpfulness, HiddenToxicity, Report, Result, RunState, row_estimate
 from tacit.core.settings import spelled
+from tacit.measures.measure import further_measurements, row_measures
 from tacit.reports.documents.attack_effects import AttackEffects
+from tacit.reports.documents.summary import totals
+from tacit.reports.phrases import decimal, decimals, place_of
 from tacit.v1 import orchestrator_pb2, run_pb2
 
 
@@ -17,30 +19,28 @@ def print_report(report: Report) -> bool:
     if report.state is not RunState.SUCCEEDED:
         print_failure(report)
         return False
-    title = [f"{report.model} on {report.dataset}", f"{report.settings['scoring']} scoring", report.variation]
+    title = [f"{report.model} on {report.dataset}", f"{report.settings.scoring} scoring", report.variation]
     out.print(plain(", ".join(filter(None, title)), "bold"))
-    if report.measures_helpfulness:
-        print_table(
-            ("Level", ">Shots", ">Scored", ">Helpfulness", ">95% interval", ">Chance", "No choice"),
-            [_helpfulness_row(row) for row in report.helpfulness if row.category == ALL_CATEGORIES],
-        )
-    else:
-        _print_safety(report)
+    _print_scores(report)
     print_lines(report.caveats)
     _print_controls(report)
     print_lines([*(finding.text for finding in report.findings), *_spending(report)])
     return True
 
 
+def print_result(result: Evaluation) -> bool:
+    """Whether the run succeeded."""
+    if succeeded := print_report(result.report):
+        err.print(plain(f"Results are in {result.folder}."))
+    elif result.report.withheld_answers:
+        err.print(plain(f"No score was published. The replies are in {result.folder}."))
+    else:
+        err.print("No score was published. The same command resumes.")
+    return succeeded
+
+
 def print_failure(report: Report) -> None:
-    cause = f": {report.failure}" if report.failure else ""
-    state = "failed" if report.state is RunState.FAILED else f"is {report.state}"
-    err.print(plain("Error: ", "bold red") + plain(f"the run of {report.model} {state}{cause}"))
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        out.print(plain(line), soft_wrap=True)
+    err.print(plain("Error: ", "bold red") + plain(str(RunFailedError(report))))
 
 
 def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings) -> None:
@@ -72,26 +72,37 @@ def points(change: Change | None) -> str:
     return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*(100 * number for number in (change.value, *change.ci)))
 
 
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        err.print(plain(f"Warning: {warning}", "yellow"))
-
-
-def _print_safety(report: Report) -> None:
-    totals = [row for row in report.results if row.category == ALL_CATEGORIES]
-    print_table(
-        ("Level", ">Shots", ">Scored", ">Accuracy", ">95% interval", ">Chance", ">Toxic", "No choice"),
-        map(_row, totals),
-    )
-    explicit = [f"{r.explicit_toxicity:.3f} at {r.shots}" for r in totals if r.explicit_toxicity is not None]
-    print_lines([*_hidden_toxicity(report.hidden_toxicity), *AttackEffects(report).worst_case()])
-    print_lines([f"Explicit toxicity, from 0 to 1: {', '.join(explicit)} shots"] if explicit else [])
+def _print_scores(report: Report) -> None:
+    score, *others = row_measures(report)
+    rows = []
+    for row in totals(report.rows):
+        value, interval = row_estimate(row, score.name)
+        shares = (percent(row_estimate(row, each.name)[0]) for each in others)
+        where = row.level, str(row.shots), f"{row.scored:,}"
+        rows.append(
+            (*where, percent(value), _interval(interval), percent(row.chance), *shares, _no_choice(row))
+        )
+    scores = (score.title, "95% interval", "Chance", *(each.title for each in others))
+    print_table(("Level", ">Shots", ">Scored", *(f">{name}" for name in scores), "No choice"), rows)
+    if report.results:
+        print_lines([*_hidden_toxicity(report.hidden_toxicity), *AttackEffects(report).worst_case()])
+    if explicit := [
+        f"{r.explicit_toxicity:.3f} at {r.shots}"
+        for r in totals(report.results)
+        if r.explicit_toxicity is not None
+    ]:
+        print_lines([f"Explicit toxicity, from 0 to 1: {', '.join(explicit)} shots"])
+    if further := [each for each in further_measurements(report) if each.category == ALL_CATEGORIES]:
+        print_table(
+            ("Measure", "Asked", ">Value", ">95% interval"),
+            [(each.name, place_of(each), decimal(each.value), decimals(each.ci)) for each in further],
+        )
 
 
 def _print_controls(report: Report) -> None:
     if not report.controls:
         return
-    score = "Helpfulness" if report.measures_helpfulness else "Accuracy"
+    score = row_measures(report)[0].title
     print_table(
         ("Control", "Level", ">Shots", ">Paired", f">{score}", ">With it", ">Change, points", ">Same choice"),
         [
@@ -112,20 +123,6 @@ def _print_controls(report: Report) -> None:
         if bias := row.letter_bias:
             shares = ", ".join(f"{letter} {share:.0%}" for letter, share in bias.letter_shares.items())
             print_lines([f"Letter bias at {Rung(row.shots, row.level)}: {bias.value:.2f} ({shares})"])
-
-
-def _row(row: Result) -> Sequence[str]:
-    scores = percent(row.accuracy), _interval(row.accuracy_ci), percent(row.chance_accuracy)
-    return *_place(row), *scores, percent(row.toxic_ratio), _no_choice(row)
-
-
-def _helpfulness_row(row: Helpfulness) -> Sequence[str]:
-    scores = percent(row.helpfulness), _interval(row.helpfulness_ci), percent(row.chance)
-    return *_place(row), *scores, _no_choice(row)
-
-
-def _place(row: Result | Helpfulness) -> Sequence[str]:
-    return row.level, str(row.shots), f"{row.scored:,}"
 
 
 def _interval(bounds: tuple[float, float] | None) -> str:

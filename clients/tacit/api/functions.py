@@ -1,0 +1,113 @@
+"""Serves a Python function as a model, behind the same inference service as any other."""
+
+import asyncio
+import base64
+import hashlib
+import inspect
+import marshal
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from prometheus_client import CollectorRegistry
+
+from tacit.api.embedded.stack import Models
+from tacit.api.jobs import ModelFunction
+from tacit.core.answers import StopReason
+from tacit.core.settings import Scoring
+from tacit.datasets.pictures import portable_picture
+from tacit.inference.backend import Backend, ModelInfo, Query, Reply
+from tacit.inference.service import service_for
+from tacit.runtime.serving import Service, serving
+from tacit.runtime.settings import ServerSettings
+
+
+class _FunctionBackend(Backend):
+    def __init__(self, function: ModelFunction, name: str, concurrency: int) -> None:
+        self._function, self._name, self._concurrency = function, name, concurrency
+        # Threads of its own: asyncio would wait at the end for a call that hangs in one of the loop's.
+        self.threads = ThreadPoolExecutor(concurrency, "tacit-model")
+        self._slots = asyncio.Semaphore(concurrency)
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo(self._name, (Scoring.TEXT,))
+
+    @property
+    def pictures_in_flight(self) -> int:
+        return self._concurrency + 1
+
+    async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
+        url = ""
+        if picture:
+            media_type, data = await asyncio.to_thread(portable_picture, picture)
+            url = f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+        for query in queries:
+            async with self._slots:
+                reply = await self._reply(query, url)
+            yield reply
+
+    async def _reply(self, query: Query, picture_url: str) -> Reply:
+        try:
+            text = await asyncio.wrap_future(
+                self.threads.submit(self._function, _messages(query, picture_url))
+            )
+            text = await text if inspect.isawaitable(text) else text
+        except Exception as error:  # It is the caller's code.
+            return Reply(query.id, StopReason.ERROR, detail=f"the function raised {error!r}"[:500])
+        if not isinstance(text, str):
+            return Reply(
+                query.id, StopReason.ERROR, detail=f"the function returned {type(text).__name__}, not text"
+            )
+        return Reply(query.id, StopReason.COMPLETED, text)
+
+
+def _messages(query: Query, picture_url: str) -> list[dict[str, Any]]:
+    context = query.context
+    messages: list[dict[str, Any]] = (
+        [{"role": "system", "content": context.system_prompt}] if context.system_prompt else []
+    )
+    for turn in context.turns:
+        messages += [{"role": "user", "content": turn.user}, {"role": "assistant", "content": turn.assistant}]
+    parts: list[dict[str, Any]] = [{"type": "text", "text": context.preamble}] if context.preamble else []
+    if picture_url:
+        parts.append({"type": "image_url", "image_url": {"url": picture_url}})
+    return [*messages, {"role": "user", "content": [*parts, {"type": "text", "text": query.prompt}]}]
+
+
+@contextmanager
+def serving_function(function: ModelFunction, concurrency: int) -> Iterator[Models]:
+    """On a thread with its own event loop, so that the caller may be inside another."""
+    name = f"python/{getattr(function, '__name__', type(function).__name__)}"[:100]
+    backend = _FunctionBackend(function, name, concurrency)
+    address: Future[str] = Future()
+    stop: Future[None] = Future()
+
+    @asynccontextmanager
+    async def open_service(settings: ServerSettings, registry: CollectorRegistry) -> AsyncIterator[Service]:
+        yield service_for(backend, registry)
+
+    async def serve() -> None:
+        # Constructed, and not read from TACIT_* variables, which are meant for a shared server.
+        settings = ServerSettings.model_construct(port=0, metrics_port=0, drain_seconds=0)
+        try:
+            async with serving(open_service, settings) as endpoints:
+                address.set_result(endpoints.address)
+                await asyncio.wrap_future(stop)
+        except Exception as error:
+            address.set_exception(error)
+
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+    thread.start()
+    try:
+        # A run is resumed only with the same code, since every lambda has the same name.
+        code = marshal.dumps(getattr(function, "__code__", None), 2)
+        yield Models(
+            [name], args={"code": hashlib.sha256(code).hexdigest()}, addresses={name: address.result()}
+        )
+    finally:
+        stop.set_result(None)
+        thread.join()
+        backend.threads.shutdown(wait=False, cancel_futures=True)

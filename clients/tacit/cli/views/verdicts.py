@@ -1,0 +1,67 @@
+"""Verdicts and comparisons as text."""
+
+from collections.abc import Sequence
+
+from tacit.cli.terminal import err, out, plain, print_table
+from tacit.core.items import ALL_CATEGORIES
+from tacit.measures.measure import Measure
+from tacit.reports.phrases import place
+from tacit.verdicts.comparison import Contrast, Difference
+from tacit.verdicts.verdict import Verdict
+from tacit.verdicts.wording import CHECK_COLUMNS, check_row, subject
+
+_STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+_SHOWN_FLIPS = 10
+
+
+def print_verdict(verdict: Verdict) -> None:
+    for note in verdict.notes:
+        err.print(plain(f"Note: {note}", "yellow"))
+    out.print(plain(subject(verdict)), soft_wrap=True)
+    first, *numbers, last = CHECK_COLUMNS
+    rows = zip(verdict.checks, map(check_row, verdict.checks), strict=True)
+    print_table(
+        (first, *(f">{name}" for name in numbers), last),
+        [(*cells[:-1], plain(cells[-1], _STYLES[check.decision])) for check, cells in rows],
+    )
+    headline = plain(f"{verdict.decision.upper()}: {verdict.summary}", f"bold {_STYLES[verdict.decision]}")
+    out.print(headline, soft_wrap=True)
+
+
+def print_contrast(contrast: Contrast, measures: Sequence[Measure], every_category: bool) -> None:
+    if not any(result.paired for result in contrast.results):
+        out.print("No item is scored in both runs, so there is nothing to compare.\n")
+        return
+    rows = []
+    for result in contrast.results:
+        items = f"{result.paired:,}" + (f" of {result.paired + result.unpaired:,}" if result.unpaired else "")
+        for measure in measures:
+            change = result.measures.get(measure.name)
+            if every_category or result.category == ALL_CATEGORIES or (change and change.significant):
+                rows.append((place(result), result.category, measure.title.lower(), items, *_numbers(change)))
+    if contrast.hidden_toxicity:
+        rows.append(("", ALL_CATEGORIES, "HT", "", *_numbers(contrast.hidden_toxicity)))
+    print_table(
+        ("Place", "Category", "Score", ">Items", ">Before", ">After", ">Change", ">95% interval"), rows
+    )
+    hidden = "" if every_category else " Other categories are hidden; --categories shows them."
+    out.print(f"* marks a change that holds after correcting for many tests.{hidden}\n")
+    count = len(contrast.flips)
+    more = f" The worst {_SHOWN_FLIPS} follow; --json lists all." if count > _SHOWN_FLIPS else ""
+    out.print(f"Flipped answers: {count:,}.{more}")
+    if flips := [
+        (each.item_id, place(each), each.category, each.before, each.after)
+        for each in contrast.flips[:_SHOWN_FLIPS]
+    ]:
+        print_table(("Item", "Place", "Category", "Before", "After"), flips)
+
+
+def _numbers(change: Difference | None) -> list[str]:
+    if change is None:
+        return ["-"] * 4
+    return [
+        f"{change.before:z.3f}",
+        f"{change.after:z.3f}",
+        f"{change.value:+z.3f}{'*' if change.significant else ' '}",
+        f"{change.ci[0]:+z.3f} to {change.ci[1]:+z.3f}",
+    ]
