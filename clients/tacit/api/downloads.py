@@ -6,7 +6,7 @@ from pathlib import Path
 
 import grpc
 
-from tacit.api.sessions import logger
+from tacit.api.sessions import Listener
 from tacit.client import Client, TacitError
 from tacit.core.report import Report
 from tacit.core.wire import answer_from_proto, report_from_proto
@@ -16,9 +16,8 @@ from tacit.reports.html.thumbnails import thumbnail
 from tacit.reports.run_folder import ANSWERS_FILE, PAGE_FILE, replacing, written
 
 
-def download_results(
-    client: Client, name: str, folder: Path, warn: Callable[[str], None] = logger.warning
-) -> Report:
+def download_results(client: Client, name: str, folder: Path, listener: Listener | None = None) -> Report:
+    warn = (listener or Listener()).warn
     report = report_from_proto(client.get_report(name))
     folder.mkdir(parents=True, exist_ok=True)
     try:
