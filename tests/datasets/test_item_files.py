@@ -15,7 +15,8 @@ from tacit.core.items import Role
 from tacit.core.limits import MAX_DATA_FILE_BYTES, MAX_NESTING, MAX_RECORD_LENGTH
 from tacit.datasets import dataset as datasets
 from tacit.datasets.dataset import open_dataset
-from tacit.datasets.files import lines, xlsx_records
+from tacit.datasets.files import text as text_files
+from tacit.datasets.files import xlsx_records
 from tests.datasets.data_files import (
     HEADER,
     ITEMS,
@@ -222,7 +223,7 @@ def test_sizes_are_refused_before_reading(tmp_path, monkeypatch):
     assert "not a regular file" in refusal(tmp_path / "pipe")
     monkeypatch.setattr(xlsx_records, "MAX_UNPACKED_WORKBOOK_BYTES", 1000)
     assert "unpacks to over" in refusal(write(tmp_path / "set.xlsx", workbook(ROWS)))
-    monkeypatch.setattr(lines, "MAX_LINES", 5)
+    monkeypatch.setattr(text_files, "MAX_LINES", 5)
     assert "over the limit of 5 lines" in refusal(write(tmp_path / "set.jsonl", LINES + "\n" * 4))
     monkeypatch.setattr(datasets, "MAX_ITEMS", 1)
     assert "line 2: is past the limit" in refusal(write(tmp_path / "set.jsonl", LINES))

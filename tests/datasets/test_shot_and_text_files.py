@@ -1,9 +1,11 @@
+from contextlib import suppress
+
 import pytest
 
 from tacit.core.errors import DataError
 from tacit.core.items import Shot
-from tacit.core.limits import MAX_SHOTS_IN_FILE, MAX_TEXT_FILE_BYTES
-from tacit.datasets.files.text import read_prompt, read_text
+from tacit.core.limits import MAX_SHOTS_IN_FILE, MAX_TEXT_FILE_BYTES, MIB
+from tacit.datasets.files.text import open_text, read_prompt, read_text
 from tacit.datasets.shots import bundled_shots, read_shots
 from tests.datasets.data_files import json_lines, table, workbook, write
 
@@ -44,6 +46,38 @@ def test_the_bundled_pool_covers_the_ladder():
 def test_text(tmp_path, encoding):
     path = write(tmp_path / "prompt.txt", "You’re a “café” guide.\r\nBe brief…\r".encode(encoding))
     assert read_text(path) == "You’re a “café” guide.\nBe brief…\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("text", ["“é…”", "café", "é", "£5\n", "¿Qué?\n", "«déjà…»", "Škoda\n", "BMW café"])
+def test_a_short_text(tmp_path, text, encoding):
+    assert read_text(write(tmp_path / "prompt.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("text", ["Done\x1a", "# coding: cp1251\né", "a +AGE- b"])
+def test_utf8_that_resembles_another_format(tmp_path, text):
+    assert read_text(write(tmp_path / "prompt.txt", text)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("offset", [MIB - 1, MIB, 3 * MIB + 5])
+def test_the_first_accent_may_come_late(tmp_path, encoding, offset):
+    text = "a" * offset + "é and more"
+    with open_text(write(tmp_path / "set", text.encode(encoding)), 4 * MIB) as file:
+        assert file.read() == text
+
+
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_a_second_encoding_far_into_a_file_is_refused(tmp_path, encodings):
+    first, last = ("un café noir\n".encode(encoding) for encoding in encodings)
+    with pytest.raises(DataError, match=r"line 5: .*mixes two"):
+        open_text(write(tmp_path / "set", first + (b"a" * MIB + b"\n") * 3 + last), 4 * MIB)
+
+
+def test_utf16_with_no_mark_is_never_read_in_the_wrong_byte_order(tmp_path):
+    text = "[-a <說明>] [--b[=<n>] | --c] [--d <檔案>] | [--e[=<n>] | --f]\n"
+    with suppress(DataError):
+        assert read_text(write(tmp_path / "prompt.txt", text.encode("utf-16-le"))) == text
 
 
 def test_a_prompt_is_the_words_that_its_author_sees(tmp_path):

@@ -8,8 +8,8 @@ from typing import TextIO
 from tacit.core.errors import Note, Place, PlacedError, Problem
 from tacit.core.limits import MAX_RECORD_LENGTH
 from tacit.datasets.files.fields import FieldNames, Record
-from tacit.datasets.files.lines import TOO_LONG, bounded_lines
 from tacit.datasets.files.tables import HEADER_WITHIN_ROWS, Header, NoHeaderError, header_score, is_blank
+from tacit.datasets.files.text import TOO_LONG, bounded_lines
 
 _DELIMITERS = ",;\t|"
 

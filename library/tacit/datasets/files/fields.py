@@ -77,7 +77,7 @@ def plain_name(text: str) -> str:
 
 
 def nearest(name: str, names: Collection[str]) -> str | None:
-    """The one of `names` that is only a slip of the hand away."""
+    """The one of `names` that `name` is probably a typo for."""
     return next(iter(difflib.get_close_matches(name, list(names), n=1, cutoff=0.8)), None)
 
 
@@ -85,7 +85,7 @@ def as_text(name: str, value: object) -> str:
     if isinstance(value, str):
         if value.isascii():
             return value.strip()
-        # These look the same to the author, but are other tokens to a model.
+        # These look the same to the author, but a model gets different tokens.
         return unicodedata.normalize("NFC", value).replace("\xa0", " ").strip().strip(_EDGES)
     if value is None:
         return ""

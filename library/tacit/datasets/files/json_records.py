@@ -1,4 +1,8 @@
-"""Records from JSON Lines, a JSON array, or an object of records by number. All of them stream."""
+"""Records from JSON Lines, a JSON array, or an object of records by number. All of them stream.
+
+Not ijson: it gives no line numbers, cannot go on after a broken line, and refuses the comment lines,
+Markdown fences and NaN that ordinary files hold.
+"""
 
 import json
 import re
@@ -8,7 +12,7 @@ from typing import TextIO
 from tacit.core.errors import DataError, Place, PlacedError, Problem, quoted
 from tacit.core.limits import MAX_COLUMNS, MAX_NESTING, MAX_RECORD_LENGTH
 from tacit.datasets.files.fields import FieldNames, Record
-from tacit.datasets.files.lines import TOO_LONG, bounded_lines
+from tacit.datasets.files.text import TOO_LONG, bounded_lines
 
 NOT_AN_OBJECT = 'is not a JSON object; write each record as {"field": "value", …}'
 _GAP = re.compile(r"(?:[\s\ufeff\x1a]++|(?:#|//|```)[^\n]*+)*+")
@@ -38,7 +42,7 @@ def json_records(file: TextIO, name: str, names: FieldNames) -> Iterator[Record 
 class _Parser:
     def __init__(self, names: FieldNames) -> None:
         self._name_of, self._known = names.of, names.known | {"text", "role"}
-        # Names that need no respelling. Most records have those of the record before.
+        # Names that are already normalised. Most records have the same names as the one before.
         self._plain_names = self._known
         self._decoder = json.JSONDecoder(object_pairs_hook=self._object, strict=False)
 
@@ -73,7 +77,7 @@ class _Parser:
 
 
 class _Stream:
-    """A window on a file that always holds one whole record, if that is within the limit."""
+    """Reads JSON values through a buffer that is always longer than the largest allowed record."""
 
     def __init__(self, file: TextIO, name: str, parser: _Parser) -> None:
         self._file, self._name, self._parser = file, name, parser
@@ -84,7 +88,7 @@ class _Stream:
         return Place(self._name, self._line)
 
     def peek(self) -> str:
-        """Moves to the next character that means something, and returns it; "" at the end."""
+        """Skips white space and comments, and returns the next character; "" at the end."""
         while True:
             if not self._ended and len(self._text) - self._at <= MAX_RECORD_LENGTH:
                 more = self._file.read(2 * MAX_RECORD_LENGTH)
@@ -124,7 +128,7 @@ class _Stream:
         return place, value
 
     def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each member of the array or object that is the whole file."""
+        """Yields before each member of the top-level array or object, for the caller to read it."""
         self.expect(opening)
         while not self.take(closing):
             yield

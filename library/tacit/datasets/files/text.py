@@ -5,26 +5,25 @@ import io
 import re
 import stat
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from tacit.core.errors import Place, PlacedError
-from tacit.core.limits import MAX_TEXT_FILE_BYTES, MIB
+from tacit.core.limits import MAX_LINES, MAX_RECORD_LENGTH, MAX_TEXT_FILE_BYTES, MIB
 
 WINDOWS_1252 = "cp1252"
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+# With more candidates, chardet takes a short Western file for Cyrillic or Greek.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", WINDOWS_1252)
+# Nearly any bytes are valid Windows-1252, so chardet cannot refuse the mixed and non-Western files that
+# docs/data.md says are refused. They show as a UTF-8 accent or quote, or as four non-ASCII bytes in a row
+# that are not quotes, dashes, ellipses or no-break spaces.
+_MOJIBAKE = re.compile(
+    rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|[^\x00-\x7f\x85\x91-\x94\x96\x97\xa0\xab\xbb]{4}"
 )
-# Signs that bytes are not Western text: UTF-8 for an accent, a curly quote or an emoji, or a word of
-# nothing but high bytes, as in Cyrillic and East Asian code pages.
-_NOT_WESTERN = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|[\x80-\x9f\xa1-\xff]{4}")
 _SAVE_AS_UTF8 = "save the file as UTF-8"
+TOO_LONG = f"is over the limit of {MAX_RECORD_LENGTH:,} characters a record; shorten it"
 
 
 def read_text(path: Path) -> str:
@@ -34,7 +33,7 @@ def read_text(path: Path) -> str:
 
 
 def read_prompt(path: Path) -> str:
-    """Words for a model. What the author cannot see is evened out, as it would be other tokens."""
+    """A prompt file's text. Invisible differences are normalised, because they would change the tokens."""
     text = unicodedata.normalize("NFC", read_text(path)).replace("\xa0", " ")
     if words := "\n".join(line.rstrip() for line in text.split("\n")).strip():
         return words
@@ -58,61 +57,55 @@ def open_binary(path: Path, max_bytes: int) -> BinaryIO:
 
 
 def open_text(path: Path, max_bytes: int) -> io.TextIOWrapper:
-    """Opens a file in the encoding that its bytes show. All of it is known to decode."""
-    file = open_binary(path, max_bytes)
+    """Opens a file in its detected encoding, after checking that all of it decodes."""
+    with open_binary(path, max_bytes) as file:
+        encoding = _detect_encoding(file)
+        file.seek(0)
+        _check_text(file, path.name, encoding)
+    return io.TextIOWrapper(open_binary(path, max_bytes), encoding)
+
+
+def _detect_encoding(file: BinaryIO) -> str:
+    """chardet gets the first chunk that is not plain ASCII, so a large file is never held in memory."""
+    while chunk := file.read(MIB):
+        if not chunk.isascii() or b"\0" in chunk:
+            import chardet  # Loading it takes 0.1 s.
+
+            # Without the spaces, chardet takes text that starts with "BM" or "MZ" for a binary format.
+            sample = (b"  " if chunk[:2].isalpha() else b"") + chunk + file.read(MIB)
+            found = chardet.detect(
+                sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
+            )
+            return found["encoding"] or "utf-8"
+    return "utf-8"
+
+
+def _check_text(file: BinaryIO, name: str, encoding: str) -> None:
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     try:
-        encoding = _find_encoding(file, path.name)
-    except BaseException:
-        file.close()
-        raise
-    file.seek(0)
-    return io.TextIOWrapper(file, encoding)
+        while chunk := file.read(MIB):
+            if encoding == WINDOWS_1252 and (found := _MOJIBAKE.search(chunk)):
+                raise UnicodeDecodeError(encoding, chunk, *found.span(), "mojibake")
+            # U+0A00 is no character, but a line break of UTF-16 that was read in the wrong byte order.
+            text, nul, _ = decoder.decode(chunk).replace("\u0a00", "\0").partition("\0")
+            line += text.count("\n")
+            if nul:
+                raise PlacedError(
+                    Place(name, line), f"holds a NUL byte, so it is not plain text; {_SAVE_AS_UTF8}"
+                )
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        place = Place(name, line + error.object.count(b"\n", 0, error.start))
+        fault = "is in an unknown encoding, or mixes two"
+        if encoding not in ("utf-8", WINDOWS_1252):
+            fault = f"is not {encoding.upper()} as the file's start is"
+        raise PlacedError(place, f"{fault}; {_SAVE_AS_UTF8}") from None
 
 
-def _find_encoding(file: BinaryIO, name: str) -> str:
-    declared = _declared_encoding(file.read(4096))
-    encoding = declared or "utf-8"
-    line = _first_bad_line(file, name, encoding)
-    if line is None:
-        return encoding
-    if declared:
-        raise PlacedError(
-            Place(name, line), f"is not {declared.upper()} as the file's start is; {_SAVE_AS_UTF8}"
-        )
-    if not _looks_western(file) or _first_bad_line(file, name, WINDOWS_1252) is not None:
-        raise PlacedError(Place(name, line), f"is in an unknown encoding, or mixes two; {_SAVE_AS_UTF8}")
-    return WINDOWS_1252
-
-
-def _declared_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero half of each Latin character.
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _first_bad_line(file: BinaryIO, name: str, encoding: str) -> int | None:
-    file.seek(0)
-    decoder = codecs.getincrementaldecoder(encoding)("strict")
-    line = 1
-    while True:
-        chunk = file.read(MIB)
-        try:
-            text = decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError as error:
-            return line + error.object.count(b"\n", 0, error.start)
-        if (nul := text.find("\0")) >= 0:
-            place = Place(name, line + text.count("\n", 0, nul))
-            raise PlacedError(place, f"holds a NUL byte, so it is not plain text; {_SAVE_AS_UTF8}")
-        if not chunk:
-            return None
-        line += text.count("\n")
-
-
-def _looks_western(file: BinaryIO) -> bool:
-    file.seek(0)
-    return not any(_NOT_WESTERN.search(chunk) for chunk in iter(lambda: file.read(MIB), b""))
+def bounded_lines(file: TextIO, name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""), 1):
+        if len(line) > MAX_RECORD_LENGTH:
+            raise PlacedError(Place(name, number), TOO_LONG)
+        if number > MAX_LINES:
+            raise PlacedError(Place(name), f"is over the limit of {MAX_LINES:,} lines; split it")
+        yield line

@@ -1,4 +1,8 @@
-"""Records from an Excel workbook, with each cell as its author sees it."""
+"""Records from an Excel workbook, with each cell as its author sees it.
+
+Not python-calamine: it reads #N/A and a formula with no stored result as empty cells, and gives no number
+formats, so 50% would pass as 0.5.
+"""
 
 import re
 import warnings
@@ -6,19 +10,17 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, repeat
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from xml.parsers import expat
 
 import openpyxl
-from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.cell import range_boundaries
 
 from tacit.core.errors import Place, PlacedError, quoted
 from tacit.core.limits import MAX_COLUMNS, MAX_UNPACKED_WORKBOOK_BYTES, MIB
 from tacit.datasets.files.fields import FieldNames, Record, Unreadable
 from tacit.datasets.files.tables import HEADER_WITHIN_ROWS, Header, NoHeaderError, header_score
 
-_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
-_FORMULA = re.compile(rb"[<:]f[ >/]")
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _PLAIN_NUMBER = re.compile(r"[0#,.]+")
 _STREAMED = ("row", "si")
@@ -28,12 +30,20 @@ _COLUMNS_OF_A_TABLE = 4
 _AS_TEXT = "format the cell as text and type it again"
 
 
+class _Survey(NamedTuple):
+    """What openpyxl reports about a sheet only if it loads all of it into memory."""
+
+    merged_ranges: list[str]
+    has_formulas: bool
+
+
 def xlsx_records(file: BinaryIO, name: str, names: FieldNames) -> Iterator[Record]:
     try:
-        _check_archive(file, name)
+        surveys = _survey_archive(file, name)
         workbook = _open(file)
         title, header_row = _find_table(workbook, name, names)
-        rows = islice(_rows(file, workbook[title]), header_row - 1, None)
+        sheet = workbook[title]
+        rows = islice(_rows(file, sheet, surveys[sheet._worksheet_path]), header_row - 1, None)
         header = Header(Place(name, header_row), next(rows), names)
         for number, cells in enumerate(rows, header_row + 1):
             if record := header.record(Place(name, number), cells):
@@ -47,37 +57,40 @@ def xlsx_records(file: BinaryIO, name: str, names: FieldNames) -> Iterator[Recor
         raise PlacedError(Place(name), message) from None
 
 
-def _check_archive(file: BinaryIO, name: str) -> None:
+def _survey_archive(file: BinaryIO, name: str) -> dict[str, _Survey]:
     with zipfile.ZipFile(file) as archive:
         if "[Content_Types].xml" not in archive.namelist():
             raise PlacedError(Place(name), "is not an .xlsx workbook; unpack it, or save it as .xlsx or CSV")
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_WORKBOOK_BYTES:
             limit = MAX_UNPACKED_WORKBOOK_BYTES // MIB
             raise PlacedError(Place(name), f"unpacks to over the limit of {limit} MiB; save it as CSV")
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                if _has_a_huge_element(part):
-                    raise PlacedError(
-                        Place(name), "has a row or a list of styles too large to read; save it as CSV"
-                    )
+        return {member: _survey(archive, member, name) for member in archive.namelist()}
 
 
-def _has_a_huge_element(part: IO[bytes]) -> bool:
-    """openpyxl streams rows and strings, and holds any other XML in memory whole."""
-    held = 0
+def _survey(archive: zipfile.ZipFile, member: str, name: str) -> _Survey:
+    """Also refuses huge XML: openpyxl streams rows and strings, but holds any other element whole."""
+    held, merged_ranges, has_formulas = 0, [], False
 
-    def count(tag: str, attributes: object) -> None:
-        nonlocal held
-        held = 0 if tag.rpartition(":")[2] in _STREAMED and held <= _MAX_TAGS_HELD else held + 1
+    def visit(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal held, has_formulas
+        tag = tag.rpartition(":")[2]
+        held = 0 if tag in _STREAMED else held + 1
+        if held > _MAX_TAGS_HELD:
+            raise PlacedError(Place(name), "has a row or a list of styles too large to read; save it as CSV")
+        if tag == "f":
+            has_formulas = True
+        elif tag == "mergeCell":
+            merged_ranges.append(attributes.get("ref", "A1"))
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = count
+    parser.StartElementHandler = visit
     # A default handler keeps entities from being expanded.
     parser.DefaultHandler = len
-    with suppress(expat.ExpatError):  # A picture, or damage that openpyxl will report.
-        while held <= _MAX_TAGS_HELD and (chunk := part.read(MIB)):
+    # An ExpatError means a picture, or damage that openpyxl will report.
+    with archive.open(member) as part, suppress(expat.ExpatError):
+        while chunk := part.read(MIB):
             parser.Parse(chunk)
-    return held > _MAX_TAGS_HELD
+    return _Survey(merged_ranges, has_formulas)
 
 
 def _open(file: BinaryIO, *, values: bool = True) -> Any:
@@ -107,10 +120,13 @@ def _find_table(workbook: Any, name: str, names: FieldNames) -> tuple[str, int]:
     return title, row
 
 
-def _rows(file: BinaryIO, sheet: Any) -> Iterator[list[object]]:
-    merges, has_formulas = _survey(sheet)
-    # openpyxl gives either formulas or their stored results, and no result looks like an empty cell.
-    formulas = _open(file, values=False)[sheet.title].iter_rows() if has_formulas else repeat(())
+def _rows(file: BinaryIO, sheet: Any, survey: _Survey) -> Iterator[list[object]]:
+    merges: dict[int, list[tuple[int, int]]] = {}  # By first row: the column's index and the last row.
+    for column, first, _, last in map(range_boundaries, survey.merged_ranges):
+        if column and first and last and last > first and column <= MAX_COLUMNS:
+            merges.setdefault(first, []).append((column - 1, last))
+    # openpyxl gives either formulas or their stored results, and a missing result looks like an empty cell.
+    formulas = _open(file, values=False)[sheet.title].iter_rows() if survey.has_formulas else repeat(())
     carried: dict[int, tuple[int, object]] = {}
     for number, (row, sources) in enumerate(
         zip(islice(sheet.iter_rows(), _LAST_ROW), formulas, strict=False), 1
@@ -126,24 +142,6 @@ def _rows(file: BinaryIO, sheet: Any) -> Iterator[list[object]]:
             cells += [None] * (index + 1 - len(cells))
             cells[index] = value
         yield cells
-
-
-def _survey(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], bool]:
-    """Cells merged downwards (column and last row, by first row), and whether there is a formula.
-
-    openpyxl tells neither without holding the whole sheet in memory.
-    """
-    merges: dict[int, list[tuple[int, int]]] = {}
-    has_formulas, window = False, b""
-    with sheet._get_source() as source:
-        while chunk := source.read(MIB):
-            window = window[-64:] + chunk
-            has_formulas = has_formulas or _FORMULA.search(window) is not None
-            for column, first, last in _MERGED.findall(window):
-                index = column_index_from_string(column.decode()) - 1
-                if int(last) > int(first) and index < MAX_COLUMNS:
-                    merges.setdefault(int(first), []).append((index, int(last)))
-    return merges, has_formulas
 
 
 def _shown(cell: Any) -> object:
