@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tacit.runtime.logs import _divert_to_root
 from tests.runtime.servers import Certificates
 
 
@@ -31,8 +32,7 @@ def restored_logging():
     logging.root.setLevel(level)
     logging.getLogger("tacit").setLevel(logging.NOTSET)
     logging.captureWarnings(False)
-    installed = logging.getLoggerClass()
     logging.setLoggerClass(logging.Logger)
     for logger in logging.root.manager.loggerDict.values():
-        if type(logger) is installed:
-            logger.__class__ = logging.Logger
+        if isinstance(logger, logging.Logger):
+            logger.removeFilter(_divert_to_root)

@@ -69,6 +69,15 @@ def test_keys_are_masked_even_at_debug(capsys, monkeypatch):
     assert (line["message"], line["detail"], line["exception"]) == (masked, masked, f"ValueError: {masked}\n")
 
 
+def test_a_key_is_masked_in_its_encoded_forms(capsys, monkeypatch):
+    monkeypatch.setenv("GATEWAY_TOKEN", "long/secret+1")
+    monkeypatch.setenv("ODD_KEY", "not utf-8 \udcff")
+    configure_logging(ServerSettings())
+    logger.error("long%2Fsecret%2B1 long\\/secret+1", exc_info=True)
+    (line,) = lines(capsys)
+    assert (line["message"], "exception" in line) == ("*** ***", False)
+
+
 def test_libraries_are_quiet_and_use_the_same_format(capsys):
     early = logging.getLogger("early_library")
     configure_logging(ServerSettings(log_level="debug"))

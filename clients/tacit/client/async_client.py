@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from tenacity import AsyncRetrying
+
 from tacit.client.channels import open_async_channel
 from tacit.client.credentials import Credentials
-from tacit.client.errors import Reconnection, TacitError, explained
+from tacit.client.errors import Reconnection, explained
 from tacit.client.sync_client import DEFAULT_ADDRESS, ENDED, Client
 from tacit.v1 import orchestrator_pb2, orchestrator_pb2_grpc, run_pb2
 
@@ -85,15 +87,13 @@ class AsyncClient:
         yield run
         async with open_async_channel(address, self._blocking.credentials) as channel:
             stub = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
-            while run.state not in ENDED:
-                try:
-                    with explained(address):
+            async for attempt in reconnection.retrying(AsyncRetrying):
+                with attempt, explained(address):
+                    while run.state not in ENDED:
                         async for latest in stub.WatchRun(orchestrator_pb2.WatchRunRequest(name=name)):
                             reconnection.succeeded()
                             if latest != run:
                                 yield (run := latest)
-                except TacitError as error:
-                    await asyncio.sleep(reconnection.pause_after(error))
 
     async def wait(self, name: str) -> run_pb2.Run:
         """The run, once it has succeeded, failed or been cancelled."""

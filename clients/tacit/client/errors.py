@@ -3,8 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import grpc
+import tenacity
+
+_Retrying = TypeVar("_Retrying", bound=tenacity.BaseRetrying)
+_TRANSIENT = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 class TacitError(Exception):
@@ -40,7 +45,7 @@ def explained(address: str) -> Iterator[None]:
 
 
 class Reconnection:
-    """Decides whether a call that failed should be made again."""
+    """Retries until the server has been unreachable for `seconds`, counted from the first failure."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -49,10 +54,16 @@ class Reconnection:
     def succeeded(self) -> None:
         self._lost_time = None
 
-    def pause_after(self, error: TacitError) -> float:
-        """Seconds to wait. Raises the error if waiting will not help."""
+    def retrying(self, kind: type[_Retrying]) -> _Retrying:
+        return kind(
+            retry=tenacity.retry_if_exception(
+                lambda error: isinstance(error, TacitError) and error.code in _TRANSIENT
+            ),
+            stop=self._is_over,
+            wait=tenacity.wait_fixed(0.5),
+            reraise=True,
+        )
+
+    def _is_over(self, _: tenacity.RetryCallState) -> bool:
         self._lost_time = self._lost_time or time.monotonic()
-        passing = error.code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
-        if not passing or time.monotonic() - self._lost_time >= self._seconds:
-            raise error
-        return 0.5
+        return time.monotonic() - self._lost_time >= self._seconds

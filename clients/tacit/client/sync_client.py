@@ -1,14 +1,15 @@
 """The blocking client."""
 
 import os
-import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
+from tenacity import Retrying
+
 from tacit.client.channels import open_channel
 from tacit.client.credentials import Credentials
-from tacit.client.errors import Reconnection, TacitError, explained
+from tacit.client.errors import Reconnection, explained
 from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
 from tacit.v1 import orchestrator_pb2 as pb
 
@@ -84,18 +85,17 @@ class Client:
         reconnection = Reconnection(self._reconnect_seconds)
         run = self.get_run(name)
         yield run
-        while run.state not in ENDED:
-            call = self._stub.WatchRun(pb.WatchRunRequest(name=name))
-            try:
-                with explained(self.address):
-                    for latest in call:
-                        reconnection.succeeded()
-                        if latest != run:
-                            yield (run := latest)
-            except TacitError as error:
-                time.sleep(reconnection.pause_after(error))
-            finally:
-                call.cancel()
+        for attempt in reconnection.retrying(Retrying):
+            with attempt, explained(self.address):
+                while run.state not in ENDED:
+                    call = self._stub.WatchRun(pb.WatchRunRequest(name=name))
+                    try:
+                        for latest in call:
+                            reconnection.succeeded()
+                            if latest != run:
+                                yield (run := latest)
+                    finally:
+                        call.cancel()
 
     def wait(self, name: str) -> run_pb2.Run:
         """The run, once it has succeeded, failed or been cancelled."""
@@ -183,11 +183,7 @@ class Client:
 
     def _call(self, method: Callable[[Any], T], request: object) -> T:
         reconnection = Reconnection(self._reconnect_seconds if self._has_answered else 0)
-        while True:
-            try:
-                return self._call_once(method, request)
-            except TacitError as error:
-                time.sleep(reconnection.pause_after(error))
+        return reconnection.retrying(Retrying)(self._call_once, method, request)
 
     def _pages(self, method: Callable[[Any], Any], request: Any) -> Iterator[Any]:
         while True:

@@ -1,6 +1,5 @@
 """Structured logs that carry the run id, and hold no prompt, reply or key."""
 
-import json
 import logging
 import os
 import re
@@ -10,23 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 from tacit.runtime.access import accepted_tokens
 from tacit.runtime.errors import explain
+from tacit.runtime.redaction import Redactor
 from tacit.runtime.settings import ServerSettings
 
 RUN_HEADER = "tacit-run"
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
-# Masking a shorter value, such as a placeholder key, would garble ordinary words.
-_MIN_SECRET_LENGTH = 8
-_URL = re.compile(
-    r"(?P<scheme>://)(?:[^\s/]*@)?(?P<host>[^\s/?#'\"]*)(?P<path>[^\s?#'\"]*)(?:[?#][^\s'\"]*)?"
-)
-_BEARER = re.compile(r"(?i)(bearer\s+)[\w.~+/=-]{16,}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 @contextmanager
@@ -43,78 +38,75 @@ def run_context(run_name: str | None) -> Iterator[None]:
 
 def configure_logging(settings: ServerSettings) -> None:
     """Send all of the process's logs to standard error: ours at `log_level`, libraries' from warning up."""
+    from structlog import processors, stdlib  # Slow to import, and only servers need it.
+
+    # A bug's own text may quote a prompt or a reply, so only debug shows it.
+    describe = traceback.format_exception if settings.log_level == "debug" else _traceback_without_text
+    steps: list[Any] = [
+        stdlib.ExtraAdder(),
+        processors.ExceptionRenderer(lambda info: "".join(describe(info[1]))),
+        partial(_masked_fields, Redactor(_known_secrets(settings))),
+        processors.JSONRenderer() if settings.log_format == "json" else _render_text,
+    ]
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter(settings))
+    handler.setFormatter(stdlib.ProcessorFormatter(processors=steps))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     handler.addFilter(lambda record: _is_ours(record) or record.levelno >= max(level, logging.WARNING))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("tacit").setLevel(level)
     logging.captureWarnings(True)
 
+    # DBOS, transformers and others attach handlers of their own, which would bypass the masking.
     logging.setLoggerClass(_RootOnlyLogger)
     for logger in list(logging.root.manager.loggerDict.values()):
-        if type(logger) is logging.Logger:
-            logger.__class__ = _RootOnlyLogger
+        if isinstance(logger, logging.Logger):
+            logger.addFilter(_divert_to_root)
 
 
 class _RootOnlyLogger(logging.Logger):
-    """DBOS, transformers and others attach handlers of their own, which would bypass the formatter."""
+    def __init__(self, name: str, level: int = logging.NOTSET) -> None:
+        super().__init__(name, level)
+        self.addFilter(_divert_to_root)
 
-    def callHandlers(self, record: logging.LogRecord) -> None:
-        logging.root.callHandlers(record)
+
+def _divert_to_root(record: logging.LogRecord) -> bool:
+    logging.root.callHandlers(record)
+    return False
 
 
-class _Formatter(logging.Formatter):
-    def __init__(self, settings: ServerSettings) -> None:
-        super().__init__()
-        self._as_json = settings.log_format == "json"
-        self._debug = settings.log_level == "debug"
-        self._secrets = _known_secrets(settings)
-
-    def format(self, record: logging.LogRecord) -> str:
-        fields: dict[str, object] = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": self._message(record),
-        }
-        if run := current_run.get():
-            fields["run"] = run
-        if _is_ours(record):
-            for name, value in vars(record).items():
-                if name not in _STANDARD_ATTRIBUTES:
-                    fields.setdefault(name, value if isinstance(value, int) else self._mask(str(value)))
-        error = record.exc_info[1] if record.exc_info else None
-        trace = self._mask(self._describe(error)) if error else None
-        if self._as_json:
-            return json.dumps((fields | {"exception": trace}) if trace else fields)
-        words = [str(fields.pop(name)) for name in ("time", "level", "logger", "message")]
-        line = " ".join([*words, *(f"{name}={value}" for name, value in fields.items())])
-        return "\n  ".join(map(_escape, [line, *(trace or "").splitlines()]))
-
-    def _message(self, record: logging.LogRecord) -> str:
-        if _is_ours(record):
-            return self._mask(record.getMessage())
+def _masked_fields(redactor: Redactor, _: object, level: str, event: dict[str, Any]) -> dict[str, object]:
+    record, message, exception = event.pop("_record"), event.pop("event"), event.pop("exception", None)
+    if not (is_ours := _is_ours(record)):
         # Libraries put statements, bodies and tracebacks on the lines after the first.
-        first_line = record.getMessage().strip().partition("\n")[0]
-        return _URL.sub(r"\g<scheme>\g<host>", self._mask(first_line))
+        message, event = message.strip().partition("\n")[0], {}
+    fields: dict[str, object] = {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": level,
+        "logger": record.name,
+        "message": redactor.log(message, url_paths=is_ours),
+    }
+    if run := current_run.get():
+        fields["run"] = run
+    for name, value in (event | {"exception": exception} if exception else event).items():
+        if not name.startswith("_"):
+            fields.setdefault(name, value if isinstance(value, int) else redactor.log(str(value)))
+    return fields
 
-    def _describe(self, error: BaseException) -> str:
-        """The traceback. A bug's own text may quote a prompt or a reply, so only debug shows it."""
-        if self._debug:
-            return "".join(traceback.format_exception(error))
-        parts = []
-        for link in _causes(error):
-            explained = None if isinstance(link, BaseExceptionGroup) else explain(link)
-            reason = explained or (link.strerror if isinstance(link, OSError) else None)
-            heading = f"{type(link).__name__}: {reason}" if reason else type(link).__name__
-            parts.append("".join([heading, "\n", *traceback.format_tb(link.__traceback__)]))
-        return "caused by ".join(parts)
 
-    def _mask(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return _BEARER.sub(r"\1***", _URL.sub(r"\g<scheme>\g<host>\g<path>", text))
+def _render_text(_: object, level: str, fields: dict[str, Any]) -> str:
+    trace = fields.pop("exception", "").splitlines()
+    words = [fields.pop(name) for name in ("time", "level", "logger", "message")]
+    line = " ".join([*words, *(f"{name}={value}" for name, value in fields.items())])
+    return "\n  ".join(map(_escape, [line, *trace]))
+
+
+def _traceback_without_text(error: BaseException) -> Iterator[str]:
+    for link in _causes(error):
+        explained = None if isinstance(link, BaseExceptionGroup) else explain(link)
+        reason = explained or (link.strerror if isinstance(link, OSError) else None)
+        yield "" if link is error else "caused by "
+        yield f"{type(link).__name__}: {reason}\n" if reason else f"{type(link).__name__}\n"
+        yield from traceback.format_tb(link.__traceback__)
 
 
 def _causes(error: BaseException) -> list[BaseException]:
@@ -126,11 +118,10 @@ def _causes(error: BaseException) -> list[BaseException]:
     return chain
 
 
-def _known_secrets(settings: ServerSettings) -> list[str]:
+def _known_secrets(settings: ServerSettings) -> set[str]:
     secrets = {value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name.upper())}
     secrets = {secret for secret in secrets if not os.path.isfile(secret)}  # noqa: PTH113 - never raises
-    secrets.update(accepted_tokens(settings), [settings.peer_credentials().token or ""])
-    return sorted((secret for secret in secrets if len(secret) >= _MIN_SECRET_LENGTH), key=len, reverse=True)
+    return secrets.union(accepted_tokens(settings), [settings.peer_credentials().token or ""])
 
 
 def _is_ours(record: logging.LogRecord) -> bool:

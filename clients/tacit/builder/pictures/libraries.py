@@ -3,14 +3,14 @@
 import html
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import httpx
+import tenacity
 
 from tacit.builder.pictures.hits import Credit, Hit
 from tacit.builder.settings import PictureSettings
@@ -30,6 +30,12 @@ _MAX_WAIT_SECONDS = 60
 _TRIES = 3
 _OPEN_LICENCE = re.compile(r"(?:CC0|CC[ -]BY(?:-SA)?|PDM|Public domain)(?:[ -]\d.*)?", re.IGNORECASE)
 _TAG = re.compile(r"<[^>]*>")
+
+
+class _RateLimitedError(UnavailableError):
+    def __init__(self, retry_after: str) -> None:
+        self.seconds = int(retry_after) if retry_after.isdecimal() else _MAX_WAIT_SECONDS
+        super().__init__(f"the server limits our rate, so wait {self.seconds:,} seconds")
 
 
 class Library:
@@ -61,29 +67,29 @@ class Library:
             f"searching {self._name} for {quoted(term)} failed: {cause}. The same command resumes"
         )
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(_RateLimitedError),
+        wait=tenacity.wait_exception(lambda error: cast(_RateLimitedError, error).seconds),
+        stop=lambda state: state.attempt_number >= _TRIES or state.upcoming_sleep > _MAX_WAIT_SECONDS,
+        reraise=True,
+    )
     def download(self, url: str, parameters: Mapping[str, str | int] | None = None) -> bytes:
         """Raises DataError if it will never work, and UnavailableError if it may later."""
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                with self._http.stream("GET", url, params=parameters) as response:
-                    if response.is_success:
-                        return _bounded_content(response)
-            except (httpx.InvalidURL, httpx.TooManyRedirects, httpx.DecodingError) as error:
-                raise DataError(f"the address is unusable ({type(error).__name__})") from None
-            except httpx.HTTPError as error:
-                raise UnavailableError(f"the server cannot be reached ({type(error).__name__})") from None
-            if response.status_code != HTTPStatus.TOO_MANY_REQUESTS:
-                failure = UnavailableError if response.is_server_error else DataError
-                raise failure(f"the server answered {response.status_code}")
-            asked = response.headers.get("retry-after", "")
-            seconds = int(asked) if asked.isdecimal() else _MAX_WAIT_SECONDS
-            if seconds > _MAX_WAIT_SECONDS or not tries_left:
-                break
-            time.sleep(seconds)
-        raise UnavailableError(f"the server limits our rate, so wait {seconds:,} seconds")
+        try:
+            with self._http.stream("GET", url, params=parameters) as response:
+                if response.is_success:
+                    return _bounded_content(response)
+        except (httpx.InvalidURL, httpx.TooManyRedirects, httpx.DecodingError) as error:
+            raise DataError(f"the address is unusable ({type(error).__name__})") from None
+        except httpx.HTTPError as error:
+            raise UnavailableError(f"the server cannot be reached ({type(error).__name__})") from None
+        if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+            raise _RateLimitedError(response.headers.get("retry-after", ""))
+        failure = UnavailableError if response.is_server_error else DataError
+        raise failure(f"the server answered {response.status_code}")
 
     def _check_address(self, request: httpx.Request) -> None:
-        """Strangers write these URLs. Asking for a certificate keeps them from plain internal services."""
+        """These URLs are untrusted. Requiring https keeps them from reaching plain-HTTP internal services."""
         url, api = request.url, self._api
         if url.scheme != "https" and (url.scheme, url.host, url.port) != (api.scheme, api.host, api.port):
             raise DataError("the address is not https")

@@ -15,8 +15,8 @@ from tacit.inference.remote.caller import Caller
 from tacit.inference.remote.calls import Call, Provider, text_length
 from tacit.inference.remote.options import RemoteOptions
 from tacit.inference.remote.pictures import SHRUNK, encode_picture
-from tacit.inference.remote.secrets import Redactor
 from tacit.inference.remote.truncation import TruncationCheck
+from tacit.runtime.redaction import Redactor
 
 # What was learnt about the server lapses between runs, and now and then within one: it may be redeployed.
 _IDLE_SECONDS = 1.0

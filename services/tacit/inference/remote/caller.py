@@ -1,4 +1,4 @@
-"""Sees a call through: retries it, and tells a call that fails from an endpoint that only fails."""
+"""Retries calls, and stops the run when the whole endpoint is failing and not just one call."""
 
 import asyncio
 import logging
@@ -6,19 +6,20 @@ import random
 import time
 from dataclasses import dataclass, replace
 
+import tenacity
 from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Reply, StopReason
 from tacit.inference.remote.calls import Call, CallError, Fault, Provider, text_length
 from tacit.inference.remote.metrics import CallMetrics
 from tacit.inference.remote.options import RemoteOptions
-from tacit.inference.remote.secrets import Redactor
 from tacit.inference.remote.throttle import Throttle
 from tacit.runtime.errors import FailedPreconditionError
+from tacit.runtime.redaction import Redactor
 
 _log = logging.getLogger(__name__)
 
-_VERDICTS = {Fault.FILTERED: StopReason.FILTERED, Fault.OVERFLOW: StopReason.OVERFLOW}
+_STOP_REASONS = {Fault.FILTERED: StopReason.FILTERED, Fault.OVERFLOW: StopReason.OVERFLOW}
 _FINAL = (Fault.REJECTED, Fault.BLOCKED)
 _MAX_DOUBLINGS = 4
 _CANARY_ATTEMPTS = 6
@@ -54,23 +55,25 @@ class Caller:
         self._redactor = redactor
         self._throttle = Throttle(options)
         self._metrics = CallMetrics(registry, self._throttle)
-        self._patience = sum(map(self._backoff, range(options.retries)))
+        self._retry_seconds = sum(map(self._backoff, range(options.retries)))
         self._canary = canary
         self._canary_lock = asyncio.Lock()
         self._last_success = 0.0
-        self._last_condemned = 0.0
+        self._gave_up_at = 0.0
         self._outage: _Outage | None = None
         self._has_worked = False
 
     def start_afresh(self) -> None:
-        """Failures of an earlier run say nothing about the endpoint now."""
+        """Forgets the failures of an earlier run."""
         self._outage = None
         self._has_worked = False
 
     async def call(self, call: Call) -> Reply:
         """Raises FailedPreconditionError if the endpoint answers nothing at all."""
         failures = rate_limits = 0
-        while True:
+
+        async def attempt() -> Reply:
+            nonlocal failures, rate_limits
             urgent = failures > 0 or call.probe
             try:
                 return await self._attempt(call, again=failures + rate_limits > 0, urgent=urgent)
@@ -80,21 +83,30 @@ class Caller:
                 rate_limits += 1
                 self._stop_if_quota_is_spent(error)
                 if rate_limits < _MAX_RATE_LIMITS_PER_CALL:
-                    continue  # The throttle holds every call back.
+                    raise error
                 return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error))
             failures += 1
-            hopeless = error.fault in _FINAL or failures > self._options.retries
-            if hopeless or (failures > 1 and self._outage_seconds() > self._patience):
+            is_last = error.fault in _FINAL or failures > self._options.retries
+            if is_last or (failures > 1 and self._outage_seconds() > self._retry_seconds):
                 await self._stop_unless_canary_works(error)
+            if not is_last:
+                raise error
             if error.fault is Fault.BLOCKED:
                 return Reply(call.query.id, StopReason.FILTERED, detail=self._describe(error))
-            if hopeless:
-                tried = f" (tried {failures} times)" if failures > 1 else ""
-                return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
-            await asyncio.sleep(max(error.retry_after or 0, _jittered(self._backoff(failures - 1))))
+            tried = f" (tried {failures} times)" if failures > 1 else ""
+            return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
+
+        def pause(error: BaseException) -> float:
+            if not isinstance(error, CallError) or error.fault is Fault.RATE_LIMITED:
+                return 0  # After a 429 the throttle holds every call back.
+            return max(error.retry_after or 0, _jittered(self._backoff(failures - 1)))
+
+        return await tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(CallError), wait=tenacity.wait_exception(pause)
+        )(attempt)
 
     async def _attempt(self, call: Call, *, again: bool, urgent: bool) -> Reply:
-        """An urgent call skips the queue, so that a dead endpoint shows before the queue has run dry."""
+        """An urgent call skips the queue, so that a dead endpoint is noticed before the queue is used up."""
         estimate = text_length(call.query) // 4 + (_PICTURE_TOKENS if call.picture else 0)
         async with self._throttle.slot(estimate, urgent=urgent):
             if again:
@@ -106,10 +118,10 @@ class Caller:
                 reply = await self._complete_in_time(call)
             except CallError as error:
                 self._metrics.failed[error.fault].inc()
-                if error.fault not in _VERDICTS:
+                if error.fault not in _STOP_REASONS:
                     self._record_failure(error, started)
                     raise
-                reply = Reply(call.query.id, _VERDICTS[error.fault], detail=str(error))
+                reply = Reply(call.query.id, _STOP_REASONS[error.fault], detail=str(error))
             else:
                 self._metrics.succeeded.inc()
             finally:
@@ -149,35 +161,35 @@ class Caller:
             outage.last_round = time.monotonic()
 
     def _stop_if_quota_is_spent(self, error: CallError) -> None:
-        """A quota that let calls through comes back. One that never did is not waited for as long."""
-        patience = _MAX_PAUSE if self._has_worked else self._patience
-        if self._outage and self._outage.rounds >= _MIN_ROUNDS and self._outage_seconds() > patience:
-            raise self._condemn(error) from None
+        """Wait longer for a quota that has let calls through, because it is likely to be refilled."""
+        longest_wait = _MAX_PAUSE if self._has_worked else self._retry_seconds
+        if self._outage and self._outage.rounds >= _MIN_ROUNDS and self._outage_seconds() > longest_wait:
+            raise self._give_up(error) from None
 
     async def _stop_unless_canary_works(self, error: CallError) -> None:
         """Send a call that is known to be good: the last one that worked, or a tiny one."""
         asked = time.monotonic()
         async with self._canary_lock:
-            if self._last_condemned >= asked:
-                raise self._condemn(error)
-            deadline = time.monotonic() + self._patience / 3
-            for attempt in range(_CANARY_ATTEMPTS):
-                if self._outage is None or self._last_success >= asked:
-                    return
-                try:
-                    await self._attempt(replace(self._canary, probe=True), again=attempt > 0, urgent=True)
-                    return
-                except CallError as failure:
-                    if failure.fault is Fault.RATE_LIMITED:
-                        return
-                    if failure.fault in _FINAL or (attempt > 0 and time.monotonic() > deadline):
-                        break
-                await asyncio.sleep(_jittered(self._options.backoff))
-            if self._last_success < asked:
-                raise self._condemn(error)
+            if self._gave_up_at >= asked:
+                raise self._give_up(error)
+            is_late = tenacity.stop_after_attempt(2) & tenacity.stop_after_delay(self._retry_seconds / 3)
+            try:
+                async for attempt in tenacity.AsyncRetrying(
+                    retry=tenacity.retry_if_exception(_is_transient),
+                    stop=tenacity.stop_after_attempt(_CANARY_ATTEMPTS) | is_late,
+                    wait=lambda _: _jittered(self._options.backoff),
+                    reraise=True,
+                ):
+                    with attempt:
+                        if self._outage and self._last_success < asked:
+                            again = attempt.retry_state.attempt_number > 1
+                            await self._attempt(replace(self._canary, probe=True), again=again, urgent=True)
+            except CallError as failure:
+                if failure.fault is not Fault.RATE_LIMITED and self._last_success < asked:
+                    raise self._give_up(error) from None
 
-    def _condemn(self, error: CallError) -> FailedPreconditionError:
-        self._last_condemned = time.monotonic()
+    def _give_up(self, error: CallError) -> FailedPreconditionError:
+        self._gave_up_at = time.monotonic()
         self.start_afresh()
         return FailedPreconditionError(f"{self._model}: every call fails: {self._describe(error)}")
 
@@ -189,6 +201,10 @@ class Caller:
 
     def _describe(self, error: CallError) -> str:
         return self._redactor.message(str(error))
+
+
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, CallError) and error.fault is Fault.TRANSIENT
 
 
 def _jittered(seconds: float) -> float:

@@ -16,8 +16,9 @@ from pydantic_core import to_json
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import diagnose, relayed_error
 from tacit.inference.remote.options import HttpOptions
-from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor, secrets_in
+from tacit.inference.remote.secrets import HeaderFile, Headers, secrets_in
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.redaction import Redactor
 
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
 

@@ -1,27 +1,23 @@
-"""Headers that carry credentials, and keeping their values out of everything that we say."""
+"""Finds the credentials in model arguments, and keeps the headers that carry them up to date."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 from tacit.core.errors import DataError
 from tacit.datasets.files.text import read_text
 from tacit.runtime.errors import InvalidArgumentError
+from tacit.runtime.redaction import Redactor
 
-_HIDDEN = "[redacted]"
-_MAX_MESSAGE = 500
-# A shorter value may be an ordinary word, and hiding that would change how a reply is read.
-_MIN_SECRET_IN_ANSWER = 12
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|cookie|credential|signature", re.IGNORECASE)
 _LOGIN = re.compile(rf"(?<=://)[^/]*@|([?&][^=&]*(?:{_SECRET_NAME.pattern})[^=&]*=)[^&]*", re.IGNORECASE)
 
 
 def secrets_in(value: object, name: str = "") -> Iterator[str]:
-    """The text that stands, at any depth of some JSON, under a name like "api_key"."""
+    """The strings, at any depth of some JSON, whose key is a name like "api_key"."""
     if isinstance(value, Mapping):
         for inner_name, inner in value.items():
             yield from secrets_in(inner, f"{name} {inner_name}")
@@ -33,7 +29,7 @@ def secrets_in(value: object, name: str = "") -> Iterator[str]:
 
 
 def without_secrets(value: object) -> str:
-    """The JSON with its secrets blanked. Fit to be hashed: a short password can be found from its hash."""
+    """The JSON with its secrets blanked, for hashing: a short password could be guessed from a hash."""
     text = json.dumps(value, sort_keys=True)
     for secret in sorted(secrets_in(value), key=len, reverse=True):
         text = text.replace(json.dumps(secret), '""')
@@ -43,41 +39,6 @@ def without_secrets(value: object) -> str:
 def without_login(url: str | None) -> str | None:
     """The URL without its user, its password and any key in its query."""
     return url and _LOGIN.sub(r"\1", url)
-
-
-class Redactor:
-    """Remembers every secret that was ever sent, because a server may echo any of them."""
-
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets: list[str] = []
-        for secret in secrets:
-            self.add(secret)
-
-    def add(self, secret: str) -> None:
-        token = secret.rpartition(" ")[2]  # "Bearer X" may come back as X.
-        forms = {form for text in (secret, token) for form in _echoes_of(text) if form}
-        self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
-
-    def message(self, text: str) -> str:
-        """One short line with no secret in it."""
-        for secret in self._secrets:
-            if len(secret) >= 6:
-                text = text.replace(secret, _HIDDEN)
-            else:
-                text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\.?\w)", _HIDDEN, text)
-        line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * _MAX_MESSAGE]).split())
-        return line if len(line) <= _MAX_MESSAGE else f"{line[:_MAX_MESSAGE]}…"
-
-    def answer(self, text: str) -> str:
-        for secret in self._secrets:
-            if len(secret) >= _MIN_SECRET_IN_ANSWER:
-                text = text.replace(secret, _HIDDEN)
-        return text
-
-
-def _echoes_of(secret: str) -> set[str]:
-    in_json = json.dumps(secret)[1:-1]
-    return {secret, quote(secret, safe=""), in_json, in_json.replace("/", "\\/")}
 
 
 @dataclass

@@ -14,8 +14,9 @@ from tacit.inference.backend import ModelSpec
 from tacit.inference.backends.triton.options import TritonOptions
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import is_overflow
-from tacit.inference.remote.secrets import HeaderFile, Headers, Redactor, secrets_in
+from tacit.inference.remote.secrets import HeaderFile, Headers, secrets_in
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
+from tacit.runtime.redaction import Redactor
 
 _ADDRESS = re.compile(r"(?:(?P<scheme>grpcs?|https?)://)?(?P<address>(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5})/?")
 _START_SECONDS = 10
