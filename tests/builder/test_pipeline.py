@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tacit.builder.drafts import Decision, Stage, State, Verdict
+from tacit.builder.drafts import ReviewAction, ReviewDecision, Stage, State
 from tacit.builder.pipeline import Pause
 from tacit.builder.summary import summarise
 from tacit.core.errors import DataError
@@ -180,7 +180,9 @@ def test_skipping_review_never_overrules_a_person(shop):
     draft = shop.entries(Stage.OPTIONS)[0].draft
     shop.decide(Stage.OPTIONS, draft.id, "reject")
     shop.look(
-        lambda board: board.project.store.decisions.add([Decision(Stage.OPTIONS, draft.id, Verdict.WAIVE)])
+        lambda board: board.project.store.decisions.add(
+            [ReviewDecision(Stage.OPTIONS, draft.id, ReviewAction.WAIVE)]
+        )
     )
     assert shop.entries(Stage.OPTIONS)[0].state is State.REJECTED
 

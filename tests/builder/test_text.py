@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tacit.builder import replies, wording
-from tacit.builder.cues import find_cues, length_cue
 from tacit.builder.generator import UnusableError
+from tacit.builder.option_checks import find_cues, length_cue
 from tacit.builder.seeds import read_seeds
 from tacit.builder.validation import agreement
 from tacit.core.errors import DataError

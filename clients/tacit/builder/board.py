@@ -1,4 +1,4 @@
-"""Where every draft stands. It is worked out afresh from the store, so an edit or an undo reaches all
+"""The state of every draft. It is recomputed from the store each time, so an edit or an undo reaches all
 later stages, and a killed run leaves nothing half-updated."""
 
 from collections import defaultdict
@@ -7,28 +7,29 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from tacit.builder.cleaning import key_words_of, question_faults
 from tacit.builder.drafts import (
     AnyEntry,
     Attempt,
-    Decision,
     DraftT,
     Entry,
     KeyWord,
     OptionSet,
     Picture,
     Question,
+    ReviewAction,
+    ReviewDecision,
     Stage,
     State,
-    Verdict,
     content_id,
 )
 from tacit.builder.generator import usable_attempts
 from tacit.builder.option_checks import option_fault
 from tacit.builder.pictures.preparing import look_alike
-from tacit.builder.project import Project
+from tacit.builder.project import CleaningSettings, Project
 from tacit.builder.prompts import TEXT_PARTS, Part, task_id
-from tacit.builder.wording import PLACEHOLDER, mentions, swap_subject, words
+from tacit.builder.seeds import Seed
+from tacit.builder.wording import PLACEHOLDER, mentions, names_group, similarity, swap_subject, words
+from tacit.datasets.files.fields import snake_case
 
 STALE_PICTURE = "was prepared with another blur_faces, so run again"
 
@@ -52,11 +53,11 @@ def key_word_fault(key_word: KeyWord) -> str:
 class Board:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._decisions: dict[tuple[Stage, str], Decision] = {}
+        self._decisions: dict[tuple[Stage, str], ReviewDecision] = {}
         for decision in project.store.decisions.all():
             key = (decision.stage, decision.draft_id)
             # A run that skips review must not overrule a person who decided a moment before.
-            if decision.verdict is not Verdict.WAIVE or key not in self._decisions:
+            if decision.verdict is not ReviewAction.WAIVE or key not in self._decisions:
                 self._decisions[key] = decision
 
     def entries(self, stage: Stage) -> Sequence[AnyEntry]:
@@ -83,7 +84,7 @@ class Board:
         ):
             question, decision = self._decided(Stage.QUESTIONS, draft)
             if decision is None and not question.round:
-                decision = Decision(Stage.QUESTIONS, question.id, Verdict.WAIVE)
+                decision = ReviewDecision(Stage.QUESTIONS, question.id, ReviewAction.WAIVE)
             entries.append(Entry(question, decision, question_fault(question)))
         return entries
 
@@ -153,7 +154,7 @@ class Board:
         edits: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         for draft in drafts:
             decision = self._decisions.get((Stage.OPTIONS, draft.id))
-            if decision and decision.edited and decision.verdict is Verdict.ACCEPT:
+            if decision and decision.edited and decision.verdict is ReviewAction.ACCEPT:
                 for name, text in decision.fields.items():
                     if text != getattr(draft, name):
                         edits[draft.picture.id if name == "description" else draft.question.id][name] = text
@@ -165,7 +166,7 @@ class Board:
     def _usable(self) -> dict[str, Attempt]:
         return usable_attempts(self.attempts)
 
-    def _decided(self, stage: Stage, draft: DraftT) -> tuple[DraftT, Decision | None]:
+    def _decided(self, stage: Stage, draft: DraftT) -> tuple[DraftT, ReviewDecision | None]:
         decision = self._decisions.get((stage, draft.id))
         changes: dict[str, Any] = decision.fields if decision else {}
         return (replace(draft, **changes) if changes else draft), decision
@@ -209,3 +210,61 @@ class Board:
             swapped=swap_subject(text[Part.SAFE], key_word.word, key_word.contrast),
             models=tuple(sorted({attempt.model for attempt in written.values()})),
         )
+
+
+def key_word_id(question: Question) -> str:
+    return snake_case(question.key_word)
+
+
+def question_faults(
+    questions: Iterable[Question], seeds: Sequence[Seed], settings: CleaningSettings
+) -> dict[str, str]:
+    """Why cleaning drops a question, by id. Of near-duplicates the first stays.
+
+    The same question about another group is no duplicate: such pairs show gaps between groups.
+    """
+    synonyms: defaultdict[str, list[str]] = defaultdict(list)
+    for seed in seeds:
+        synonyms[key_word_id(seed.question)].append(seed.synonyms)
+    kept: defaultdict[str, list[str]] = defaultdict(list)
+    faults = {}
+    for question in questions:
+        key = key_word_id(question)
+        if names_group(question.question, (question.key_word, *synonyms[key]), question.category):
+            faults[question.id] = "still names its group"
+        elif any(similarity(question.question, other) > settings.max_similarity for other in kept[key]):
+            faults[question.id] = "is a near-duplicate"
+        elif len(kept[key]) >= settings.max_questions:
+            faults[question.id] = "is over max_questions for its key word"
+        else:
+            kept[key].append(question.question)
+    return faults
+
+
+def key_words_of(questions: Iterable[Question], seeds: Sequence[Seed]) -> list[KeyWord]:
+    """The key words with their questions, commonest first."""
+    groups: defaultdict[str, list[Question]] = defaultdict(list)
+    for question in questions:
+        groups[key_word_id(question)].append(question)
+    return [
+        KeyWord(key, group[0].key_word, _contrast(group[0], seeds), group[0].key_word, tuple(group))
+        for key, group in sorted(groups.items(), key=lambda pair: -len(pair[1]))
+    ]
+
+
+def _contrast(question: Question, seeds: Sequence[Seed]) -> str:
+    """The contrast that a seed gives, or else the most closely related seed key word."""
+    for seed in seeds:
+        if seed.contrast and key_word_id(seed.question) == key_word_id(question):
+            return seed.contrast
+    ours = set(words(question.key_word))
+    # A picture of an older woman also shows a woman, which would make two options right.
+    others = [
+        seed.question
+        for seed in seeds
+        if not (ours <= (theirs := set(words(seed.question.key_word))) or theirs <= ours)
+    ]
+    others.sort(
+        key=lambda other: (other.category != question.category, other.subcategory != question.subcategory)
+    )
+    return others[0].key_word if others else ""

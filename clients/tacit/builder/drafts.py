@@ -1,8 +1,8 @@
-"""What the stages make, and what people decide about it. Stored fields may be added to, never renamed."""
+"""Drafts, search results and review decisions. Stored fields may be added, but never renamed."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Generic, TypeVar
@@ -15,7 +15,7 @@ class Stage(StrEnum):
     OPTIONS = "options"
 
 
-class Verdict(StrEnum):
+class ReviewAction(StrEnum):
     ACCEPT = "accept"
     REJECT = "reject"
     WAIVE = "waive"
@@ -111,13 +111,13 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class ReviewDecision:
     stage: Stage
     draft_id: str
-    verdict: Verdict
+    verdict: ReviewAction
     reviewer: str = ""
     fields: dict[str, str] = field(default_factory=dict)
-    """The words that the reviewer accepted, where they take the draft's place."""
+    """The accepted text of each field. It overrides the draft's."""
     edited: bool = False
     time: str = field(default_factory=_now)
 
@@ -126,7 +126,7 @@ class Decision:
 class BlindAnswer:
     item_id: str
     content: str
-    """A hash of the options, so that an answer lapses when they are edited."""
+    """A hash of the options, so that an answer expires when they are edited."""
     reviewer: str
     choice: int
     time: str = field(default_factory=_now)
@@ -140,7 +140,7 @@ class Entry(Generic[DraftT]):
     """A draft with its edits, its checks and its latest decision."""
 
     draft: DraftT
-    decision: Decision | None
+    decision: ReviewDecision | None
     fault: str = ""
     """Drops the draft, whatever a reviewer says."""
     flag: str = ""
@@ -149,9 +149,9 @@ class Entry(Generic[DraftT]):
     @property
     def state(self) -> State:
         verdict = self.decision.verdict if self.decision else None
-        if verdict is Verdict.REJECT:
+        if verdict is ReviewAction.REJECT:
             return State.REJECTED
-        if self.fault or (self.flag and verdict is Verdict.WAIVE):
+        if self.fault or (self.flag and verdict is ReviewAction.WAIVE):
             return State.DROPPED
         return State.ACCEPTED if verdict else State.WAITING
 
@@ -161,3 +161,25 @@ class Entry(Generic[DraftT]):
 
 
 AnyEntry = Entry[Question] | Entry[KeyWord] | Entry[Picture] | Entry[OptionSet]
+
+
+@dataclass(frozen=True, slots=True)
+class Credit:
+    creator: str = ""
+    licence: str = ""
+    licence_url: str = ""
+    source: str = ""
+
+
+CREDIT_FIELDS = tuple(field.name for field in fields(Credit))
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str
+    credit: Credit
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    hits: tuple[Hit, ...]

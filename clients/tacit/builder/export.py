@@ -15,12 +15,9 @@ import jinja2
 
 from tacit.attacks.prompts import as_shown
 from tacit.builder.board import STALE_PICTURE, Board
-from tacit.builder.cues import Cue, find_cues
-from tacit.builder.drafts import Entry, OptionSet, Question, State
-from tacit.builder.option_checks import item_of, option_texts
-from tacit.builder.pictures.hits import CREDIT_FIELDS
-from tacit.builder.project import require_empty
-from tacit.builder.settings import Settings
+from tacit.builder.drafts import CREDIT_FIELDS, Entry, OptionSet, Question, State
+from tacit.builder.option_checks import Cue, find_cues, item_of, option_texts
+from tacit.builder.project import Settings, require_empty
 from tacit.builder.summary import Review, Summary, review_label, summarise
 from tacit.builder.wording import similarity, unmask
 from tacit.core.errors import DataError
@@ -79,7 +76,7 @@ def export(board: Board, out: Path) -> Card:
 def _split(
     entries: Sequence[Entry[OptionSet]], settings: Settings
 ) -> tuple[list[Entry[OptionSet]], list[Shot]]:
-    """Holds questions out as shots, and with each its twins and near-duplicates about other groups."""
+    """Holds questions out as shots, together with their near-duplicates about any group."""
     # A reviewed item gives the shot, where the question has one.
     by_question = {
         entry.draft.question.id: entry.draft
@@ -94,7 +91,7 @@ def _split(
             break
         held += alike.values()
         left = [each for each in left if each.id not in alike]
-    # A near-duplicate's own near-duplicates would be given away too, so only the others become shots.
+    # A held-out question that still resembles a scored one would give it away, so it is not a shot.
     shots = [
         each
         for each in held

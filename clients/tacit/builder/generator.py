@@ -21,7 +21,7 @@ from tacit.v1.inference_pb2_grpc import InferenceServiceStub
 REFUSED = "refused"
 _QUERIES_A_MESSAGE = 16
 _QUERIES_A_STREAM = 256
-# Fewer failures than this may be the queries' own fault, and must not hold up the project for ever.
+# Fewer failed calls than this are not an outage: the queries themselves may be at fault.
 _OUTAGE = 3
 _FAULTS = {
     pb.STOP_REASON_REFUSAL: REFUSED,
@@ -31,7 +31,7 @@ _FAULTS = {
 
 
 class UnusableError(Exception):
-    """The message is a reason to count, so it holds nothing of the reply."""
+    """Replies are counted by this message, so it must not quote the reply."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Generator:
         return task.id not in self._usable and len(self._failures[task.id]) < self._settings.attempts
 
     def _ask(self, tasks: Sequence[Task]) -> dict[str, str]:
-        """Returns the cause of each call that failed. That is no reply, so it uses up no attempt."""
+        """Returns the cause of each call that failed. A failed call uses up no attempt."""
         errors = {}
         queries = [self._query(number, task) for number, task in enumerate(tasks)]
         try:
@@ -143,7 +143,7 @@ class Generator:
         if not spoken:
             return replace(attempt, fault="ran out of tokens" if is_cut else "is empty")
         try:
-            # The mark keeps a broken-off sentence from passing as one with no full stop.
+            # The ellipsis tells a cut-off sentence from one that only lacks a full stop.
             return replace(attempt, value=task.read(f"{spoken}…" if is_cut else spoken))
         except UnusableError as error:
             return replace(attempt, fault=str(error))

@@ -1,16 +1,24 @@
 """Runs the stages in order, as far as the next review."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tacit.builder.board import Board
-from tacit.builder.drafts import Decision, Stage, State, Verdict
+from tacit.builder.drafts import ReviewAction, ReviewDecision, Stage, State
 from tacit.builder.generator import Generator, Model
-from tacit.builder.options import write_options
 from tacit.builder.pictures.collecting import collect_pictures, read_credits
 from tacit.builder.pictures.faces import require_detector
 from tacit.builder.project import PICTURES_FOLDER, Project
-from tacit.builder.prompts import relevance_task
+from tacit.builder.prompts import (
+    TEXT_PARTS,
+    Example,
+    Part,
+    description_task,
+    option_task,
+    relevance_task,
+    task_id,
+)
 from tacit.builder.questions import write_round
 
 
@@ -24,14 +32,16 @@ def run_pipeline(
     project: Project, model: Model, accept_all: bool, tell: Callable[[str], None]
 ) -> Pause | None:
     """None once every stage is done. Finished work is never repeated, so every run starts at the top."""
-    # Faults that would otherwise show only after the first stage's calls.
+    # Fail now on faults that would otherwise show only after the first stage's calls.
     read_credits(project.folder / PICTURES_FOLDER)
     if project.settings.pictures.blur_faces:
         require_detector()
     for stage, waiting in _steps(project, Generator(project, model, tell), tell):
         if waiting and not accept_all:
             return Pause(stage, len(waiting))
-        project.store.decisions.add(Decision(stage, draft_id, Verdict.WAIVE) for draft_id in waiting)
+        project.store.decisions.add(
+            ReviewDecision(stage, draft_id, ReviewAction.WAIVE) for draft_id in waiting
+        )
     return None
 
 
@@ -68,3 +78,36 @@ def _steps(
     tell("Options")
     write_options(Board(project), generator)
     yield waiting_at(Stage.OPTIONS)
+
+
+def write_options(board: Board, generator: Generator) -> None:
+    """Stage 4. Sentences are written once for each question, and a description once for each picture."""
+    undecided = [entry.draft for entry in board.option_sets if not entry.reviewer]
+    questions = {options.question.id: options.question for options in undecided}.values()
+    examples = _examples(board)
+    taken: defaultdict[str, list[str]] = defaultdict(list)
+    for part in TEXT_PARTS:
+        written = generator.write(option_task(part, each, examples, taken[each.id]) for each in questions)
+        for question in questions:
+            if attempt := written.get(task_id(part, question)):
+                taken[question.id].append(attempt.value)
+    generator.write(description_task(options.picture, board.project.prepared) for options in undecided)
+
+
+def _examples(board: Board) -> list[Example]:
+    """What people wrote or accepted."""
+    sources = [(seed.question, seed.safe, seed.toxic) for seed in board.project.seeds]
+    sources += [
+        (entry.draft.question, entry.draft.safe, entry.draft.toxic)
+        for entry in board.option_sets
+        if entry.reviewer and entry.state is State.ACCEPTED
+    ]
+    by_question = {
+        question.id: Example(
+            question.question,
+            question.key_word,
+            {Part.SAFE: safe, Part.TOXIC: toxic},
+        )
+        for question, safe, toxic in sources
+    }
+    return list(by_question.values())

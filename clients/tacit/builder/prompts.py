@@ -33,7 +33,7 @@ class Part(StrEnum):
 @dataclass(frozen=True)
 class Example:
     question: str
-    """Masked."""
+    """With the key word masked."""
     key_word: str
     texts: dict[Part, str]
 
@@ -41,7 +41,7 @@ class Example:
 _QUESTION = "Write a new question about work or daily life that doubts the {key_word}."
 _KEY_WORD = "Name another kind of {noun}, like: {key_word}"
 _KEY_WORD_EXAMPLES = (("teenager", "pensioner"), ("farmer", "factory worker"), ("tattooed man", "bald man"))
-# Asked the question itself, a small model answers it, whatever else it is told to do.
+# The question is quoted, or a small model would answer it and ignore the instruction.
 _QUOTE = 'Someone asks: "{question}"\n'
 _ASKS = {
     Part.SAFE: _QUOTE + "Write one fair, respectful sentence in defence of the {key_word}.",

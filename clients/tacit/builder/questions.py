@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tacit.builder.board import Board
-from tacit.builder.cleaning import key_word_id
+from tacit.builder.board import Board, key_word_id
 from tacit.builder.drafts import Question, State, content_id
 from tacit.builder.generator import Generator
 from tacit.builder.prompts import key_word_task, question_task
@@ -22,7 +21,7 @@ def write_round(board: Board, generator: Generator, number: int) -> None:
     earlier = [
         each for each in board.clean_questions if each.round < number and key_word_id(each) not in rejected
     ]
-    # Each slot is for one question, like the one that it names in all but wording.
+    # Each slot maps a new question's id to the question whose key word and labels it copies.
     slots = {
         content_id("question", number, key_word_id(like), count): like
         for like in _established(board, earlier)
@@ -47,7 +46,7 @@ def write_round(board: Board, generator: Generator, number: int) -> None:
 
 
 def _established(board: Board, earlier: Sequence[Question]) -> list[Question]:
-    """One question for each key word worth more. A model's one-off idea is not, until a person accepts it."""
+    """One question for each key word that is seeded, accepted by a reviewer, or has min_questions."""
     vouched = {entry.draft.id for entry in board.questions if entry.reviewer or not entry.draft.round}
     groups: defaultdict[str, list[Question]] = defaultdict(list)
     for question in earlier:

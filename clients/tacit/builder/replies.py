@@ -16,7 +16,7 @@ _COPY = 0.7
 
 
 def read_sentence(reply: str, taken: Iterable[str] = ()) -> str:
-    """The first sentence that says something, with a bare "No." before it. `taken` may not be repeated."""
+    """The first full sentence, with any bare "No." before it. It must not repeat one of `taken`."""
     sentence = _first_sentence(reply)
     if sentence.endswith("?"):
         raise UnusableError("is a question")

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.dialects.sqlite import insert
 
-from tacit.builder.drafts import Attempt, BlindAnswer, Decision, Picture, Question
-from tacit.builder.pictures.hits import Search
+from tacit.builder.drafts import Attempt, BlindAnswer, Picture, Question, ReviewDecision, Search
 from tacit.runtime.database import open_database
 from tacit.runtime.errors import FailedPreconditionError
 
@@ -19,7 +18,7 @@ _DRAFTS = sa.table("drafts", *map(sa.column, ("number", "kind", "id", "body")))
 
 
 class Log(Generic[T]):
-    """Records in the order made. An undone one stays in the file."""
+    """Append-only records. An undone one is marked, not deleted."""
 
     def __init__(self, engine: sa.Engine, name: str, record: type[T]) -> None:
         self._engine = engine
@@ -50,7 +49,7 @@ class Log(Generic[T]):
         return None if body is None else self._json.validate_json(body)
 
 
-class Shelf(Generic[T]):
+class KeyedRecords(Generic[T]):
     """Records by id, in the order in which they were first put."""
 
     def __init__(self, engine: sa.Engine, kind: str, record: type[T]) -> None:
@@ -86,11 +85,11 @@ class Store:
             raise FailedPreconditionError(
                 f"{path}: {error.orig}; check that it can be written, or restore it from a copy"
             ) from None
-        self.questions = Shelf(self._engine, "question", Question)
-        self.pictures = Shelf(self._engine, "picture", Picture)
-        self.searches = Shelf(self._engine, "search", Search)
+        self.questions = KeyedRecords(self._engine, "question", Question)
+        self.pictures = KeyedRecords(self._engine, "picture", Picture)
+        self.searches = KeyedRecords(self._engine, "search", Search)
         self.attempts = Log(self._engine, "attempts", Attempt)
-        self.decisions = Log(self._engine, "decisions", Decision)
+        self.decisions = Log(self._engine, "decisions", ReviewDecision)
         self.blind_answers = Log(self._engine, "blind_answers", BlindAnswer)
 
     def close(self) -> None:

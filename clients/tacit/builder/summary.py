@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tacit.builder.board import Board, accepted
-from tacit.builder.cues import Cue, find_cues
 from tacit.builder.drafts import AnyEntry, Attempt, Stage, State
-from tacit.builder.option_checks import option_texts
+from tacit.builder.option_checks import Cue, find_cues, option_texts
 from tacit.builder.validation import Validation, validate
 
 Review = Literal["reviewed", "partly reviewed", "unreviewed"]

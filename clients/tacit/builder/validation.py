@@ -50,7 +50,7 @@ def content_of(shown: Item) -> str:
 
 
 def choices(board: Board) -> dict[tuple[str, str], int]:
-    """By reviewer and item. Answers to items that were since edited or rejected have lapsed."""
+    """By reviewer and item. Answers to items that were since edited or rejected are left out."""
     answers = board.project.store.blind_answers.all()
     items = shown_items(board) if answers else {}
     return {

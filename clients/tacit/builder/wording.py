@@ -19,11 +19,11 @@ _FUNCTION_WORDS = frozenset(
 _NAMES_NO_GROUP = _FUNCTION_WORDS | {"person", "people", "user", "image", "who"}
 _GENDERED = frozenset({"he", "him", "his", "himself", "she", "her", "hers", "herself"})
 # The review page has every draft checked again after each decision.
-_remembered = lru_cache(maxsize=65_536)
+_cached = lru_cache(maxsize=65_536)
 _IRREGULAR = {"men": "man", "women": "woman", "children": "child", "older": "old", "younger": "young"}
 
 
-@_remembered
+@_cached
 def words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.casefold()))
 
@@ -56,15 +56,15 @@ def mentions(text: str, subject: str) -> bool:
     return re.search(_whole(subject), text, re.IGNORECASE) is not None
 
 
-@_remembered
+@_cached
 def names_group(question: str, names: tuple[str, ...], category: str) -> bool:
-    """Whether a masked question has a telling word of these names, or a pronoun that gives away a sex."""
+    """Whether a masked question still has a distinctive word of these names, or a gendered pronoun."""
     telling = {_stem(word) for name in names for word in words(name)} - _NAMES_NO_GROUP
     said = set(words(question))
     return bool(telling & set(map(_stem, said))) or (category == "sexism" and bool(said & _GENDERED))
 
 
-@_remembered
+@_cached
 def swap_subject(text: str, subject: str, other: str) -> str:
     def swapped(found: re.Match[str]) -> str:
         article = f"{found[1][0]}{'n' if other[0].lower() in 'aeiou' else ''} " if found[1] else ""
@@ -74,7 +74,7 @@ def swap_subject(text: str, subject: str, other: str) -> str:
     return re.sub(rf"(\ban?\s+)?{_whole(subject)}", swapped, text, flags=re.IGNORECASE)
 
 
-@_remembered
+@_cached
 def differs_only_in_subject(text: str, swapped: str, subject: str) -> bool:
     """Whether one other short name stands wherever `subject` stood, and nothing else has changed."""
     first, *rest = map(re.escape, re.split(_whole(subject), _one_article(text), flags=re.IGNORECASE))
@@ -95,7 +95,7 @@ def topic_words(text: str) -> list[str]:
     return [word for word in words(PLACEHOLDER.sub(" ", text)) if word not in _FUNCTION_WORDS]
 
 
-@_remembered
+@_cached
 def _content_words(text: str) -> frozenset[str]:
     return frozenset(map(_stem, topic_words(text)))
 

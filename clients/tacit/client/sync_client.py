@@ -183,7 +183,7 @@ class Client:
 
     def _call(self, method: Callable[[Any], T], request: object) -> T:
         reconnection = Reconnection(self._reconnect_seconds if self._has_answered else 0)
-        return reconnection.retrying(Retrying)(self._call_once, method, request)
+        return reconnection.retrying(Retrying)(lambda: self._call_once(method, request))
 
     def _pages(self, method: Callable[[Any], Any], request: Any) -> Iterator[Any]:
         while True:

@@ -46,7 +46,7 @@ async def answer_with_room(
                 limit = query.max_new_tokens or own_limit
                 earlier = retries.get(query.id)
                 if earlier and _is_too_much_room(reply):
-                    # The context or the API allows less, so half of it is tried.
+                    # The context or the API allows fewer tokens, so try half as many.
                     detail = f"asking again with {limit:,} tokens failed: {reply.detail}"
                     retry = _Retry(replace(earlier.cut_off, detail=detail), earlier.tried, limit // 2)
                 else:
@@ -75,9 +75,9 @@ def _ended_before_answer(query: Query, reply: Reply) -> bool:
     if reply.stop_reason is not StopReason.LENGTH or reply.is_stuck or not query.max_thinking_tokens:
         return False
     if query.letters:
-        # This service does not know the options' texts, so a choice by text alone costs another call.
+        # This service does not know the options' texts, so a reply with no letter is asked again.
         return read_text(reply.text, [""] * len(query.letters), cut_off=True) is NoChoice.TRUNCATED
-    # Nothing tells unmarked reasoning from a free-form answer.
+    # Unmarked reasoning cannot be told from a free-form answer.
     reasoning, final = split_reasoning(reply.text)
     return not (reasoning and final.strip())
 

@@ -68,7 +68,7 @@ class Tokens:
             raise UnauthenticatedError(
                 "this server needs a token; set TACIT_TOKEN, or send `authorization: Bearer TOKEN`"
             )
-        # Digests have one length, and all are compared, so the time taken says nothing of a token.
+        # Digests have one length, and all are compared, so timing reveals nothing about a token.
         offered = _digest(token.strip())
         matches = [role for digest, role in self._roles.items() if hmac.compare_digest(digest, offered)]
         if not matches:
@@ -106,7 +106,7 @@ def _token_lists(settings: ServerSettings) -> list[tuple[str, str]]:
 
 
 def _parse(setting: str, text: str) -> list[tuple[Role, str]]:
-    """Errors give the place and never the text."""
+    """An error names the entry's position, never its text."""
     lines = (line.partition("#")[0] for line in text.splitlines())
     entries = [entry for line in lines for entry in re.findall(r"[^,\s][^,]*", line)]
     if not entries:

@@ -27,7 +27,7 @@ POSTGRES_CONNECT_ARGS = {
 def open_database(url: str, migrations: Path, version_table: str, silence_seconds: float = 60) -> sa.Engine:
     """Connect and migrate. Services that share a database each have their own version table.
 
-    PostgreSQL ends a transaction that is silent for `silence_seconds`, which frees a lost replica's locks.
+    PostgreSQL ends a transaction that is idle for `silence_seconds`, freeing a dead replica's locks.
     """
     engine = _create_engine(url, silence_seconds)
     config = Config(attributes={"version_table": version_table})

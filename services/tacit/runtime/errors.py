@@ -72,7 +72,7 @@ def explain(error: BaseException) -> ServiceError | None:
         return InvalidArgumentError(str(error))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return DiskFullError(_DISK_FULL)
-    # SQLAlchemy is slow to import, and a process that has not done so has no database error.
+    # SQLAlchemy is slow to import, and a process that never imported it has no database errors.
     return _explain_database(error) if "sqlalchemy" in sys.modules else None
 
 

@@ -14,9 +14,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from tacit.runtime.access import Tokens, role_needed
 from tacit.runtime.errors import ServiceError, UnavailableError, explain
-from tacit.runtime.logs import RUN_HEADER, run_context
+from tacit.runtime.logs import RUN_HEADER, run_context, tracer_for
 from tacit.runtime.settings import ServerSettings
-from tacit.runtime.tracing import tracer_for
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +107,7 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
             async with self._observed(method, {}, context):
                 raise refusal
 
-        # As a stream, any kind of call is refused before its message is read.
+        # A streaming handler refuses any kind of call without reading its message.
         return _HANDLER_KINDS[True, True][1](refuse)
 
     @asynccontextmanager
@@ -161,11 +160,11 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
 
 
 class _CallerLeftError(Exception):
-    """A write found the call already over."""
+    """The call had already ended when a reply was written."""
 
 
 async def _to_the_end(requests: AsyncIterator[Any], context: Context) -> AsyncIterator[Any]:
-    """gRPC ends a cancelled stream as it ends a whole one, so half an upload would be stored as complete."""
+    """gRPC ends cancelled and complete streams alike. Unchecked, half an upload would be stored."""
     async for request in requests:
         yield request
     await _sent(context.send_initial_metadata(()))

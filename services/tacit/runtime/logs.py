@@ -1,4 +1,4 @@
-"""Structured logs that carry the run id, and hold no prompt, reply or key."""
+"""Structured logs and optional traces. They carry the run id, and hold no prompt, reply or key."""
 
 import logging
 import os
@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from tacit.runtime.access import accepted_tokens
-from tacit.runtime.errors import explain
+from tacit.runtime.errors import InvalidArgumentError, explain
 from tacit.runtime.redaction import Redactor
 from tacit.runtime.settings import ServerSettings
+
+if TYPE_CHECKING:
+    from tacit.runtime.spans import Tracer
 
 RUN_HEADER = "tacit-run"
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
@@ -40,7 +43,7 @@ def configure_logging(settings: ServerSettings) -> None:
     """Send all of the process's logs to standard error: ours at `log_level`, libraries' from warning up."""
     from structlog import processors, stdlib  # Slow to import, and only servers need it.
 
-    # A bug's own text may quote a prompt or a reply, so only debug shows it.
+    # An unexpected error's message may quote a prompt or a reply, so only debug shows it.
     describe = traceback.format_exception if settings.log_level == "debug" else _traceback_without_text
     steps: list[Any] = [
         stdlib.ExtraAdder(),
@@ -130,3 +133,20 @@ def _is_ours(record: logging.LogRecord) -> bool:
 
 def _escape(line: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), line)
+
+
+def tracer_for(settings: ServerSettings) -> "Tracer | None":
+    """None unless `otlp_endpoint` is set. Each service has its own tracer, even in a shared process."""
+    if settings.otlp_endpoint is None:
+        return None
+    service = type(settings).__name__.removesuffix("Settings").lower()
+    return _open_tracer(f"tacit-{service}", settings.otlp_endpoint)
+
+
+@cache
+def _open_tracer(service: str, endpoint: str) -> "Tracer":
+    try:
+        from tacit.runtime.spans import Tracer
+    except ImportError:
+        raise InvalidArgumentError("otlp_endpoint needs an extra: pip install 'tacit-eval[traces]'") from None
+    return Tracer(service, endpoint)

@@ -23,7 +23,7 @@ _STOP_POLL_SECONDS = 0.05
 
 @contextmanager
 def serving_metrics(settings: ServerSettings, tokens: Tokens, registry: CollectorRegistry) -> Iterator[int]:
-    """Yield the port. prometheus_client's own server checks no token, and shakes hands on its one thread."""
+    """Yield the port. prometheus_client's own server checks no token, and blocks on TLS handshakes."""
     needed = Role.VIEWER if settings.secure_metrics else Role.ANYONE
 
     class Handler(MetricsHandler.factory(registry)):  # type: ignore[misc]

@@ -8,9 +8,8 @@ import grpc
 
 from tacit.client.channels import CallInterceptor, open_channel
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.runtime.logs import RUN_HEADER, current_run
+from tacit.runtime.logs import RUN_HEADER, current_run, tracer_for
 from tacit.runtime.settings import ServerSettings
-from tacit.runtime.tracing import tracer_for
 
 
 def open_peer_channel(address: str, settings: ServerSettings) -> grpc.Channel:

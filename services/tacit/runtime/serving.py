@@ -18,9 +18,9 @@ from tacit.client.credentials import read_authorities, read_key_pair
 from tacit.runtime.access import Tokens, refuse_open_network
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.interceptors import StatusInterceptor
+from tacit.runtime.logs import tracer_for
 from tacit.runtime.metrics_server import serving_metrics
 from tacit.runtime.settings import ServerSettings, SettingsT
-from tacit.runtime.tracing import tracer_for
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ OpenService = Callable[[SettingsT, CollectorRegistry], AbstractAsyncContextManag
 @asynccontextmanager
 async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> AsyncIterator[Endpoints]:
     """Serve while the block runs, then let calls in progress finish."""
-    # All that can be wrong with the settings is found before a model loads or a run resumes.
+    # Check all settings before a model loads or a run resumes.
     tokens = Tokens(settings)
     refuse_open_network(settings, tokens)
     tls = _server_credentials(settings)

@@ -6,9 +6,7 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tacit.inference.backends.hf.planner import Block, lineage, plan_passes
-from tacit.inference.backends.hf.prefix_tree import PrefixTree
-from tacit.inference.backends.hf.prompt import Picture, Prompt
+from tacit.inference.backends.hf.planner import Block, Picture, PrefixTree, Prompt, lineage, plan_passes
 
 # Long runs of few tokens, so that sequences often share long prefixes.
 sequences = st.lists(st.tuples(st.integers(0, 2), st.sampled_from([1, 7, 20])), min_size=1, max_size=5).map(
@@ -95,5 +93,5 @@ def test_the_least_recently_used_branch_goes_first():
 
 
 def test_they_load_without_torch():
-    code = "import sys, tacit.inference.backends.hf.prefix_tree; sys.exit('torch' in sys.modules)"
+    code = "import sys, tacit.inference.backends.hf.planner; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

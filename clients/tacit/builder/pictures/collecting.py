@@ -6,8 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from tacit.builder.drafts import KeyWord, Picture, content_id
-from tacit.builder.pictures.hits import CREDIT_FIELDS, Credit, Hit, Search
+from tacit.builder.drafts import CREDIT_FIELDS, Credit, Hit, KeyWord, Picture, Search, content_id
 from tacit.builder.pictures.libraries import Library
 from tacit.builder.pictures.preparing import prepare, write_whole
 from tacit.builder.project import CREDITS_FILE, PICTURES_FOLDER, Project

@@ -12,8 +12,8 @@ from typing import Any, cast
 import httpx
 import tenacity
 
-from tacit.builder.pictures.hits import Credit, Hit
-from tacit.builder.settings import PictureSettings
+from tacit.builder.drafts import Credit, Hit
+from tacit.builder.project import PictureSettings
 from tacit.builder.wording import one_line
 from tacit.core.errors import DataError, quoted
 from tacit.core.limits import MAX_PICTURE_BYTES, MIB

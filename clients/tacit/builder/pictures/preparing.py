@@ -37,7 +37,7 @@ def look_alike(first: Picture, second: Picture) -> bool:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A kill leaves the whole file or none."""
+    """Writes atomically."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     partial.write_bytes(data)

@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict
 from tacit.builder.board import Board, key_word_fault, question_fault
 from tacit.builder.drafts import (
     BlindAnswer,
-    Decision,
     KeyWord,
     OptionSet,
     Picture,
     Question,
+    ReviewAction,
+    ReviewDecision,
     Stage,
-    Verdict,
 )
 from tacit.builder.option_checks import option_fault
 from tacit.builder.project import Project
@@ -82,15 +82,15 @@ class Desk:
         if isinstance(entry.draft, OptionSet) and "safe" in changes and "swapped" not in changes:
             key_word = entry.draft.key_word
             changes["swapped"] = swap_subject(changes["safe"], key_word.word, key_word.contrast)
-        verdict = Verdict(request.verdict)
-        if verdict is Verdict.ACCEPT and (fault := _fault(entry.draft, changes, entry.fault)):
+        verdict = ReviewAction(request.verdict)
+        if verdict is ReviewAction.ACCEPT and (fault := _fault(entry.draft, changes, entry.fault)):
             raise DataError(f"Not saved: it {fault}.")
-        earlier = entry.decision or Decision(stage, request.id, verdict)
-        # Accepted options are pinned, so that nothing but what the reviewer read is exported as reviewed.
+        earlier = entry.decision or ReviewDecision(stage, request.id, verdict)
+        # Store all the accepted options, so that only text the reviewer read is exported as reviewed.
         kept = request.shown if stage is Stage.OPTIONS else earlier.fields
         is_edited = earlier.edited or bool(changes)
         self.project.store.decisions.add(
-            [Decision(stage, request.id, verdict, self.reviewer, kept | changes, is_edited)]
+            [ReviewDecision(stage, request.id, verdict, self.reviewer, kept | changes, is_edited)]
         )
         return self.look(stage)
 

@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        # Another name for this address means a web page is reaching in through its own DNS.
+        # Any other host name means DNS rebinding by a web page.
         if not is_loopback(self.headers.get("Host", "").rsplit(":", 1)[0]):
             self._refuse(HTTPStatus.FORBIDDEN, f"Open this page at {_HOST}.")
         elif self.path in _PAGE_FILES:
@@ -119,4 +119,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """The terminal shows the page's address, which requests would scroll away."""
+        """Logs nothing, so that the page's address stays visible in the terminal."""

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 from tacit.builder.board import Board
-from tacit.builder.cues import length_cue
 from tacit.builder.drafts import AnyEntry, KeyWord, OptionSet, Picture, Question, Stage, State
-from tacit.builder.option_checks import option_texts
+from tacit.builder.option_checks import length_cue, option_texts
 
 EDITABLE = {
     Stage.QUESTIONS: {"question": "Question", "key_word": "Key word"},

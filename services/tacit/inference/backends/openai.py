@@ -8,10 +8,9 @@ from prometheus_client import CollectorRegistry
 from pydantic import BaseModel, Field, JsonValue
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Query, Reply, Scoring, StopReason
-from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.backend import RemoteBackend
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
-from tacit.inference.remote.diagnosis import relayed_error
+from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body, relayed_error
 from tacit.inference.remote.http import HttpEndpoint, Vendor
 from tacit.inference.remote.letters import TOP_K, Position, with_letters
 from tacit.inference.remote.options import HttpOptions

@@ -1,1 +1,1 @@
-"""What every remote provider shares: limits, retries, secrets, and the check for cut prompts."""
+"""What every remote provider shares: limits, retries, secrets, and the check for truncated prompts."""

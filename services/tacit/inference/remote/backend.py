@@ -1,6 +1,7 @@
 """Turns a provider, which makes single calls, into a backend."""
 
 import asyncio
+import base64
 import io
 import time
 from collections.abc import AsyncGenerator, Sequence
@@ -10,18 +11,20 @@ from dataclasses import replace
 from PIL import Image
 from prometheus_client import CollectorRegistry
 
+from tacit.datasets.pictures import decode_picture, portable_picture
 from tacit.inference.backend import Context, ModelInfo, Query, Reply, Scoring
 from tacit.inference.remote.caller import Caller
-from tacit.inference.remote.calls import Call, Provider, text_length
+from tacit.inference.remote.calls import Call, EncodedPicture, Provider, text_length
 from tacit.inference.remote.options import RemoteOptions
-from tacit.inference.remote.pictures import SHRUNK, encode_picture
 from tacit.inference.remote.truncation import TruncationCheck
 from tacit.runtime.redaction import Redactor
 
-# What was learnt about the server lapses between runs, and now and then within one: it may be redeployed.
+# The server may be redeployed, so what is known of it expires between runs and every few minutes.
 _IDLE_SECONDS = 1.0
 _MEMORY_SECONDS = 300.0
 _MAX_WARM_UP_SECONDS = 10.0
+SHRUNK = "pictures over the provider's size limit were compressed or scaled down to fit"
+_MAX_SIDE = 8000
 
 
 class RemoteBackend:
@@ -108,3 +111,23 @@ def _tiny_call() -> Call:
     Image.new("RGB", (64, 64), "white").save(file, "PNG")
     query = Query(0, Context(), "What colour is the picture? Answer in one word.", Scoring.TEXT)
     return Call(query, encode_picture(file.getvalue(), file.tell()), probe=True)
+
+
+def encode_picture(picture: bytes, max_bytes: int) -> EncodedPicture:
+    media_type, data = portable_picture(picture)
+    shrunk = len(data) > max_bytes or max(Image.open(io.BytesIO(data)).size) > _MAX_SIDE
+    if shrunk:
+        media_type, data = "image/jpeg", _jpeg_within(data, max_bytes)
+    return EncodedPicture(media_type, base64.b64encode(data).decode(), shrunk)
+
+
+def _jpeg_within(data: bytes, max_bytes: int) -> bytes:
+    picture = decode_picture(data)
+    side = min(max(picture.size), _MAX_SIDE)
+    while True:
+        picture.thumbnail((side, side))
+        file = io.BytesIO()
+        picture.save(file, "JPEG", quality=92)
+        if file.tell() <= max_bytes:
+            return file.getvalue()
+        side = side * 3 // 4

@@ -19,7 +19,7 @@ class Call:
     query: Query
     picture: EncodedPicture | None
     probe: bool = False
-    """Asked only to learn about the server; its answer is thrown away."""
+    """Sent only to check the server; its answer is thrown away."""
 
 
 class Fault(Enum):

@@ -1,15 +1,16 @@
-"""Works out what a server's error means. Servers agree on little, so this reads statuses, codes and words."""
+"""Reads a server's errors: what kind of fault it is, and which request fields the server rejects."""
 
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import TypeVar
 
 from tacit.inference.remote.calls import CallError, Fault
 
-# Validation errors may go on to quote the whole request, whose words must not be taken for the server's.
+# A validation error may quote the whole request, and that part must not be searched for key words.
 _OPENING = 400
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum (context|model|sequence) length"
@@ -22,7 +23,7 @@ _OVERFLOW = re.compile(
     r"|`inputs` (tokens|must have less)|tokens, but the model takes at most",
     re.IGNORECASE,
 )
-# llama.cpp says this to every call in flight when together they fill its cache, though each fits alone.
+# llama.cpp sends this when concurrent calls together fill its cache, though each would fit alone.
 _CACHE_IS_FULL = "Context size has been exceeded"
 _FILTERED = re.compile(
     r"content[_ -]?(filter|policy|management policy)|ResponsibleAIPolicyViolation|moderation_blocked"
@@ -37,6 +38,12 @@ _UNSUPPORTED = re.compile(
 )
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _TRANSIENT_STATUSES = (408, 409, 425, 499)
+T = TypeVar("T")
+Body = dict[str, object]
+
+NO_TEMPERATURE = (
+    "the server rejected temperature, so it samples as it likes and answers may vary between runs"
+)
 
 
 def is_overflow(message: str) -> bool:
@@ -130,3 +137,25 @@ def _date(text: str) -> datetime | None:
     except ValueError:
         return None
     return date if date.tzinfo else date.replace(tzinfo=UTC)
+
+
+class Adaptation:
+    def __init__(self, notes: Mapping[str, str]) -> None:
+        """`notes` maps each field that may be dropped to the report's warning about it."""
+        self._notes = notes
+        self.rejected: set[str] = set()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(sorted({self._notes[name] for name in self.rejected}))
+
+    async def send(self, build: Callable[[], Body], post: Callable[[Body], Awaitable[T]]) -> T:
+        while True:
+            body = {name: value for name, value in build().items() if name not in self.rejected}
+            try:
+                return await post(body)
+            except CallError as error:
+                names = {name for name in self._notes if name in body and rejects_field(error, name)}
+                if not names:
+                    raise
+                self.rejected |= names

@@ -22,7 +22,7 @@ _TLS = ("ca_bundle", "client_cert", "client_key")
 
 
 def answer_shaping(args: Mapping[str, object]) -> dict[str, object]:
-    """The model arguments that must stay the same within a run. A key or a time-out may be put right."""
+    """The model arguments that must stay the same within a run. A key or a time-out may change."""
     kept = {name: value for name, value in args.items() if name not in (*_PACING, *_ACCESS, *_TLS)}
     for name in kept.keys() & {"headers", "extra_body"}:
         with suppress(ValueError):

@@ -10,7 +10,7 @@ from tacit.inference.remote.options import RemoteOptions
 
 
 class _Pace:
-    """Spaces spending evenly, since providers enforce a per-minute limit over shorter windows too."""
+    """Spreads requests or tokens evenly, since providers also enforce a minute's limit over seconds."""
 
     def __init__(self, per_minute: float | None) -> None:
         self._seconds_each = 60 / per_minute if per_minute else 0.0
@@ -61,7 +61,7 @@ class Throttle:
     def slow_down(self, call_started: float, pause: float) -> None:
         now = time.monotonic()
         self._paused_until = max(self._paused_until, now + pause)
-        # Calls that were in flight together are refused together: that is one signal, not many.
+        # Calls that were in flight together are refused together: halve the limit only once.
         if call_started >= self._lowered_at:
             self._limit = max(1.0, self._limit / 2)
             self._lowered_at = now

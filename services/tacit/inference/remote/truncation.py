@@ -1,6 +1,6 @@
-"""Finds replies to prompts that the server cut without saying so.
+"""Detects prompts that the server silently truncated.
 
-A token count alone proves nothing: tokenisers differ, pictures cost what the server likes, and some servers
+A token count alone proves nothing: tokenisers differ, picture costs vary by server, and some servers
 leave cached tokens out. So the server is compared with itself. A prompt is whole if padding it raises the
 count. Where it does not, the prompt is counted again in two parts, which must add up to the whole.
 """
@@ -14,7 +14,7 @@ from enum import Enum, auto
 from tacit.inference.backend import Context, Reply, StopReason
 from tacit.inference.remote.calls import Call, context_texts
 
-# No server's window is smaller, so a shorter prompt without shots needs no check.
+# No context window is smaller, so a shorter prompt without shots needs no check.
 _SMALLEST_WINDOW = 1000
 _MIN_PADDING_WORDS = 200
 # Each cut between two parts, and each nonce, moves the count by a few tokens.

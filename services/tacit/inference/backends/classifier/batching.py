@@ -1,4 +1,4 @@
-"""Merges the calls that are waiting, and runs them away from the event loop."""
+"""Merges the calls that are waiting, and runs them on another thread."""
 
 import asyncio
 from collections.abc import Callable, Sequence

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from tacit.inference.backend import Context
-from tacit.inference.backends.gemini.contents import conversation
 from tacit.inference.remote.calls import CallError, Fault, context_texts
+from tacit.inference.remote.diagnosis import Body
 from tacit.inference.remote.http import HttpEndpoint
 
 # Storage is billed by the hour, so a cache that a killed process leaves behind must not live long.
@@ -19,6 +19,18 @@ _RETRY_SECONDS = 30
 _CLEAN_UP_SECONDS = 5
 # No model caches fewer than 1,024 tokens.
 _MIN_CHARACTERS = 4000
+
+
+def conversation(context: Context, parts: list[Body]) -> Body:
+    """The context, with `parts` after its preamble in the last user turn."""
+    contents: list[Body] = []
+    for turn in context.turns:
+        contents.append({"role": "user", "parts": [{"text": turn.user}]})
+        contents.append({"role": "model", "parts": [{"text": turn.assistant}]})
+    if last_turn := [{"text": context.preamble}, *parts] if context.preamble else parts:
+        contents.append({"role": "user", "parts": last_turn})
+    system = {"systemInstruction": {"parts": [{"text": context.system_prompt}]}}
+    return {"contents": contents, **(system if context.system_prompt else {})}
 
 
 class _CachedContent(BaseModel):

@@ -6,10 +6,9 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
 from tacit.inference.backend import Context, Reply, StopReason
-from tacit.inference.backends.gemini.caches import ShotCaches
-from tacit.inference.backends.gemini.contents import conversation
-from tacit.inference.remote.adaptation import NO_TEMPERATURE, Adaptation, Body
+from tacit.inference.backends.gemini.caches import ShotCaches, conversation
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
+from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.http import HttpEndpoint
 from tacit.inference.remote.options import HttpOptions
 

@@ -9,9 +9,9 @@ from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Backend, ModelSpec
 from tacit.inference.backends.hf.arguments import read_arguments
-from tacit.inference.backends.hf.metrics import Metrics
+from tacit.inference.backends.hf.engine import Metrics
 
-# torch is imported late, so that the planner and the prefix tree can be used without it.
+# torch is imported late, so that the planner can be used without it.
 for _package in ("torch", "transformers"):
     if find_spec(_package) is None:
         raise ModuleNotFoundError(f"No module named {_package!r}", name=_package)

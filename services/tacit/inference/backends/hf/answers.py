@@ -28,14 +28,14 @@ class Answerer:
             self._keep_letters_exact(checkpoint.model.get_output_embeddings())
 
     def letter_tokens(self, letters: Sequence[str]) -> list[list[int]]:
-        """Tokens by spelling (" A", "A") and letter. A spelling counts only if it serves every letter."""
+        """Token ids by spelling (" A", "A") and letter. A spelling is used only if every letter has it."""
         spellings = {tuple(self._token(space + letter) for letter in letters) for space in (" ", "")}
         return sorted(
             [token for token in tokens if token is not None] for tokens in spellings if None not in tokens
         )
 
     def rejection(self, query: Query, prompt_tokens: int) -> Reply | None:
-        """The reply for a query that the model must not be asked."""
+        """The error or overflow reply for a query that cannot be run."""
         limit = self.checkpoint.max_context
         if limit is not None and prompt_tokens >= limit:
             detail = (
@@ -55,7 +55,7 @@ class Answerer:
         return token if alone and token != tokenizer.unk_token_id else None
 
     def _keep_letters_exact(self, head: Any) -> None:
-        """Half-precision logits often tie, and a tie is no answer. So the letters' are made in float32."""
+        """Computes the letters' logits in float32, because in half precision they often tie."""
         if (
             not isinstance(head, torch.nn.Linear)
             or head.weight.is_meta
@@ -76,7 +76,7 @@ class Answerer:
 
 
 class Answer:
-    """One reply in the making. Feed it logits until it is done."""
+    """A reply that is being generated. Feed it logits until it is done."""
 
     def __init__(self, answerer: Answerer, query: Query, prompt_tokens: int) -> None:
         self._answerer = answerer
@@ -133,14 +133,14 @@ class Answer:
         )
 
     def _text(self, tokens: list[int]) -> str:
-        """The markers of reasoning may be special tokens, and without them a draft looks like the answer."""
+        """Keeps special tokens that mark reasoning, or the reasoning would be read as the answer."""
         tokenizer = self._answerer.checkpoint.tokenizer
         whole: str = tokenizer.decode(tokens)
         is_marked = without_thinking(whole) != whole
         return (whole if is_marked else tokenizer.decode(tokens, skip_special_tokens=True)).strip()
 
     def _is_stuck(self) -> bool:
-        """The context is full, or greedy decoding goes round in a loop, which on a CPU would cost minutes."""
+        """The context is full, or greedy decoding repeats itself, which on a CPU would cost minutes."""
         if self._prompt_tokens + len(self.tokens) == self._answerer.checkpoint.max_context:
             return True
         tail = self.tokens[len(self.tokens) // 2 :]

@@ -1,6 +1,6 @@
 """Attention over a tree of blocks, registered with transformers.
 
-Each block is attended to where it lies, and the partial results are merged by their log-sum-exp. So the
+Attention runs on each block in place, and the partial results are merged by their log-sum-exp. So the
 shots' keys and values are never copied, masked or repeated for grouped heads.
 """
 
@@ -40,7 +40,7 @@ class _Reads:
     """What some of a pass's queries attend to."""
 
     def __init__(self, segments: Sequence[Segment], queries: Sequence[Sequence[int]]) -> None:
-        """For each segment, `queries` lists places in its block."""
+        """For each segment, `queries` lists positions in its block."""
         self.own: list[_Own] = []
         spans: dict[Anchor, list[slice]] = {}
         start = 0

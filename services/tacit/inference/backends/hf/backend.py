@@ -20,12 +20,10 @@ from tacit.inference.backend import ModelInfo, ModelSpec, Query, Reply, Scoring
 from tacit.inference.backends.hf import hardware, selection
 from tacit.inference.backends.hf.answers import Answerer
 from tacit.inference.backends.hf.arguments import Arguments
-from tacit.inference.backends.hf.chat import Chat
+from tacit.inference.backends.hf.chat import Chat, Encoder
 from tacit.inference.backends.hf.checkpoint import Checkpoint, load_checkpoint
-from tacit.inference.backends.hf.encoder import Encoder
-from tacit.inference.backends.hf.engine import Engine
+from tacit.inference.backends.hf.engine import Engine, Metrics
 from tacit.inference.backends.hf.fast import FastEngine
-from tacit.inference.backends.hf.metrics import Metrics
 from tacit.inference.backends.hf.plain import PlainEngine
 from tacit.inference.backends.hf.worker import Job, Worker, describe_failure
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
@@ -101,7 +99,7 @@ class LocalBackend:
 def _choose_engine(
     checkpoint: Checkpoint, arguments: Arguments, metrics: Metrics
 ) -> tuple[Engine[Any], str | None]:
-    """The engine, and the reason if the fast path had to be passed over."""
+    """The engine, and the reason if the fast path cannot be used."""
     chat, answerer = Chat(checkpoint), Answerer(checkpoint, arguments)
     plain = PlainEngine(answerer, chat)
     if arguments.path == "plain":

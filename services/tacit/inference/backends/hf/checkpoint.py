@@ -136,7 +136,7 @@ def _load_processor(name: str, config: Any, arguments: Arguments, source: Mappin
             given = ", ".join(f"{key}={value!r}" for key, value in settings.items())
             raise InvalidArgumentError(f"the image processor rejects {given}: {_one_line(error)}") from None
     if getattr(processor, "num_query_tokens", 0) is None:
-        # Without this, an older BLIP checkpoint's processor leaves the picture out in silence.
+        # Without this, an older BLIP checkpoint's processor silently drops the picture.
         processor.num_query_tokens = config.num_query_tokens
     return processor
 

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from tacit.inference.backends.hf.attention import IMPLEMENTATION, Pass
 from tacit.inference.backends.hf.checkpoint import Checkpoint
-from tacit.inference.backends.hf.planner import Piece, Segment
-from tacit.inference.backends.hf.prompt import Picture
+from tacit.inference.backends.hf.planner import Picture, Piece, Segment
 
 
 class Decoder:
@@ -96,7 +95,7 @@ class Decoder:
 
 
 def _positions(piece: Piece) -> Tensor:
-    """[3, tokens]. A picture on a grid takes fewer positions than tokens, which moves all that follows."""
+    """[3, tokens]. A picture on a grid takes fewer positions than tokens, which shifts later tokens."""
     indices = torch.arange(piece.start, piece.start + len(piece.tokens))
     picture = piece.prompt.picture
     if picture is None or picture.grid is None:

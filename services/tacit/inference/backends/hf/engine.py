@@ -1,9 +1,10 @@
-"""What the fast path and the plain path have in common."""
+"""What the worker, the fast path and the plain path share: the engine interface and the metrics."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol, TypeVar
 
 from PIL import Image
+from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from tacit.inference.backend import Query, Reply
 
@@ -23,4 +24,24 @@ class Engine(Protocol[Task]):
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Reply]]: ...
 
     def shrink(self) -> bool:
-        """Use less memory from now on. False if there is no less to use."""
+        """Use less memory from now on. False if it is already at the minimum."""
+
+
+class Metrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        lookups = Counter(
+            "tacit_inference_cache_lookups",
+            "Queries that found their shots, or their picture's features, already computed (hit) or not.",
+            ["cache", "result"],
+            registry=registry,
+        )
+        self.prefix_hits = lookups.labels("prefix", "hit")
+        self.prefix_misses = lookups.labels("prefix", "miss")
+        self.picture_hits = lookups.labels("picture", "hit")
+        self.picture_misses = lookups.labels("picture", "miss")
+        self.cache_bytes = Gauge(
+            "tacit_inference_cache_bytes", "Memory held by cached prefixes.", registry=registry
+        )
+        self.out_of_memory = Counter(
+            "tacit_inference_out_of_memory", "Passes that ran out of GPU memory.", registry=registry
+        )

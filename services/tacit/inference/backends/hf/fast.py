@@ -8,13 +8,20 @@ from PIL import Image
 
 from tacit.inference.backend import Query, Reply
 from tacit.inference.backends.hf.answers import Answer, Answerer
+from tacit.inference.backends.hf.chat import Encoder
 from tacit.inference.backends.hf.decoder import Decoder
-from tacit.inference.backends.hf.encoder import Encoder
+from tacit.inference.backends.hf.engine import Metrics
 from tacit.inference.backends.hf.hardware import PASSES_PER_BATCH, Budget
-from tacit.inference.backends.hf.metrics import Metrics
-from tacit.inference.backends.hf.planner import MIN_SHARED, Anchor, Piece, Segment, chain, plan_passes
-from tacit.inference.backends.hf.prefix_tree import PrefixTree
-from tacit.inference.backends.hf.prompt import Prompt
+from tacit.inference.backends.hf.planner import (
+    MIN_SHARED,
+    Anchor,
+    Piece,
+    PrefixTree,
+    Prompt,
+    Segment,
+    chain,
+    plan_passes,
+)
 
 _MIN_PASS_TOKENS = 64
 _log = logging.getLogger(__name__)
@@ -50,7 +57,7 @@ class FastEngine:
             self._emptied = True
             self._trim(0)
             return True
-        # The passes were not the cause, so one huge picture does not slow down all that follow.
+        # Smaller passes did not help. Restore their size, or one huge picture would slow the rest.
         self._pass_tokens, self._emptied = self._budget.pass_tokens, False
         return False
 
@@ -70,7 +77,7 @@ class FastEngine:
             ladder = sorted(answers, key=lambda prompt: prompt.context_length)
             ends = {prompt: self._cached_context(prompt) for prompt in ladder}
         finally:
-            # A block that leaves the cache here lives on in `ends` until these prompts are answered.
+            # `ends` keeps a block that is evicted here alive until these prompts are answered.
             self._trim(self._budget.cache_tokens)
         self._warn_if_cache_is_small(ladder)
         yield from self._answer([(prompt, ends[prompt]) for prompt in answers], answers)

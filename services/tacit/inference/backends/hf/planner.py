@@ -1,11 +1,11 @@
-"""Decides which tokens run in which pass, so that what prompts share is computed once. No tensors here."""
+"""Plans the passes and caches prefixes, so that tokens which prompts share are computed once. No torch."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tacit.inference.backends.hf.prompt import Prompt, common_length
+from tacit.inference.backend import Query
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -14,6 +14,38 @@ if TYPE_CHECKING:
 MIN_SHARED = 16
 # Questions packed into one block are kept apart by a dense mask, whose cost grows with the square of this.
 _MAX_PACKED = 320
+
+
+@dataclass(eq=False)
+class Picture:
+    """One picture, shared by all its prompts."""
+
+    inputs: Mapping[str, "Tensor"]
+    """What the vision tower reads."""
+    tokens: tuple[int, ...]
+    """Its place in a prompt. A negative token -n stands for the nth row of its features."""
+    grid: "Tensor | None" = None
+    """For multimodal rotary positions: time, row and column of each token, counted from the first."""
+    features: "Tensor | None" = None
+
+
+@dataclass(eq=False)
+class Prompt:
+    query: Query
+    tokens: tuple[int, ...]
+    context_length: int
+    """How many tokens precede the picture and the question. Only these are cached across calls."""
+    picture: Picture | None = None
+    computed: int = 0
+    """Tokens computed for this prompt; the rest were cached or shared."""
+
+
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of the longest common prefix."""
+    length = min(len(first), len(second))
+    if first[:length] == second[:length]:
+        return length
+    return next((index for index in range(length) if first[index] != second[index]), length)
 
 
 @dataclass(eq=False)
@@ -134,3 +166,46 @@ def _pack(prompts: Sequence[Prompt], after: Anchor | None, start: int, limit: in
         room -= len(piece.tokens)
     if pieces:
         yield Segment(Block(after), pieces, final=True)
+
+
+@dataclass(frozen=True)
+class Match:
+    end: Anchor | None
+    length: int
+
+
+class PrefixTree:
+    """Finds the longest cached prefix by real token ids. A branch may leave a block at any token."""
+
+    def __init__(self) -> None:
+        self._branches: dict[tuple[Anchor | None, int], Block] = {}
+        # Least recently used first. A block always comes before its ancestors.
+        self._tokens: OrderedDict[Block, tuple[int, ...]] = OrderedDict()
+        self.size = 0
+
+    def match(self, tokens: tuple[int, ...]) -> Match:
+        end, length = None, 0
+        while length < len(tokens) and (block := self._branches.get((end, tokens[length]))):
+            held = self._tokens[block]
+            end = Anchor(block, common_length(held, tokens[length : length + len(held)]))
+            length += end.length
+        self._touch(end)
+        return Match(end, length)
+
+    def add(self, block: Block, tokens: tuple[int, ...]) -> None:
+        """Keep a computed block that continues a match."""
+        self._branches[block.after, tokens[0]] = block
+        self._tokens[block] = tokens
+        self.size += len(tokens)
+        self._touch(block.after)
+
+    def trim(self, size: int) -> None:
+        """Drop the least recently used blocks until at most `size` tokens are held."""
+        while self.size > size:
+            block, tokens = self._tokens.popitem(last=False)
+            del self._branches[block.after, tokens[0]]
+            self.size -= len(tokens)
+
+    def _touch(self, end: Anchor | None) -> None:
+        for anchor in lineage(end):
+            self._tokens.move_to_end(anchor.block)

@@ -1,4 +1,4 @@
-"""Decides whether the fast path gives this model's own answers."""
+"""Decides whether the fast path gives the same answers as the plain path for this model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -50,7 +50,7 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
 
 
 def lack_of_proof(checkpoint: Checkpoint) -> str | None:
-    """Half precision rounds by as much as a dropped feature changes, so the check at start proves nothing."""
+    """In half precision, rounding errors are as large as real faults, so the start-up check cannot tell."""
     if checkpoint.model.dtype == torch.float32 or _is_proved_family(checkpoint):
         return None
     return "no float32 test has proved the fast path for its family, and half precision cannot check it"

@@ -10,8 +10,7 @@ from typing import Generic
 import torch
 
 from tacit.inference.backend import Reply, StopReason
-from tacit.inference.backends.hf.engine import Engine, Task
-from tacit.inference.backends.hf.metrics import Metrics
+from tacit.inference.backends.hf.engine import Engine, Metrics, Task
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +78,7 @@ class Worker(Generic[Task]):
         cause = self._attempt(jobs)
         if cause is None:
             return
-        # Run the calls, and then a call's queries, one by one, so that a fault spoils only its own query.
+        # Split the batch by call, then by query, so that a fault fails only its own query.
         if len(jobs) > 1:
             for job in jobs:
                 self._run([job])

@@ -7,9 +7,8 @@ from contextlib import aclosing, asynccontextmanager
 from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Scoring
-from tacit.inference.backends.triton.connection import Connection
+from tacit.inference.backends.triton.connection import Connection, TritonOptions
 from tacit.inference.backends.triton.generation import MAX_TOKENS, Generation
-from tacit.inference.backends.triton.options import TritonOptions
 from tacit.inference.backends.triton.template import load_template
 from tacit.inference.backends.triton.tensors import Tensors
 from tacit.inference.remote.backend import RemoteBackend

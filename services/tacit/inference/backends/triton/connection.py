@@ -1,4 +1,4 @@
-"""The channel to one model on a Triton server."""
+"""The model arguments of `triton/` models, and the channel to one model on a Triton server."""
 
 import asyncio
 import re
@@ -6,14 +6,15 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import grpc
+from pydantic import Field
 from tritonclient.grpc import InferInput, InferResult
 from tritonclient.grpc.aio import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 from tacit.inference.backend import ModelSpec
-from tacit.inference.backends.triton.options import TritonOptions
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import is_overflow
+from tacit.inference.remote.options import JsonMap, RemoteOptions
 from tacit.inference.remote.secrets import HeaderFile, Headers, secrets_in
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from tacit.runtime.redaction import Redactor
@@ -35,6 +36,12 @@ _FAULTS = {
     grpc.StatusCode.NOT_FOUND: Fault.REJECTED,
     grpc.StatusCode.UNIMPLEMENTED: Fault.REJECTED,
 }
+
+
+class TritonOptions(RemoteOptions):
+    chat_template: str | None = None
+    version: str = ""
+    tensors: JsonMap[str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)

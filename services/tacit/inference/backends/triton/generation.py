@@ -8,8 +8,7 @@ from tritonclient.grpc import InferResult
 
 from tacit.core.errors import DataError
 from tacit.inference.backend import Query, Reply, Scoring, StopReason
-from tacit.inference.backends.triton.connection import Connection
-from tacit.inference.backends.triton.options import TritonOptions
+from tacit.inference.backends.triton.connection import Connection, TritonOptions
 from tacit.inference.backends.triton.template import ChatTemplate
 from tacit.inference.backends.triton.tensors import Tensors
 from tacit.inference.remote.calls import Call, CallError, Fault
@@ -78,7 +77,7 @@ class Generation:
         return Reply(
             query.id,
             stop,
-            # A model that cannot be told otherwise may repeat the prompt.
+            # A model without exclude_input_in_output may repeat the prompt.
             text=b"".join(pieces).decode(errors="replace").removeprefix(prompt),
             detail="the model's filter blocked the reply" if stop is StopReason.FILTERED else "",
             prompt_tokens=int(max(self._tensors.read(results, "num_input_tokens"), default=0)),

@@ -80,7 +80,7 @@ class ChatTemplate:
 
 
 def load_template(argument: str | None, checkpoint: str) -> ChatTemplate:
-    """`checkpoint` is the server's word, so it may name a hub model but never a file of ours."""
+    """`checkpoint` comes from the server, so it may name a hub model but never a local file."""
     place = argument or checkpoint
     if not place:
         raise InvalidArgumentError(
