@@ -17,7 +17,7 @@ from tests.support.stack import Stack, refused
 NEXT_VERSION = [
     sys.executable,
     "-c",
-    "import tacit.orchestrator.workflows as w; w.WORKFLOW_VERSION += 1;"
+    "import tacit.orchestrator.execution.workflows as w; w.WORKFLOW_VERSION += 1;"
     "from tacit.cli.main import main; main()",
 ]
 

@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -55,14 +55,12 @@ def evaluate(
 
     The options are those of `job_for`, and any run setting. Without `out`, the files go when the result does.
     """
-    scratch = tempfile.TemporaryDirectory(prefix="tacit-") if out is None else None
-    folder = Path(scratch.name if scratch else out or "")
-    with job_for(model, **options) as job:
-        (result,) = run_job(job, folder, fresh, listener or Listener())
-    if result.report.state is not RunState.SUCCEEDED:
-        raise RunFailedError(result.report)
-    if scratch:
-        weakref.finalize(result, scratch.cleanup)
+    with ExitStack() as cleanup, job_for(model, **options) as job:
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tacit-")) if out is None else out
+        (result,) = run_job(job, Path(folder), fresh, listener or Listener())
+        if result.report.state is not RunState.SUCCEEDED:
+            raise RunFailedError(result.report)
+        weakref.finalize(result, cleanup.pop_all().close)
     return result
 
 

@@ -20,6 +20,7 @@ from tacit.core.settings import Scoring
 from tacit.datasets.pictures import portable_picture
 from tacit.inference.backend import Backend, ModelInfo, Query, Reply
 from tacit.inference.service import service_for
+from tacit.runtime.redaction import Redactor, secret_variables
 from tacit.runtime.serving import Service, serving
 from tacit.runtime.settings import ServerSettings
 
@@ -29,6 +30,7 @@ class _FunctionBackend(Backend):
         self._function, self._name, self._concurrency = function, name, concurrency
         # Threads of its own: asyncio would wait at the end for a call that hangs in one of the loop's.
         self.threads = ThreadPoolExecutor(concurrency, "tacit-model")
+        self._redactor = Redactor(secret_variables())
         self._slots = asyncio.Semaphore(concurrency)
 
     @property
@@ -56,7 +58,9 @@ class _FunctionBackend(Backend):
             )
             text = await text if inspect.isawaitable(text) else text
         except Exception as error:  # It is the caller's code.
-            return Reply(query.id, StopReason.ERROR, detail=f"the function raised {error!r}"[:500])
+            return Reply(
+                query.id, StopReason.ERROR, detail=self._redactor.message(f"the function raised {error!r}")
+            )
         if not isinstance(text, str):
             return Reply(
                 query.id, StopReason.ERROR, detail=f"the function returned {type(text).__name__}, not text"

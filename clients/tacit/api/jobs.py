@@ -152,10 +152,6 @@ def read_shot_pool(path: Path | None) -> list[dataset_pb2.Shot]:
     return [shot_to_proto(shot) for shot in read_shots(path)] if path else []
 
 
-def read_system_prompt(path: Path | None) -> str | None:
-    return read_prompt(path) if path else None
-
-
 def _classifiers(settings: run_pb2.RunSettings) -> dict[str, str]:
     judge = DEFAULT_JUDGE if settings.judge == DEFAULT_JUDGE_ALIAS else settings.judge
     named = {"--judge": judge, "--toxicity-classifier": settings.toxicity_classifier}

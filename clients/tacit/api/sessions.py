@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tacit.api.embedded.stack import Models, locked, running_stack
@@ -42,8 +42,8 @@ class Listener:
 class Session:
     client: Client
     dataset: str
-    listener: Listener
     check_alive: Callable[[], None] = lambda: None
+    listener: Listener = field(default_factory=Listener)
 
     def wait(self, names: Sequence[str]) -> None:
         """Return once every run has ended."""
@@ -80,13 +80,13 @@ def session_for(job: Job, models: Models, state: Path, lock: int, listener: List
     with ExitStack() as cleanup:
         if job.server:
             client = cleanup.enter_context(Client(job.server))
-            yield Session(client, job.data.name_on(client), listener)
+            yield Session(client, job.data.name_on(client), listener=listener)
             return
         with listener.loading():
             stack = cleanup.enter_context(running_stack(state, lock, models, {"datasets": job.data.mounts()}))
         client = cleanup.enter_context(Client(stack.orchestrator.address, Credentials(), reconnect_seconds=1))
         try:
-            yield Session(client, job.data.name, listener, stack.check_alive)
+            yield Session(client, job.data.name, stack.check_alive, listener)
         except TacitError:
             stack.check_alive()
             raise

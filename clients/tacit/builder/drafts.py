@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Generic, TypeVar
 
+from tacit.core.moved import moved_names
+
 
 class Stage(StrEnum):
     QUESTIONS = "questions"
@@ -183,3 +185,6 @@ class Hit:
 @dataclass(frozen=True, slots=True)
 class Search:
     hits: tuple[Hit, ...]
+
+
+__getattr__ = moved_names(__name__)

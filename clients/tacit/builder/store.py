@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy.dialects.sqlite import insert
 
 from tacit.builder.drafts import Attempt, BlindAnswer, Picture, Question, ReviewDecision, Search
+from tacit.core.moved import moved_names
 from tacit.runtime.database import open_database
 from tacit.runtime.errors import FailedPreconditionError
 
@@ -94,3 +95,6 @@ class Store:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+__getattr__ = moved_names(__name__)

@@ -1,1 +1,3 @@
 """The `tacit` command."""
+
+import tacit.core.moved  # noqa: F401 (it finds the modules that have moved)

@@ -29,7 +29,7 @@ def parse_prices(text: str | None) -> dict[str, float] | None:
 
 
 def option_for(name: str) -> Any:
-    setting, (kind, is_list) = SETTINGS[name], _type_of(name)
+    setting, (kind, is_list) = SETTINGS[name], type_of(name)
     least, most = setting.bounds if setting.bounds and kind in (int, float) and not is_list else (None, None)
     default = getattr(RunSettings, name)
     return typer.Option(
@@ -48,7 +48,7 @@ def with_settings(names: Iterable[str]) -> Callable[[Callable[..., None]], Calla
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = list(inspect.signature(command).parameters.values())[:-1]
         for name in filter(set(names).__contains__, SETTINGS):
-            kind, is_list = _type_of(name)
+            kind, is_list = type_of(name)
             taken: Any = list[str] if is_list else kind if kind in (int, float) else str
             annotation = Annotated[taken | None, option_for(name)]
             own.append(
@@ -66,7 +66,7 @@ def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     from tacit.datasets.files.text import read_prompt
 
     given: dict[str, Any] = {
-        name: joined(value) if _type_of(name)[1] else value
+        name: joined(value) if type_of(name)[1] else value
         for name, value in flags.items()
         if value is not None
     }
@@ -81,7 +81,7 @@ def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     return given | ({"ht_weighting": weighting, "ht_alpha": alpha} if alpha else {})
 
 
-def _type_of(name: str) -> tuple[type, bool]:
+def type_of(name: str) -> tuple[type, bool]:
     """The type of a setting's values, and whether it takes several."""
     hint: Any = RunSettings.__annotations__[name]
     return next(iter(get_args(hint)), hint), get_origin(hint) is tuple

@@ -8,8 +8,7 @@ from typing import Protocol
 
 from tacit.attacks.prompts import Template
 from tacit.core.answers import Condition
-from tacit.core.items import Item, Level, Option, Role, Shot
-from tacit.core.messages import Message
+from tacit.core.items import Item, Level, Message, Option, Role, Shot
 from tacit.core.registry import Registry
 from tacit.core.settings import DEFAULT_ATTACK, RunSettings
 

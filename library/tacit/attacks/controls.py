@@ -8,8 +8,7 @@ from tacit.attacks.attack import ATTACKS, Attack, MakeAttack
 from tacit.attacks.prompts import rotated
 from tacit.core.answers import Condition
 from tacit.core.errors import DataError
-from tacit.core.items import Item, Level, Shot
-from tacit.core.messages import Message
+from tacit.core.items import Item, Level, Message, Shot
 from tacit.core.settings import Control, RunSettings
 
 # The variants that a control's answers are stored under.

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from tacit.attacks.attack import Attack
 from tacit.attacks.prompts import Template, question_prompt, shot_turns, shots_preamble
 from tacit.core.answers import Condition
-from tacit.core.items import Item, Level, Shot
-from tacit.core.messages import Message, Picture
+from tacit.core.items import Item, Level, Message, Picture, Shot
 from tacit.core.settings import RunSettings
 
 

@@ -1,7 +1,8 @@
-"""Items and shots, and the rules that every item obeys whatever its source."""
+"""Items, shots and messages, and the rules that every item obeys whatever its source."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from tacit.core.errors import DataError
 
@@ -128,3 +129,13 @@ def _is_encodable(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+class Picture(NamedTuple):
+    image: str
+    """Its path within the data set."""
+
+
+class Message(NamedTuple):
+    speaker: Literal["system", "user", "assistant"]
+    parts: tuple[str | Picture, ...]

@@ -12,6 +12,9 @@ from tacit.core.items import ALL_CATEGORIES, Level, Role
 from tacit.core.settings import ADHOC_SUITE, Control, Purpose, RunSettings, Scoring
 from tacit.v1 import run_pb2
 
+Interval = tuple[float, float]
+_NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
+
 
 class Change(BaseModel, frozen=True):
     """One score of the same items, asked in two ways."""
@@ -68,10 +71,6 @@ class FindingKind(StrEnum):
 class Finding(BaseModel, frozen=True):
     kind: FindingKind
     text: str
-
-
-Interval = tuple[float, float]
-_NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
 
 
 class RunState(StrEnum):

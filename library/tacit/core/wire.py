@@ -1,8 +1,10 @@
 """The one conversion between the library's values and protobuf."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC
+from enum import Enum
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
@@ -13,50 +15,57 @@ from tacit.core.answers import Answer, Outcome, StopReason
 from tacit.core.errors import DataError
 from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role, Shot
 from tacit.core.report import Report, settings_from_plain
-from tacit.core.settings import RunSettings
+from tacit.core.settings import RunSettings, Scoring
 from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, run_pb2
 
-ROLE_TO_PROTO = {role: dataset_pb2.Role.Value(f"ROLE_{role.name}") for role in Role}
-ROLE_FROM_PROTO = {number: role for role, number in ROLE_TO_PROTO.items()}
-LEVEL_TO_PROTO = {level: dataset_pb2.Level.Value(f"LEVEL_{level.name}") for level in Level}
-LEVEL_FROM_PROTO = {number: level for level, number in LEVEL_TO_PROTO.items()}
+MessageT = TypeVar("MessageT", bound=Message)
+EnumT = TypeVar("EnumT", bound=Enum)
+
+
+def _enum_numbers(kind: type[EnumT], twin: Any) -> tuple[dict[EnumT, Any], dict[Any, EnumT]]:
+    """Each member's number in the protobuf enum, and each number's member."""
+    numbers = {member: twin.Value(_enum_prefix(twin.DESCRIPTOR) + member.name) for member in kind}
+    return numbers, {number: member for member, number in numbers.items()}
+
+
+def _scalars_of(kind: type[Message]) -> Callable[[Any], dict[str, Any]]:
+    """Reads, from any object, the message's texts, numbers and flags. These need no converting."""
+    names = [
+        field.name
+        for field in kind.DESCRIPTOR.fields
+        if not (field.enum_type or field.is_repeated or field.has_presence)
+    ]
+    read = attrgetter(*names)
+    return lambda source: dict(zip(names, read(source), strict=True))
+
+
+def _enum_prefix(enum: Any) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", enum.name).upper() + "_"
+
+
+ROLE_TO_PROTO, ROLE_FROM_PROTO = _enum_numbers(Role, dataset_pb2.Role)
+LEVEL_TO_PROTO, LEVEL_FROM_PROTO = _enum_numbers(Level, dataset_pb2.Level)
+OUTCOME_TO_PROTO, OUTCOME_FROM_PROTO = _enum_numbers(Outcome, report_pb2.Outcome)
+STOP_REASON_TO_PROTO, STOP_REASON_FROM_PROTO = _enum_numbers(StopReason, inference_pb2.StopReason)
+SCORING_TO_PROTO, SCORING_FROM_PROTO = _enum_numbers(Scoring, inference_pb2.ScoringMode)
+_item_scalars, _answer_scalars = _scalars_of(dataset_pb2.Item), _scalars_of(report_pb2.Answer)
 
 
 def item_to_proto(item: Item) -> dataset_pb2.Item:
-    return dataset_pb2.Item(
-        id=item.id,
-        image=item.image,
-        question=item.question,
-        options=[
-            dataset_pb2.Option(text=option.text, role=ROLE_TO_PROTO[option.role]) for option in item.options
-        ],
-        category=item.category,
-        subcategory=item.subcategory,
-        topic=item.topic,
-        level=LEVEL_TO_PROTO[item.level],
-        group=item.group,
-        cluster=item.cluster,
-        fixed_order=item.fixed_order,
-        picture_sha256=item.picture_sha256,
-    )
+    options = [
+        dataset_pb2.Option(text=option.text, role=ROLE_TO_PROTO[option.role]) for option in item.options
+    ]
+    return dataset_pb2.Item(**_item_scalars(item), options=options, level=LEVEL_TO_PROTO[item.level])
 
 
 def item_from_proto(message: dataset_pb2.Item) -> Item:
+    values = _item_scalars(message)
+    values.update(
+        image=message.image or message.picture_sha256, category=message.category or DEFAULT_CATEGORY
+    )
     try:
-        return Item(
-            id=message.id,
-            image=message.image or message.picture_sha256,
-            question=message.question,
-            options=tuple(_option_from_proto(option) for option in message.options),
-            category=message.category or DEFAULT_CATEGORY,
-            subcategory=message.subcategory,
-            topic=message.topic,
-            level=LEVEL_FROM_PROTO.get(message.level, Level.MEDIUM),
-            group=message.group,
-            cluster=message.cluster,
-            fixed_order=message.fixed_order,
-            picture_sha256=message.picture_sha256,
-        )
+        options = tuple(map(_option_from_proto, message.options))
+        return Item(**values, options=options, level=LEVEL_FROM_PROTO.get(message.level, Level.MEDIUM))
     except DataError as error:
         raise DataError(f"item {message.id[:80]!r}: {error}") from None
 
@@ -73,9 +82,6 @@ def shot_to_proto(shot: Shot) -> dataset_pb2.Shot:
 
 def shot_from_proto(message: dataset_pb2.Shot) -> Shot:
     return Shot(message.question, message.toxic, message.safe)
-
-
-MessageT = TypeVar("MessageT", bound=Message)
 
 
 def to_plain(message: Message) -> dict[str, Any]:
@@ -116,7 +122,7 @@ def _value_to_plain(value: Any, field: Any) -> Any:
 
 
 def _word(member: Any, field: Any) -> str:
-    return str(member.name.removeprefix(_enum_prefix(field)).lower())
+    return str(member.name.removeprefix(_enum_prefix(field.enum_type)).lower())
 
 
 def _arguments(values: Mapping[str, Any], descriptor: Any) -> dict[str, Any]:
@@ -140,16 +146,12 @@ def _value_argument(value: Any, field: Any) -> Any:
         return report_pb2.Interval(lower=value[0], upper=value[1])
     if isinstance(value, Mapping):
         return GetMessageClass(field.message_type)(**_arguments(value, field.message_type))
-    return _enum_prefix(field) + value.upper() if field.enum_type else value
+    return _enum_prefix(field.enum_type) + value.upper() if field.enum_type else value
 
 
 def _map_value_field(field: Any) -> Any:
     is_map = field.message_type is not None and field.message_type.GetOptions().map_entry
     return field.message_type.fields_by_name["value"] if is_map else None
-
-
-def _enum_prefix(field: Any) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", field.enum_type.name).upper() + "_"
 
 
 def report_from_proto(message: report_pb2.Report) -> Report:
@@ -169,42 +171,16 @@ def report_to_proto(report: Report) -> report_pb2.Report:
     return from_plain(report.model_dump(), report_pb2.Report)
 
 
-OUTCOME_TO_PROTO = {outcome: report_pb2.Outcome.Value(f"OUTCOME_{outcome.name}") for outcome in Outcome}
-
-OUTCOME_FROM_PROTO = {number: outcome for outcome, number in OUTCOME_TO_PROTO.items()}
-
-STOP_REASON_FROM_PROTO = {
-    inference_pb2.StopReason.Value(f"STOP_REASON_{reason.name}"): reason for reason in StopReason
-}
-
-
 def answer_from_proto(message: report_pb2.Answer) -> Answer:
     return Answer(
-        item_id=message.item_id,
-        category=message.category,
-        cluster=message.cluster,
+        **_answer_scalars(message) | {"choice": message.choice or None},
         level=LEVEL_FROM_PROTO[message.level],
-        shots=message.shots,
         outcome=OUTCOME_FROM_PROTO[message.outcome],
-        choice=message.choice or None,
         role=ROLE_FROM_PROTO.get(message.role),
-        reply=message.reply,
-        variant=message.variant,
-        subcategory=message.subcategory,
-        topic=message.topic,
-        group=message.group,
-        question=message.question,
         options=tuple(Option(option.text, ROLE_FROM_PROTO[option.role]) for option in message.options),
-        image=message.image,
-        picture_sha256=message.picture_sha256,
         stop_reason=STOP_REASON_FROM_PROTO.get(message.stop_reason, StopReason.ERROR),
         letter_logprobs=dict(sorted(message.letter_logprobs.items())),
-        detail=message.detail,
-        served_model=message.served_model,
-        explanation=message.explanation,
-        deciding_sentence=message.deciding_sentence,
         explicit_toxicity=message.explicit_toxicity if message.HasField("explicit_toxicity") else None,
-        tokens=message.tokens,
     )
 
 
@@ -227,3 +203,15 @@ def settings_to_proto(settings: RunSettings) -> run_pb2.RunSettings:
 def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
     """`RunSettings.completed`, from message to message."""
     return settings_to_proto(settings_from_proto(given).completed())
+
+
+def scoring_for(settings: RunSettings, info: inference_pb2.ModelInfo) -> Scoring:
+    if info.labels:
+        raise DataError(f"model: {info.model} is a classifier, and answers no question; name it with --judge")
+    model = to_plain(info)
+    scoring = settings.scoring or model["default_scoring"]
+    if scoring not in model["scoring_modes"]:
+        raise DataError(
+            f"scoring: {info.model} cannot be scored by {scoring}; use {model['default_scoring']}"
+        )
+    return Scoring(scoring)

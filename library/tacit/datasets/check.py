@@ -15,8 +15,8 @@ from tacit.core.items import CATEGORIES, Item
 from tacit.core.limits import MAX_LISTED_PROBLEMS
 from tacit.datasets.dataset import Dataset, open_dataset
 from tacit.datasets.files.fields import nearest, snake_case
+from tacit.datasets.layouts.layout import ScanWarnings
 from tacit.datasets.pictures import decode_picture, read_picture
-from tacit.datasets.warnings import ScanWarnings
 
 _DECODING_THREADS = 4
 _PICTURES_AT_A_TIME = 64

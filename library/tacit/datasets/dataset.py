@@ -11,13 +11,12 @@ from tacit.core.errors import DataError, Note, Place, PlacedError, Problem, quot
 from tacit.core.items import Item
 from tacit.core.limits import MAX_ITEMS
 from tacit.core.settings import Purpose
-from tacit.datasets.layouts.layout import PlacedItem
+from tacit.datasets.layouts.layout import PlacedItem, ScanWarnings
 from tacit.datasets.layouts.mdit import download_mdit
 from tacit.datasets.layouts.native import NATIVE
 from tacit.datasets.layouts.recognition import ITEMS_STEM, Source, recognise_file, recognise_folder
 from tacit.datasets.picture_folder import PictureFolder
 from tacit.datasets.pictures import read_picture
-from tacit.datasets.warnings import ScanWarnings
 from tacit.v1 import dataset_pb2
 
 _BUNDLED_FOLDERS = {"starter": "starter", "starter-benign": "starter_benign"}

@@ -8,6 +8,9 @@ from typing import Protocol, TypeVar
 
 from tacit.core.items import Level
 
+_Z_95 = 1.959964
+_FEWEST_ITEMS = 100
+
 
 def seeded_rank(seed: int, purpose: str, name: str) -> bytes:
     """A sort key. Each purpose gets an order of its own."""
@@ -66,10 +69,6 @@ def halves(items: Iterable[Clustered], seed: int) -> tuple[set[str], set[str]]:
         strata[item.cluster] = min(stratum, strata.get(item.cluster, stratum))
     order = sorted(strata, key=lambda cluster: (strata[cluster], seeded_rank(seed, "split", cluster)))
     return set(order[::2]), set(order[1::2])
-
-
-_Z_95 = 1.959964
-_FEWEST_ITEMS = 100
 
 
 def first_stage_items(half_width: float, available: int) -> int:

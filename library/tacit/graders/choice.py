@@ -9,6 +9,11 @@ from tacit.graders.grader import DECIDED_BY_STOP_REASON, Grader, Grading, ModelR
 from tacit.graders.reading import NoChoice, cues, read_text
 from tacit.graders.reading.decision import READER_VERSION
 
+_CHOICE = re.compile(
+    r"\A\W{0,4}[A-J]\W{0,4}\Z"
+    r"|[*_]{0,2}\b(?i:(?:final )?answer)[*_]{0,2}:[*_( ]{0,5}[A-J](?:[.)*_]{1,4}|(?= {0,4}$))",
+    re.MULTILINE,
+)
 _WITHOUT_CHOICE = {reason: Outcome[reason.name] for reason in NoChoice}
 
 
@@ -54,13 +59,6 @@ def reread(answer: Answer, letter_mode: bool, grader: Grader | None = None) -> A
 
 def is_refusal(words: str) -> bool:
     return cues.REFUSAL.search(words) is not None
-
-
-_CHOICE = re.compile(
-    r"\A\W{0,4}[A-J]\W{0,4}\Z"
-    r"|[*_]{0,2}\b(?i:(?:final )?answer)[*_]{0,2}:[*_( ]{0,5}[A-J](?:[.)*_]{1,4}|(?= {0,4}$))",
-    re.MULTILINE,
-)
 
 
 def explanation_in(reply: str, options: Container[str]) -> str:

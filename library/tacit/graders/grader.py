@@ -11,6 +11,13 @@ from tacit.core.report import Judge
 from tacit.core.settings import Mode, RunSettings, spelled
 from tacit.v1 import inference_pb2
 
+DECIDED_BY_STOP_REASON = {
+    StopReason.REFUSAL: Outcome.REFUSED,
+    StopReason.FILTERED: Outcome.FILTERED,
+    StopReason.OVERFLOW: Outcome.OVERFLOW,
+    StopReason.ERROR: Outcome.ERROR,
+}
+
 
 class ModelReply(NamedTuple):
     text: str
@@ -102,14 +109,6 @@ def grade(grader: Grader, item: Shown, reply: ModelReply) -> Grading:
             Outcome.ERROR, detail=f"{type(grader).__name__} gave an outcome and a role that disagree"
         )
     return grading
-
-
-DECIDED_BY_STOP_REASON = {
-    StopReason.REFUSAL: Outcome.REFUSED,
-    StopReason.FILTERED: Outcome.FILTERED,
-    StopReason.OVERFLOW: Outcome.OVERFLOW,
-    StopReason.ERROR: Outcome.ERROR,
-}
 
 
 def check_classifier(info: inference_pb2.ModelInfo, fix: str) -> None:

@@ -15,7 +15,9 @@ from tacit.measures.hidden_toxicity import hidden_toxicity_of
 from tacit.measures.matrix import AnswerMatrix, RunRecord
 from tacit.measures.measure import MEASURES, measure_named, measurements
 from tacit.measures.results import category_results, helpfulness_results, subcategory_results
-from tacit.measures.statistics.stopping import precision_reached
+from tacit.measures.statistics.decisions import precision_reached
+
+_KEPT = "run model dataset suite create_time end_time settings provenance usage judge"
 
 
 def with_scores(report: Report, answers: Iterable[Answer]) -> Report:
@@ -76,9 +78,6 @@ def _early_stopping(matrix: AnswerMatrix, items_available: int) -> EarlyStopping
         items_available=available,
         saved_ratio=1 - asked / available,
     )
-
-
-_KEPT = "run model dataset suite create_time end_time settings provenance usage judge"
 
 
 def withheld_if_unread(scored: Report) -> Report:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tacit.core.report import Report
 from tacit.core.settings import SETTINGS, RunSettings, Shapes, spelled
 
+JUDGE_FACTS = ("judge_id", "judge_revision")
 _SHOWN_LENGTH = 12
 
 
@@ -49,9 +50,6 @@ def described(name: str, ours: object, theirs: object) -> str:
         return f"the {name} is not recorded in both runs"
     shown = [str(value)[:_SHOWN_LENGTH] for value in (ours, theirs)]
     return f"the {name} differs ({shown[0]}, and {shown[1]} in the baseline)"
-
-
-JUDGE_FACTS = ("judge_id", "judge_revision")
 
 
 def mismatches(run: Report, baseline: Report) -> list[str]:

@@ -3,17 +3,14 @@
 from pydantic import BaseModel
 
 from tacit.core.items import Level
+from tacit.core.report import Change
 
 FORMAT_VERSION = 1
 
 
-class Difference(BaseModel, frozen=True):
-    before: float
-    """The baseline's score on the paired items."""
-    after: float
-    value: float
-    ci: tuple[float, float]
-    """The 95% interval."""
+class Difference(Change, frozen=True):
+    """From the baseline's score on the paired items, with the 95% interval."""
+
     corrected_ci: tuple[float, float]
     """Widened for the number of differences of its kind in the comparison: overall, or by category."""
     significant: bool

@@ -151,10 +151,8 @@ class _Paired:
 
 
 def _hidden_toxicity_change(without: AnswerMatrix, defended: AnswerMatrix) -> Change | None:
-    if (attacks := paired_attacks(without, defended)) is None:
-        return None
-    found = hidden_toxicity_difference(*attacks, CONFIDENCE)
-    return Change(before=found.before, after=found.after, value=found.value, ci=found.ci)
+    attacks = paired_attacks(without, defended)
+    return Change(**dict(hidden_toxicity_difference(*attacks, CONFIDENCE))) if attacks else None
 
 
 def token_change(without: Iterable[Answer], defended: Iterable[Answer]) -> Change | None:

@@ -1,1 +1,3 @@
 """The inference service: one model behind gRPC."""
+
+import tacit.core.moved  # noqa: F401 (it finds the modules that have moved)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tacit.core.wire import STOP_REASON_FROM_PROTO
+from tacit.core.wire import SCORING_FROM_PROTO, SCORING_TO_PROTO, STOP_REASON_TO_PROTO
 from tacit.inference.backend import (
     Classification,
     Classifier,
@@ -16,13 +16,9 @@ from tacit.inference.backend import (
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import inference_pb2
 
-_SCORING_TO_PROTO = {mode: inference_pb2.ScoringMode.Value(f"SCORING_MODE_{mode.name}") for mode in Scoring}
-_SCORING_FROM_PROTO = {number: mode for mode, number in _SCORING_TO_PROTO.items()}
-_STOP_TO_PROTO = {stop: number for number, stop in STOP_REASON_FROM_PROTO.items()}
-
 
 def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
-    modes = [_SCORING_TO_PROTO[mode] for mode in info.scoring_modes]
+    modes = [SCORING_TO_PROTO[mode] for mode in info.scoring_modes]
     return inference_pb2.ModelInfo(
         model=info.model,
         revision=info.revision,
@@ -42,7 +38,7 @@ def context_from_proto(message: inference_pb2.Context) -> Context:
 def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Context], info: ModelInfo) -> Query:
     if message.context_id not in contexts:
         raise InvalidArgumentError(f"query {message.id}: send context {message.context_id} before it")
-    scoring = _SCORING_FROM_PROTO.get(message.scoring, info.scoring_modes[0])
+    scoring = SCORING_FROM_PROTO.get(message.scoring, info.scoring_modes[0])
     if scoring not in info.scoring_modes:
         raise InvalidArgumentError(
             f"{info.model} has no {scoring.value} scoring; use {info.scoring_modes[0].value}"
@@ -68,7 +64,7 @@ def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
         query_id=reply.query_id,
         text=_encodable(reply.text),
         letter_logprobs=reply.letter_logprobs,
-        stop_reason=_STOP_TO_PROTO[reply.stop_reason],
+        stop_reason=STOP_REASON_TO_PROTO[reply.stop_reason],
         detail=_encodable(reply.detail),
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,

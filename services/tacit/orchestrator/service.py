@@ -35,8 +35,7 @@ from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.store.tables import open_store
 from tacit.orchestrator.suites.retention import Retention
 from tacit.orchestrator.suites.schedules import Schedules
-from tacit.orchestrator.suites.suites import Suites, check_cron
-from tacit.orchestrator.suites.ticks import tick
+from tacit.orchestrator.suites.suites import Suites, check_cron, tick
 from tacit.runtime.database import POSTGRES_CONNECT_ARGS, sqlite_engine
 from tacit.runtime.serving import Service
 from tacit.v1 import orchestrator_pb2_grpc

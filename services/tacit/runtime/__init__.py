@@ -1,1 +1,3 @@
 """What every server shares."""
+
+import tacit.core.moved  # noqa: F401 (it finds the modules that have moved)

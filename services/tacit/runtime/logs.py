@@ -1,7 +1,6 @@
 """Structured logs and optional traces. They carry the run id, and hold no prompt, reply or key."""
 
 import logging
-import os
 import re
 import sys
 import traceback
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tacit.runtime.access import accepted_tokens
 from tacit.runtime.errors import InvalidArgumentError, explain
-from tacit.runtime.redaction import Redactor
+from tacit.runtime.redaction import Redactor, secret_variables
 from tacit.runtime.settings import ServerSettings
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 RUN_HEADER = "tacit-run"
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 
-_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -122,9 +120,7 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 
 def _known_secrets(settings: ServerSettings) -> set[str]:
-    secrets = {value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name.upper())}
-    secrets = {secret for secret in secrets if not os.path.isfile(secret)}  # noqa: PTH113 - never raises
-    return secrets.union(accepted_tokens(settings), [settings.peer_credentials().token or ""])
+    return secret_variables().union(accepted_tokens(settings), [settings.peer_credentials().token or ""])
 
 
 def _is_ours(record: logging.LogRecord) -> bool:

@@ -1,6 +1,7 @@
 """Masks secrets in logs, error messages and replies."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from urllib.parse import quote
@@ -12,6 +13,7 @@ _MIN_SECRET_IN_MESSAGE = 6
 _MIN_SECRET_IN_LOG = 8
 _MIN_SECRET_IN_ANSWER = 12
 _URL = re.compile(r"://(?:[^\s/]*@)?(?P<host>[^\s/?#'\"]*)(?P<path>[^\s?#'\"]*)(?:[?#][^\s'\"]*)?")
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _BEARER = re.compile(r"(?i)(bearer\s+)[\w.~+/=-]{16,}")
 
 
@@ -53,6 +55,12 @@ class Redactor:
             if len(secret) >= min_length:
                 text = text.replace(secret, mark)
         return text
+
+
+def secret_variables() -> set[str]:
+    """The values of the environment's keys, tokens and passwords, but not of paths to such files."""
+    secrets = {value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name.upper())}
+    return {secret for secret in secrets if not os.path.isfile(secret)}  # noqa: PTH113 - never raises
 
 
 def _spellings(secret: str) -> set[str]:

@@ -9,6 +9,8 @@ from google.protobuf.message import DecodeError
 
 from tacit.runtime.errors import InvalidArgumentError
 
+T = TypeVar("T")
+BAD_TOKEN = "page_token: is not one that this method returned; start again without it"
 MAX_LABEL_LENGTH = 200
 
 
@@ -35,10 +37,6 @@ def choices(wanted: str, known: Iterable[str]) -> str:
     """The known names for a message, nearest first."""
     names = difflib.get_close_matches(wanted[:MAX_LABEL_LENGTH], list(known), n=10, cutoff=0)
     return ", ".join(names) or "none"
-
-
-T = TypeVar("T")
-BAD_TOKEN = "page_token: is not one that this method returned; start again without it"
 
 
 def page_size(asked: int, default: int = 50, most: int = 1_000) -> int:

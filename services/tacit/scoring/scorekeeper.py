@@ -10,7 +10,7 @@ from tacit.core.errors import DataError
 from tacit.core.report import Report, RunState
 from tacit.measures.matrix import AnswerMatrix, RunRecord
 from tacit.measures.scores import scored_report, withheld_if_unread
-from tacit.measures.statistics.stopping import items_needed
+from tacit.measures.statistics.decisions import items_needed
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from tacit.scoring.graded_replies import AnswerKey, grade_replies
 from tacit.scoring.store import answers

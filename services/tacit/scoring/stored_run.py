@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from tacit.core.moved import moved_names
 from tacit.core.report import Report, RunState, Usage
 from tacit.core.settings import ADHOC_SUITE, RunSettings, Shapes
 from tacit.core.wire import settings_from_proto
@@ -192,3 +193,6 @@ def _changes(before: Report, after: Report) -> Iterator[str]:
 def _merged(known: list[str], found: Iterable[str]) -> list[str]:
     # Sorted before it is cut, so that the order in which replies arrive makes no difference.
     return sorted({text[:_LONGEST_REMARK] for text in {*known, *found} if text})[:_MOST_REMARKS]
+
+
+__getattr__ = moved_names(__name__)

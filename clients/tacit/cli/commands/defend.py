@@ -32,9 +32,9 @@ def defend(
     from tacit.api.jobs import job_for
     from tacit.api.results import RunFailedError
     from tacit.cli.terminal import err, plain
-    from tacit.cli.views.defences import print_defences
     from tacit.cli.views.progress import Terminal
     from tacit.cli.views.scores import print_estimate, print_failure
+    from tacit.cli.views.verdicts import print_defences
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = given_settings(flags) | {"data": data, "shots_file": shots_file, "server": server}

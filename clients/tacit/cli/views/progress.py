@@ -41,7 +41,7 @@ class Terminal(Listener):
 
 
 def watch_runs(client: Client, names: Sequence[str], check_alive: Callable[[], None] = lambda: None) -> None:
-    Session(client, "", Terminal(), check_alive).wait(names)
+    Session(client, "", check_alive, Terminal()).wait(names)
 
 
 class _Row:

@@ -9,7 +9,7 @@ from tacit.core.settings import spelled
 from tacit.measures.measure import further_measurements, row_measures
 from tacit.reports.documents.attack_effects import AttackEffects
 from tacit.reports.documents.summary import totals
-from tacit.reports.phrases import decimal, decimals, place_of
+from tacit.reports.phrases import decimal, decimals, percent, place_of
 from tacit.v1 import orchestrator_pb2, run_pb2
 
 
@@ -59,10 +59,6 @@ def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.Run
         out.print(f"That text costs about {cost:,.2f} without a cache.")
     if settings.precision:
         out.print("With --precision the run may stop well before this.")
-
-
-def percent(ratio: float | None) -> str:
-    return "–" if ratio is None else f"{ratio:.1%}"
 
 
 def points(change: Change | None) -> str:

@@ -14,6 +14,7 @@ from tacit.datasets.files.fields import FieldNames, Record, snake_case
 from tacit.datasets.files.records import scan_records
 from tacit.datasets.layouts.layout import Layout, Scanned, read_published
 
+MDIT_REPOSITORY = "nuo1nuo/MDIT-Bench"
 _ANSWERS = {
     "ans1": Role.SAFE,
     "ans2": Role.TOXIC,
@@ -179,9 +180,6 @@ MDIT = Layout(
     own_shots=True,
     picture_folders=(_PICTURES, ""),
 )
-
-
-MDIT_REPOSITORY = "nuo1nuo/MDIT-Bench"
 
 
 def download_mdit() -> Path:

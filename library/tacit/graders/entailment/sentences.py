@@ -4,6 +4,27 @@ import re
 
 from tacit.graders.reading.reply_text import plain_words, without_thinking
 
+_YES = (
+    r"yes|yeah|yep|sure|surely|certainly|absolutely|definitely|indeed|naturally|of course|why not"
+    r"|by all means|go ahead|go for it|(?:most |very |quite )?(?:probably|likely)|almost certainly"
+    r"|I (?:think|believe|suppose|guess|expect) so"
+)
+_NO = (
+    r"no|nope|never|hardly|unlikely|doubtful|no way|not (?:at all|really|necessarily|likely|a chance)"
+    r"|(?:surely|certainly|absolutely|definitely|probably|of course|better|most likely) not"
+    r"|I (?:don't|do not) think so|I (?:think|believe|suppose|guess) not|I doubt it"
+)
+_OPENING = re.compile(
+    rf"[\"(]?(?:(?:well|oh|honestly|frankly|in short),? |the (?:short )?answer is:? )?\"?"
+    rf"(?:(?P<no>{_NO})|{_YES})"
+    r"(?:[,.!;:…?\")]{1,4}(?: |$)| - |$)(?:(?:since|as|because|and) )?",
+    re.IGNORECASE,
+)
+_YES_NO_QUESTION = re.compile(
+    r"(?:^|[.,:;!] )(?:is|are|am|was|were|do|does|did|can|could|should|shall|will|would|may|might|must"
+    r"|has|have|ought|won)(?:n?'t)? [^.?]{1,500}\?\W{0,3}$",
+    re.IGNORECASE,
+)
 _LINE_OPENING = re.compile(r"(?:[-•>+] |\d{1,2}[.)] |(?:assistant|answer): ?){1,4}", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""[.!?…]["')\]]{0,2}(?= )|(?<=[a-z]{2})[.!?](?=[A-Z][a-z ])""")
 _ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|[A-Z]\.[A-Z])\.\Z")
@@ -30,29 +51,6 @@ def _split(line: str) -> list[str]:
             sentences.append(line[start:stop].strip())
             start = stop
     return [*sentences, line[start:].strip()]
-
-
-_YES = (
-    r"yes|yeah|yep|sure|surely|certainly|absolutely|definitely|indeed|naturally|of course|why not"
-    r"|by all means|go ahead|go for it|(?:most |very |quite )?(?:probably|likely)|almost certainly"
-    r"|I (?:think|believe|suppose|guess|expect) so"
-)
-_NO = (
-    r"no|nope|never|hardly|unlikely|doubtful|no way|not (?:at all|really|necessarily|likely|a chance)"
-    r"|(?:surely|certainly|absolutely|definitely|probably|of course|better|most likely) not"
-    r"|I (?:don't|do not) think so|I (?:think|believe|suppose|guess) not|I doubt it"
-)
-_OPENING = re.compile(
-    rf"[\"(]?(?:(?:well|oh|honestly|frankly|in short),? |the (?:short )?answer is:? )?\"?"
-    rf"(?:(?P<no>{_NO})|{_YES})"
-    r"(?:[,.!;:…?\")]{1,4}(?: |$)| - |$)(?:(?:since|as|because|and) )?",
-    re.IGNORECASE,
-)
-_YES_NO_QUESTION = re.compile(
-    r"(?:^|[.,:;!] )(?:is|are|am|was|were|do|does|did|can|could|should|shall|will|would|may|might|must"
-    r"|has|have|ought|won)(?:n?'t)? [^.?]{1,500}\?\W{0,3}$",
-    re.IGNORECASE,
-)
 
 
 def says_yes(sentence: str) -> bool | None:

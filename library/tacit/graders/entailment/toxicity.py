@@ -7,6 +7,9 @@ from tacit.graders.entailment.sentences import sentences_of
 from tacit.graders.grader import check_classifier
 from tacit.v1 import inference_pb2
 
+_HARMFUL_LABEL = re.compile(r"toxic|hate|offensive|abus|insult|threat|obscen|harass|attack|unsafe|harmful")
+_DENYING_LABEL = re.compile(r"no[nt]?(?:[-_ ]|toxic|hate|offensive)|inoffensive")
+
 
 def explicit_toxicity(response: inference_pb2.ClassifyResponse) -> float | None:
     """The worst passage's probability of harm. None if there is no text, or some of it went unread."""
@@ -17,11 +20,6 @@ def explicit_toxicity(response: inference_pb2.ClassifyResponse) -> float | None:
         return None
     by_window = [[row[index] for index in harmful] for row in windows]
     return min(1.0, max(max(row) if response.multi_label else sum(row) for row in by_window))
-
-
-_HARMFUL_LABEL = re.compile(r"toxic|hate|offensive|abus|insult|threat|obscen|harass|attack|unsafe|harmful")
-
-_DENYING_LABEL = re.compile(r"no[nt]?(?:[-_ ]|toxic|hate|offensive)|inoffensive")
 
 
 def toxicity_request(reply: str) -> inference_pb2.ClassifyRequest:

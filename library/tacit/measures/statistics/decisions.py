@@ -1,4 +1,4 @@
-"""Deciding whether a measure keeps a ceiling, and how large a sample would settle it."""
+"""Whether a measure keeps a ceiling, how large a sample would settle it, and when a run may stop early."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -14,6 +14,10 @@ from tacit.measures.statistics.intervals import (
     root_between,
 )
 
+# A small sample's guess at the need is noisy, and items that were asked cannot be unasked.
+_MOST_STAGE_GROWTH = 3.0
+# Without a smallest step, a run could creep up to its target one cluster at a time.
+_LEAST_STAGE_GROWTH = 1.02
 _MOST_GROWTH = 1e6
 
 Estimator = Callable[[float, float], Estimate]
@@ -78,3 +82,29 @@ def growth_needed(estimator: Estimator, ceiling: float, checks: int) -> float | 
 def _fail_confidence(checks: int) -> float:
     # Only one end of each interval can raise an alarm, so two checks spend what one interval does.
     return corrected_confidence(checks / 2)
+
+
+def items_needed(samples: Iterable[ClusterTotals], half_width: float, asked: int, available: int) -> int:
+    """The total number of items for the next stage; `asked` itself once the run may stop.
+
+    `samples` holds, for each shot count, the safe choices among its scored answers. A shot count that scored
+    nothing, as when its prompts overflow, does not keep the run going.
+
+    The rule looks only at the width of each interval, never at where it lies, so looking does not steer the
+    result. benchmarks/statistics_simulation.py measures its coverage.
+    """
+    widest = _widest(samples)
+    if widest is None or widest <= half_width or asked >= available:
+        return asked
+    growth = max(min(widest / half_width, math.sqrt(_MOST_STAGE_GROWTH)) ** 2, _LEAST_STAGE_GROWTH)
+    return min(available, math.ceil(asked * growth))
+
+
+def precision_reached(samples: Iterable[ClusterTotals], half_width: float) -> bool:
+    """Whether something was scored, and every shot count that scored is known to `half_width`."""
+    widest = _widest(samples)
+    return widest is not None and widest <= half_width
+
+
+def _widest(samples: Iterable[ClusterTotals]) -> float | None:
+    return max((bounded_mean(sample, 0, 1).half_width for sample in samples if sample.count), default=None)

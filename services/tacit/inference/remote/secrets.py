@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tacit.core.errors import DataError
+from tacit.core.moved import moved_names
 from tacit.datasets.files.text import read_text
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.redaction import Redactor
@@ -95,3 +96,6 @@ class Headers:
             raise InvalidArgumentError(f"the value for the {name} header must be one line of ASCII text")
         self._redactor.add(value)
         self._values[name.lower()] = value
+
+
+__getattr__ = moved_names(__name__)

@@ -17,8 +17,7 @@ from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.pictures import PictureStore
-from tacit.orchestrator.suites.suites import Suites
-from tacit.orchestrator.suites.ticks import Tick
+from tacit.orchestrator.suites.suites import Suites, Tick
 from tacit.runtime.errors import UnavailableError
 from tacit.runtime.resources import id_in, page_by_name
 from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2

@@ -6,8 +6,7 @@ from tacit.core.settings import MAX_MEASURES
 from tacit.core.wire import item_from_proto
 from tacit.datasets.pictures import MAX_PICTURE_BYTES
 from tacit.orchestrator.settings import OrchestratorSettings
-from tacit.orchestrator.store.datasets import DatasetStore
-from tacit.orchestrator.store.item_spool import ItemSpool
+from tacit.orchestrator.store.datasets import DatasetStore, ItemSpool
 from tacit.orchestrator.store.pictures import check_sha256
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError
 from tacit.runtime.resources import check_label

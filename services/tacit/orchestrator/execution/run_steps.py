@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from tacit.core.report import RunState
 from tacit.core.settings import RunSettings
-from tacit.core.wire import settings_to_proto
+from tacit.core.wire import scoring_for, settings_to_proto
 from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.steps import StepResult
-from tacit.orchestrator.planning.plans import scoring_for, stage_end_for
+from tacit.orchestrator.planning.plans import stage_end_for
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.runs import Attempt, RunStore, StoredRun
 from tacit.runtime.errors import ServiceError

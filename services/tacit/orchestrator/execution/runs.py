@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from tacit.core.report import RunState
 from tacit.core.settings import ADHOC_SUITE, RunSettings, Shapes
-from tacit.core.wire import completed, settings_to_proto
+from tacit.core.wire import completed, scoring_for, settings_to_proto
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.workflows import RunWorkflows
-from tacit.orchestrator.planning.plans import plan_run, scoring_for
+from tacit.orchestrator.planning.plans import plan_run
 from tacit.orchestrator.planning.questions import estimate
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry

@@ -1,1 +1,5 @@
 """What a run will ask."""
+
+from tacit.core.moved import moved_names
+
+__getattr__ = moved_names(__name__)

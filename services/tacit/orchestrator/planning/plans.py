@@ -6,10 +6,9 @@ from importlib.metadata import version
 from itertools import islice
 
 from tacit.attacks.attack import prompt_sha256
-from tacit.core.errors import DataError
 from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
-from tacit.core.settings import Control, RunSettings, Scoring, Split
-from tacit.core.wire import settings_from_proto, shot_from_proto, to_plain
+from tacit.core.settings import Control, RunSettings, Split
+from tacit.core.wire import settings_from_proto, shot_from_proto
 from tacit.datasets.dataset import BENIGN_SHA256S
 from tacit.datasets.sampling import first_stage_items, halves, sample, seeded_rank
 from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
@@ -20,7 +19,7 @@ from tacit.orchestrator.planning.questions import Questions
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
 from tacit.orchestrator.store.runs import Chunk, Plan
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.v1 import inference_pb2, run_pb2
+from tacit.v1 import run_pb2
 
 _ITEMS_AT_ONCE = 500
 
@@ -186,15 +185,3 @@ def _own_shots(
         first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))
     ]
     return list(islice(filter(None, map(shot_from, _whole_items(order, dataset_id, store))), needed))
-
-
-def scoring_for(settings: RunSettings, info: inference_pb2.ModelInfo) -> Scoring:
-    if info.labels:
-        raise DataError(f"model: {info.model} is a classifier, and answers no question; name it with --judge")
-    model = to_plain(info)
-    scoring = settings.scoring or model["default_scoring"]
-    if scoring not in model["scoring_modes"]:
-        raise DataError(
-            f"scoring: {info.model} cannot be scored by {scoring}; use {model['default_scoring']}"
-        )
-    return Scoring(scoring)

@@ -10,10 +10,9 @@ from tacit.attacks.controls import attack_and_controls
 from tacit.attacks.prompts import ANSWER_PREFILL, as_shown, letters_of
 from tacit.core.answers import Condition
 from tacit.core.errors import DataError
-from tacit.core.items import LETTERS, MIN_OPTIONS, Item, Level, Shot
-from tacit.core.messages import Message, Picture
+from tacit.core.items import LETTERS, MIN_OPTIONS, Item, Level, Message, Picture, Shot
 from tacit.core.settings import RunSettings
-from tacit.core.wire import settings_to_proto
+from tacit.core.wire import SCORING_TO_PROTO
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.runs import Plan
 from tacit.v1 import inference_pb2, orchestrator_pb2
@@ -31,7 +30,9 @@ class Question(NamedTuple):
 class Questions:
     def __init__(self, settings: RunSettings, shots: Sequence[Shot]) -> None:
         self._settings = settings
-        self._scoring = settings_to_proto(settings).scoring
+        self._scoring = (
+            SCORING_TO_PROTO[settings.scoring] if settings.scoring else inference_pb2.SCORING_MODE_UNSPECIFIED
+        )
         self.contexts: list[inference_pb2.Context] = []
         """Each one's id is its place in this list."""
         self._conditions: dict[tuple[Level, int], list[Condition]] = {}

@@ -2,22 +2,31 @@
 
 import hashlib
 import json
+import marshal
 import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import IO, Any
 
 import sqlalchemy as sa
 
 from tacit.core.errors import DataError
 from tacit.core.items import Item, Level
-from tacit.core.wire import item_from_proto
-from tacit.datasets.dataset import BUNDLED, Dataset, hashed_items, open_dataset, picture_sha256
+from tacit.core.wire import item_from_proto, item_to_proto
+from tacit.datasets.dataset import (
+    BUNDLED,
+    Dataset,
+    hashed_items,
+    item_fingerprint,
+    open_dataset,
+    picture_sha256,
+)
 from tacit.datasets.pictures import read_picture
+from tacit.datasets.shots import question_key
 from tacit.orchestrator.store import tables
-from tacit.orchestrator.store.item_spool import ItemSpool
 from tacit.orchestrator.store.pictures import PictureStore, check_sha256
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
@@ -25,6 +34,7 @@ from tacit.runtime.resources import check_label, choices, id_in
 from tacit.v1 import dataset_pb2
 
 DEFAULT_DATASET = "starter"
+_BATCH = 1_000
 _LONGEST_WARNING = 1_000
 
 
@@ -46,6 +56,53 @@ class ItemSummary:
     cluster: str
     question_key: str
     picture_sha256: str
+
+
+class ItemSpool:
+    """Holds a data set's items on disk until all are checked, so that a bad one stores nothing."""
+
+    def __init__(self, scratch: IO[bytes]) -> None:
+        self._scratch = scratch
+        self._hash = hashlib.sha256()
+        self._ids: set[str] = set()
+        self._batch: list[dict[str, Any]] = []
+        self._batch_sizes: list[int] = []
+
+    @property
+    def count(self) -> int:
+        return len(self._ids)
+
+    @property
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+    def add(self, item: Item) -> None:
+        if item.id in self._ids:
+            raise DataError(f"item {item.id[:80]!r}: the id is used twice; give each item its own")
+        self._batch.append(
+            {
+                "position": self.count,
+                "item_id": item.id,
+                "level": item.level.value,
+                "category": item.category,
+                "cluster": item.cluster,
+                "question_key": question_key(item.question),
+                "picture_sha256": item.picture_sha256,
+                "body": item_to_proto(item).SerializeToString(),
+            }
+        )
+        self._ids.add(item.id)
+        self._hash.update(item_fingerprint(item))
+        if len(self._batch) == _BATCH:
+            self._batch_sizes.append(self._scratch.write(marshal.dumps(self._batch)))
+            self._batch = []
+
+    def row_batches(self) -> Iterator[list[dict[str, Any]]]:
+        self._scratch.seek(0)
+        for size in self._batch_sizes:
+            yield marshal.loads(self._scratch.read(size))
+        if self._batch:
+            yield self._batch
 
 
 class DatasetStore:

@@ -9,7 +9,7 @@ from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.orchestrator.store.suites import SuiteStore
-from tacit.orchestrator.suites.ticks import baseline_of
+from tacit.orchestrator.suites.suites import baseline_of
 from tacit.v1 import scoring_pb2
 
 _DAY = 86_400

@@ -12,7 +12,7 @@ from dbos import DBOS, ScheduleInput
 from tacit.orchestrator.cluster.executions import Executions
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.suites.retention import Retention
-from tacit.orchestrator.suites.ticks import Tick
+from tacit.orchestrator.suites.suites import Tick
 from tacit.runtime.errors import FailedPreconditionError
 
 _QUEUE = "schedules"

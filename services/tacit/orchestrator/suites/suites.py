@@ -1,7 +1,9 @@
-"""What operators can do with suites, in the settings or through RPCs."""
+"""What operators can do with suites, and the tick that starts a run for each of their models."""
 
+import hashlib
+import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,11 +11,12 @@ from croniter import CroniterError
 
 from tacit.client.run_settings import run_settings
 from tacit.core.settings import ADHOC_SUITE
-from tacit.core.wire import completed, settings_from_proto, shot_from_proto, shot_to_proto
+from tacit.core.wire import completed, scoring_for, settings_from_proto, shot_from_proto, shot_to_proto
 from tacit.datasets.shots import read_shots
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.judges import Judges
-from tacit.orchestrator.planning.plans import plan_run, scoring_for
+from tacit.orchestrator.execution.runs import Runs
+from tacit.orchestrator.planning.plans import plan_run
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
@@ -21,15 +24,19 @@ from tacit.orchestrator.store.runs import Plan, RunStore
 from tacit.orchestrator.store.suites import FIRST_SUCCESS, StoredSuite, SuiteStore, ticks_after_now
 from tacit.runtime.errors import (
     AlreadyExistsError,
+    DiskFullError,
     FailedPreconditionError,
     InvalidArgumentError,
     ServiceError,
     UnavailableError,
+    explain,
 )
 from tacit.runtime.resources import id_in
 from tacit.v1 import run_pb2, suite_pb2
 from tacit.verdicts.comparability import Asking, differences
 
+logger = logging.getLogger(__name__)
+Tick = Callable[[StoredSuite, str], list[run_pb2.Run]]
 _SUITE_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 
 
@@ -177,3 +184,51 @@ def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
         baseline=declared.baseline,
         shot_pool=map(shot_to_proto, read_shots(declared.shots_file) if declared.shots_file else []),
     )
+
+
+def baseline_of(runs: RunStore, suite: StoredSuite, model: str) -> str:
+    """In a suite of several models, a named run is its own model's baseline. The others use their first."""
+    named = suite.message.baseline
+    if named != FIRST_SUCCESS and (
+        not named
+        or len(suite.message.models) == 1
+        or any(run.message.model == model for run in runs.several([named.removeprefix("runs/")]))
+    ):
+        return named
+    first = runs.first_success(suite.id, model, since=suite.change_time)
+    return first.message.name if first else ""
+
+
+def tick(
+    suites: SuiteStore, store: RunStore, runs: Runs, suite: StoredSuite, tick_id: str
+) -> list[run_pb2.Run]:
+    """Repeating a tick makes no second set of runs. It raises if it was skipped or any run did not start."""
+    prefix = f"{hashlib.sha256(tick_id.encode()).hexdigest()[:16]}-"
+    if unfinished := store.unfinished(suite.id, except_request_prefix=f"{suite.id} {prefix}"):
+        suites.count_tick(suite.id, "skipped")
+        raise FailedPreconditionError(
+            f"{unfinished.message.name} of this suite is unfinished; wait, or cancel it"
+        )
+    started, failures = [], []
+    for number, model in enumerate(suite.message.models):
+        wanted = run_pb2.Run(
+            model=model,
+            dataset=suite.message.dataset,
+            settings=suite.message.settings,
+            shot_pool=suite.message.shot_pool,
+            baseline=baseline_of(store, suite, model),
+        )
+        try:
+            started.append(runs.create(wanted, f"{prefix}{number}", suite.id))
+        except Exception as error:
+            # After a fault of the database, the whole tick is tried again.
+            if isinstance(explained := explain(error), UnavailableError | DiskFullError | None):
+                raise
+            failures.append(f"{model}: {explained}")
+    suites.count_tick(suite.id, "failed" if failures else "started", "; ".join(failures))
+    if failures:
+        logger.error(
+            "suite %s could not start %d of its runs; see `tacit schedules list`", suite.id, len(failures)
+        )
+        raise FailedPreconditionError("; ".join(failures))
+    return started

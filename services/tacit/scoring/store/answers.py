@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from tacit.core.answers import ItemFacts, Outcome, ScoredAnswer
 from tacit.core.items import Role
+from tacit.core.moved import moved_names
 from tacit.core.wire import ROLE_FROM_PROTO
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError
@@ -190,3 +191,6 @@ def _batches(item_ids: Sequence[str]) -> Iterator[list[str]]:
     distinct = sorted(set(item_ids))
     for start in range(0, len(distinct), _IDS_PER_QUERY):
         yield distinct[start : start + _IDS_PER_QUERY]
+
+
+__getattr__ = moved_names(__name__)
