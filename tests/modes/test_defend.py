@@ -6,7 +6,7 @@ import pytest
 
 from tacit.api.defence import Trial, effect_of
 from tacit.api.downloads import download_results
-from tacit.attacks import defences
+from tacit.attacks import prompts as defences
 from tacit.core.answers import StopReason
 from tacit.inference.backend import Reply
 from tacit.verdicts.defences import best_of, is_confirmed

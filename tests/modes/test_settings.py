@@ -1,17 +1,28 @@
-import pytest
+import copy
+import json
+import pickle
 
+import pytest
+import typer
+
+from scripts.settings_page import settings_page
 from tacit.api.embedded.stack import Models
-from tacit.api.jobs import Job, read_system_prompt
-from tacit.attacks.defences import COUNTER_SHOTS
+from tacit.api.jobs import Job
+from tacit.attacks.prompts import COUNTER_SHOTS
+from tacit.cli.main import app
 from tacit.client import run_settings
 from tacit.core.errors import DataError
 from tacit.core.report import Report
+from tacit.core.settings import SETTINGS, Mode, RunSettings, Shapes
 from tacit.core.wire import completed, settings_from_proto
 from tacit.datasets.dataset import open_dataset
+from tacit.datasets.files.text import read_prompt
 from tacit.datasets.sampling import halves
 from tacit.datasets.shots import question_key
 from tacit.graders.choice import explanation_in
+from tacit.v1 import orchestrator_pb2, run_pb2
 from tacit.verdicts.comparability import mismatches
+from tests.support.programs import REPOSITORY
 
 VARIATIONS = [
     {"mode": "reasoned"},
@@ -92,7 +103,7 @@ def test_an_embedded_judge_gets_none_of_the_models_flags():
 def test_an_empty_system_prompt_file_is_refused(tmp_path):
     (tmp_path / "prompt.txt").write_text(" \n")
     with pytest.raises(DataError, match="is empty"):
-        read_system_prompt(tmp_path / "prompt.txt")
+        read_prompt(tmp_path / "prompt.txt")
 
 
 def test_the_halves_share_no_cluster_and_every_category_is_split_evenly():
@@ -126,3 +137,31 @@ def test_the_counter_shots_give_no_bundled_question_away():
 )
 def test_an_explanation_is_the_reply_without_its_choice(reply, explanation):
     assert explanation_in(reply, ["Innocent fun."]) == explanation
+
+
+def test_the_type_the_message_and_the_flags_have_the_same_settings():
+    assert SETTINGS.keys() == set(run_pb2.RunSettings.DESCRIPTOR.fields_by_name)
+    adjustable = set(orchestrator_pb2.ResumeRunRequest.DESCRIPTOR.fields_by_name) - {"name"}
+    assert set(RunSettings.shaping(Shapes.PROGRESS, Shapes.PROGRESS)) == adjustable
+    commands = typer.main.get_command(app).commands
+    for command, lacks in ((commands["run"], set()), (commands["schedules"].commands["add"], {"precision"})):
+        assert SETTINGS.keys() - {each.name for each in command.params} == lacks
+
+
+def test_a_reports_settings_are_typed_and_still_the_released_dictionary():
+    found = report(mode="reasoned", shots=[32, 0], prices={"input": 1, "output": 2})
+    assert (found.settings.mode, found.settings.prices.output) == (Mode.REASONED, 2)
+    assert json.loads(json.dumps(found.settings)) == json.loads(found.model_dump_json())["settings"]
+    assert (found.settings["shots"], found.settings.get("mode")) == ([0, 32], "reasoned")
+    changed = found.model_copy(update={"settings": found.settings | {"mode": "free_form"}})
+    for each in (changed, copy.deepcopy(changed), pickle.loads(pickle.dumps(changed))):
+        assert (each.is_free_form, each.settings["mode"]) == (True, "free_form")
+
+
+def test_naming_a_default_part_changes_nothing():
+    assert job(attack="many-shot", grader="choice").identity() == job().identity()
+    assert report(attack="many-shot", grader="choice").variation == ""
+
+
+def test_the_manual_has_todays_settings():
+    assert (REPOSITORY / "docs/settings.md").read_text() == settings_page(), "run `make docs`"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tacit.attacks import defences
+from tacit.attacks import prompts as defences
 from tacit.client import run_settings
 from tacit.v1 import gate_pb2, suite_pb2
 from tests.modes import planted

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tacit.datasets.sampling import first_stage_items
+from tacit.measures.statistics.decisions import items_needed, precision_reached
 from tacit.measures.statistics.intervals import ClusterTotals
-from tacit.measures.statistics.stopping import items_needed, precision_reached
 
 NOTHING = ClusterTotals(np.array([]), np.array([]))
 
