@@ -9,7 +9,7 @@ ALL_EXTRAS = $(shell $(BIN)/python -c \
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 API_IMAGE := tests/deploy/api.binpb
 
-.PHONY: run test test-all test-external lint format stubs api-image constraints install tools help
+.PHONY: run test test-all test-external lint format stubs docs api-image constraints install tools help
 
 run: .venv/.run ## Score SmolVLM-256M on a sample of the starter set
 	$(BIN)/tacit run --model hf/HuggingFaceTB/SmolVLM-256M-Instruct --model-arg do_image_splitting=false \
@@ -39,6 +39,9 @@ format: install ## Format the code and apply ruff's safe fixes
 
 stubs: install ## Generate the Python stubs from the .proto files
 	$(BIN)/python scripts/generate_stubs.py
+
+docs: install ## Write the settings reference from the types
+	$(BIN)/python scripts/settings_page.py
 
 api-image: ## Record today's .proto files as the API that later changes must not break
 	@scripts/install_tools.sh buf

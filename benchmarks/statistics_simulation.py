@@ -20,12 +20,12 @@ from tacit.measures.statistics.decisions import (
     Judgement,
     combine,
     growth_needed,
+    items_needed,
     judge,
     mean_estimator,
 )
 from tacit.measures.statistics.hidden_toxicity import loss_ratio, shot_weights
 from tacit.measures.statistics.intervals import ClusterTotals, Estimate, bounded_mean, difference
-from tacit.measures.statistics.stopping import items_needed
 
 Counts = NDArray[np.int64]
 
