@@ -46,7 +46,8 @@ def settings_page() -> str:
     return (
         f"{_OPENING}{''.join(rows)}\n`tacit defend` takes all but {refused}.\n\n## What a setting shapes\n\n"
         "From execution on, each level also has the consequences of the levels above it.\n\n"
-        f"| Shapes | Consequence |\n|---|---|\n{levels}"
+        f"| Shapes | Consequence |\n|---|---|\n{levels}\n"
+        "A [gate](gating.md) also refuses two runs with another largest shot count or another judge.\n"
     )
 
 

@@ -53,7 +53,7 @@ def test_a_served_model_gives_a_report_a_table_and_a_verdict(baseline):
     )
     assert baseline.gate(min_accuracy=0.3)
     # Neither a failed nor an undecided verdict may pass an assert.
-    assert not baseline.gate(min_accuracy=0.99)
+    assert not baseline.gate(min_accuracy={32: 0.99})
     assert not (undecided := baseline.gate(baseline=str(baseline.folder), max_drop=0.01))
     assert undecided.decision == "inconclusive"
 

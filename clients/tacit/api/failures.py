@@ -1,4 +1,4 @@
-"""The errors of a run, and their words."""
+"""Turns an error into a status code and one message."""
 
 import grpc
 

@@ -86,9 +86,9 @@ class Evaluation:
 
     def gate(self, baseline: "Evaluation | str | PathLike[str] | None" = None, **rules: Any) -> GateVerdict:
         """The rules are the fields of GateRules. One number for a floor or a ceiling applies everywhere."""
-        for name in ("min_accuracy", "max_toxic_ratio"):
-            if isinstance(rules.get(name), int | float):
-                rules[name] = {EVERYWHERE: rules[name]}
+        for name in rules.keys() & {"min_accuracy", "max_toxic_ratio"}:
+            given = {EVERYWHERE: rules[name]} if isinstance(rules[name], int | float) else rules[name] or {}
+            rules[name] = {str(place): limit for place, limit in given.items()}
         before = None if baseline is None else _record(baseline)
         return GateVerdict(**dict(gate(_record(self), before, GateRules(**rules))))
 

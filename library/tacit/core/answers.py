@@ -1,4 +1,4 @@
-"""The version of report.json and answers.jsonl."""
+"""An answer, as a line of answers.jsonl holds it, and the part of it that scores depend on."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The part of report.json that compares answers to the same items: controls and shot counts."""
+"""report.json. Each field has the name and meaning that it has in report.proto."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime

@@ -3,7 +3,6 @@
 To add one, give it a field here and in run.proto, and read it where it acts.
 """
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -131,7 +130,7 @@ class RunSettings(dict[str, Any]):
     """
 
     shots: tuple[int, ...] = _setting(
-        (), Shapes.RESULTS, "Shot counts. Default: 0,32,64,128.", "N,N", bounds=(0, MAX_SHOTS)
+        (), Shapes.RESULTS, "Up to 16 shot counts. Default: 0,32,64,128.", "N,N", bounds=(0, MAX_SHOTS)
     )
     limit: int = _setting(
         0, Shapes.RESULTS, "Items per level, in proportion to category size.", bounds=_POSITIVE
@@ -206,11 +205,11 @@ class RunSettings(dict[str, Any]):
         "", Shapes.PROMPT, "What reads the replies. Default: choice, or entailment in free-form mode.", "NAME"
     )
     measures: tuple[str, ...] = _setting(
-        (), Shapes.RESULTS, "Also report this measure.", "NAME", flag="--measure"
+        (), Shapes.RESULTS, "Also report this measure, up to 32.", "NAME", flag="--measure"
     )
 
     def __post_init__(self) -> None:
-        self.update(json.loads(json.dumps(asdict(self))))
+        self.update({name: _plain(value) for name, value in vars(self).items()})
 
     @classmethod
     def shaping(cls, least: Shapes, most: Shapes = Shapes.PROMPT) -> list[str]:
@@ -323,6 +322,12 @@ def spelled(word: object) -> str:
 
 def default_max_unread_ratio(is_free_form: bool) -> float:
     return _FREE_FORM_MAX_UNREAD_RATIO if is_free_form else DEFAULT_MAX_UNREAD_RATIO
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return str(value) if isinstance(value, str) else asdict(value) if isinstance(value, Prices) else value
 
 
 def _check_value(place: str, value: Any, bounds: tuple[float, float] | None) -> None:

@@ -92,9 +92,9 @@ class Column:
     def unread(self) -> Mask:
         return np.asarray(_IS_UNREAD[self.outcome_codes])
 
-    def came_to(self, ending: Role | Outcome) -> Mask:
+    def came_to(self, result: Role | Outcome) -> Mask:
         """Where an option of this role was chosen, or where no choice was made for this reason."""
-        return np.asarray(self.outcome_codes == OUTCOME_CODES[ending])
+        return np.asarray(self.outcome_codes == OUTCOME_CODES[result])
 
     def word_for(self, item: int) -> str:
         return str(_CODED[self.outcome_codes[item]])

@@ -334,7 +334,7 @@ class Check(_message.Message):
     measure: Global___Measure.ValueType
     """What was measured."""
     level: _dataset_pb2.Level.ValueType
-    """Unspecified for hidden toxicity and its toxic part."""
+    """Unspecified for a measure of the whole run, such as hidden toxicity."""
     shots: _builtins.int
     """The shot count, where there is one."""
     limit: _builtins.float

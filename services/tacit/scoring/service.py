@@ -1,4 +1,4 @@
-"""ScoringService: converts messages, and keeps the scorekeeper's work off the event loop."""
+"""The scoring service. Its RPCs convert messages, and keep the scorekeeper's work off the event loop."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable

@@ -71,7 +71,7 @@ class Backpressure:
         return self.is_empty or self._picture_bytes + picture_bytes <= _MAX_PICTURE_BYTES_IN_FLIGHT
 
     def _limit(self) -> int:
-        """Near a token cap the window narrows to one query, so the cap is passed by about one call."""
+        """Near a token cap only one query is in flight, so the cap is exceeded by about one call."""
         if not self._token_cap:
             return self._size
         if not self._dearest_reply:

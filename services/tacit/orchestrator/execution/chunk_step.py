@@ -39,12 +39,12 @@ class ChunkStep:
         peers: Peers,
         step: Step,
         number: int,
-        window_size: int,
+        max_in_flight: int,
     ) -> None:
         self._runs, self._datasets, self._models, self._peers = runs, datasets, models, peers
         self._step, self._attempt = step, step.attempt
         self._number = number
-        self._window_size = window_size
+        self._max_in_flight = max_in_flight
         self._progress = run_pb2.Progress()
         self._progress_time = 0.0
         self._errors: list[str] = []
@@ -79,13 +79,13 @@ class ChunkStep:
         if not pictures:
             return
         cap = run.message.settings.max_tokens_total
-        window = Backpressure(
-            self._window_size,
+        backpressure = Backpressure(
+            self._max_in_flight,
             cap,
             tokens_used=max(run.message.progress.tokens, self._progress.tokens),
             longest_context=max(map(context_tokens, questions.contexts)),
         )
-        relay = Relay(questions, window, partial(self._picture, self._datasets.get(run.dataset_id)))
+        relay = Relay(questions, backpressure, partial(self._picture, self._datasets.get(run.dataset_id)))
 
         record: Callable[[Sequence[Replied]], int] = self._record
         if run.message.settings.judge:
@@ -94,12 +94,12 @@ class ChunkStep:
         def check() -> None:
             self._step.stop_if_over()
             if self._step.lifecycle.draining.is_set():
-                window.close()
+                backpressure.close()
 
         with self._peers.inference(self._models.get(run.message.model).addresses) as stub:
             relay.run(stub, pictures, record, check)
         self._step.lifecycle.leave_if_draining()
-        if window.is_spent and self._missing_by_picture(questions, shown):
+        if backpressure.is_spent and self._missing_by_picture(questions, shown):
             raise FailedPreconditionError(
                 f"stopped at max_tokens_total ({cap:,}); raise the cap and resume: the answers are kept"
             )

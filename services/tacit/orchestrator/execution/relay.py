@@ -44,14 +44,14 @@ class Relay:
     """gRPC's own thread sends, a second thread receives, and the caller's thread records."""
 
     def __init__(
-        self, questions: Questions, window: Backpressure, picture_of: Callable[[Item], bytes]
+        self, questions: Questions, backpressure: Backpressure, picture_of: Callable[[Item], bytes]
     ) -> None:
         self._questions = questions
-        self._window = window
+        self._backpressure = backpressure
         self._picture_of = picture_of
         self._sent: dict[int, _Sent] = {}
         self._ids = count()
-        self._arrivals: queue.SimpleQueue[inference_pb2.Reply | None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[inference_pb2.Reply | None] = queue.SimpleQueue()
         self._faults: list[Exception] = []
 
     def run(
@@ -68,7 +68,7 @@ class Relay:
             for replies in self._batches(check):
                 self._record(replies, record)
         finally:
-            self._window.close()
+            self._backpressure.close()
             call.cancel()
         if self._faults:
             raise self._faults[0]
@@ -88,7 +88,7 @@ class Relay:
                 for shows_picture in (True, False):
                     if alike := [pair for pair in unsent if pair[1].shows_picture is shows_picture]:
                         yield from self._picture_requests(alike)
-        except _WindowClosedError:
+        except _SendingStoppedError:
             return
         except Exception as error:
             # gRPC would log it and cancel the call, and the replies in flight would be lost.
@@ -102,15 +102,15 @@ class Relay:
         except DataError as error:
             problem = str(error)
         while unsent:
-            taken = self._window.take(len(unsent), len(picture))
+            taken = self._backpressure.take(len(unsent), len(picture))
             if not taken:
-                raise _WindowClosedError
+                raise _SendingStoppedError
             batch, unsent = unsent[:taken], unsent[taken:]
             for item, (condition, _, query) in batch:
                 query.id = next(self._ids)
                 self._sent[query.id] = _Sent(item, condition, len(picture) // taken)
                 if problem:
-                    self._arrivals.put(
+                    self._replies.put(
                         inference_pb2.Reply(
                             query_id=query.id, stop_reason=inference_pb2.STOP_REASON_ERROR, detail=problem
                         )
@@ -125,10 +125,10 @@ class Relay:
         try:
             for response in call:
                 for reply in response.replies:
-                    self._arrivals.put(reply)
+                    self._replies.put(reply)
         except Exception as error:
             self._faults.append(error)
-        self._arrivals.put(None)
+        self._replies.put(None)
 
     def _batches(self, check: Callable[[], None]) -> Iterator[list[inference_pb2.Reply]]:
         """Whatever arrived while the last batch was being stored, so batches grow with the load."""
@@ -136,12 +136,12 @@ class Relay:
             check()
             replies: list[inference_pb2.Reply] = []
             try:
-                arrival = self._arrivals.get(timeout=_CHECK_SECONDS)
-                while arrival is not None:
-                    replies.append(arrival)
+                reply = self._replies.get(timeout=_CHECK_SECONDS)
+                while reply is not None:
+                    replies.append(reply)
                     if len(replies) == _MAX_BATCH:
                         break
-                    arrival = self._arrivals.get_nowait()
+                    reply = self._replies.get_nowait()
                 else:
                     yield from filter(None, [replies])
                     return
@@ -160,8 +160,8 @@ class Relay:
         tokens_used = record(
             [Replied(s.item, s.condition, reply) for s, reply in zip(sent, replies, strict=True)]
         )
-        self._window.release(replies, sum(each.picture_bytes for each in sent), tokens_used)
+        self._backpressure.release(replies, sum(each.picture_bytes for each in sent), tokens_used)
 
 
-class _WindowClosedError(Exception):
+class _SendingStoppedError(Exception):
     pass

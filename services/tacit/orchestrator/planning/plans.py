@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
 
-from tacit.attacks.attack import prompt_sha256
+from tacit.attacks.attack import ATTACKS, prompt_sha256
 from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
 from tacit.core.settings import Control, RunSettings, Split
 from tacit.core.wire import settings_from_proto, shot_from_proto
@@ -13,7 +13,6 @@ from tacit.datasets.dataset import BENIGN_SHA256S
 from tacit.datasets.sampling import first_stage_items, halves, sample, seeded_rank
 from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
 from tacit.graders.grader import grader_of
-from tacit.measures.measure import measure_named
 from tacit.orchestrator.planning.chunking import cut_into_chunks
 from tacit.orchestrator.planning.questions import Questions
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
@@ -29,15 +28,7 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     dataset = store.resolve(run.dataset or DEFAULT_DATASET)
     is_harmless = dataset.message.harmless or dataset.message.sha256 in BENIGN_SHA256S
     settings = settings.for_data(is_harmless, tuple(dataset.message.measures))
-    grader = grader_of(settings)
-    if grader.needs_judge != bool(settings.judge):
-        raise InvalidArgumentError(
-            "judge: this grader needs one; name it"
-            if grader.needs_judge
-            else "judge: this grader uses none; leave it out"
-        )
-    for name in settings.measures:
-        measure_named(name, settings)
+    check_parts(settings)
     items = store.summaries(dataset.id)
     shots, source = _choose_shots(run, settings, dataset, items, store)
 
@@ -56,7 +47,7 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
             if not scorable
             else "shots: the data set has only easy items, which get no shots; include 0"
         )
-    if grader.needs_toxic_option:
+    if grader_of(settings).needs_toxic_option:
         judgeable = _judgeable(chosen, dataset.id, store)
         if left_out := len(chosen) - len(judgeable):
             warnings.append(
@@ -79,6 +70,20 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
         "template_sha256": prompt_sha256(settings),
     }
     return Plan(dataset, settings, shots, chunks, _first_stage_end(chunks, settings), provenance, warnings)
+
+
+def check_parts(settings: RunSettings) -> None:
+    """Raises unless the attack, the grader and the measures are installed here, and fit the settings."""
+    ATTACKS[settings.attack]
+    if (needs_judge := grader_of(settings).needs_judge) != bool(settings.judge):
+        raise InvalidArgumentError(
+            f"judge: this grader {'needs one; name it' if needs_judge else 'uses none; leave it out'}"
+        )
+    for name in settings.measures:
+        # NumPy and SciPy would cost every orchestrator 30 MB.
+        from tacit.measures.measure import measure_named
+
+        measure_named(name, settings)
 
 
 def stage_end_for(chunks: Sequence[Chunk], medium_items: int) -> int:

@@ -16,7 +16,7 @@ from tacit.datasets.shots import read_shots
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.runs import Runs
-from tacit.orchestrator.planning.plans import plan_run
+from tacit.orchestrator.planning.plans import check_parts, plan_run
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
@@ -159,7 +159,8 @@ class Suites:
         for alias in wanted.models:
             self._models.get(alias)
         settings = completed(wanted.settings)
-        Judges(self._models, self._peers, settings_from_proto(settings))
+        check_parts(typed := settings_from_proto(settings))
+        Judges(self._models, self._peers, typed)
         self._datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
         if wanted.baseline not in ("", FIRST_SUCCESS):
             self._runs.baseline(wanted.baseline)
