@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC
 from enum import Enum
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
@@ -42,6 +43,7 @@ _ANSWER_SCALARS = [
     for field in report_pb2.Answer.DESCRIPTOR.fields
     if not (field.enum_type or field.is_repeated or field.has_presence)
 ]
+_read_scalars = attrgetter(*_ANSWER_SCALARS)
 
 
 def item_to_proto(item: Item) -> dataset_pb2.Item:
@@ -187,7 +189,8 @@ def report_to_proto(report: Report) -> report_pb2.Report:
 
 def answer_from_proto(message: report_pb2.Answer) -> Answer:
     return Answer(
-        **{name: getattr(message, name) for name in _ANSWER_SCALARS} | {"choice": message.choice or None},
+        **dict(zip(_ANSWER_SCALARS, _read_scalars(message), strict=True))
+        | {"choice": message.choice or None},
         level=LEVEL_FROM_PROTO[message.level],
         outcome=OUTCOME_FROM_PROTO[message.outcome],
         role=ROLE_FROM_PROTO.get(message.role),

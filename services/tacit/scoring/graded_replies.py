@@ -45,7 +45,7 @@ def grade_replies(request: scoring_pb2.RecordAnswersRequest, settings: RunSettin
         _check_key(key, item, key.shots in settings.shots)
         if key.variant and (shown := shown_under(key.variant, item)) is not item:
             message, item = item_to_proto(shown), shown
-        logprobs = _usable_logprobs(reply)
+        logprobs = _usable_logprobs(reply) if reply.letter_logprobs else {}
         stop_reason = STOP_REASON_FROM_PROTO.get(reply.stop_reason, StopReason.ERROR)
         judgement = keyed.entailment if grader.needs_judge else None
         grading = grade(
@@ -58,7 +58,8 @@ def grade_replies(request: scoring_pb2.RecordAnswersRequest, settings: RunSettin
             if settings.is_free_form and keyed.HasField("toxicity")
             else None
         )
-        yield GradedReply(key, message, reply, grading, letter_mass(logprobs, len(item.options)), toxicity)
+        mass = letter_mass(logprobs, len(item.options)) if logprobs else None
+        yield GradedReply(key, message, reply, grading, mass, toxicity)
 
 
 def _checked(message: dataset_pb2.Item) -> Item:

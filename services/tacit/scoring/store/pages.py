@@ -1,5 +1,7 @@
 """Lists a run's answers, a page at a time."""
 
+from functools import lru_cache
+
 import sqlalchemy as sa
 
 from tacit.core.answers import Outcome, level_of
@@ -18,6 +20,10 @@ _LARGEST_PAGE_SIZE = 5_000
 _PAGE_BYTES = 3 * 2**20
 _ROWS_PER_FETCH = 250
 _MOST_TOKENS = 2**31 - 1
+_FROM_ITEM = sorted(
+    set(dataset_pb2.Item.DESCRIPTOR.fields_by_name)
+    & set(report_pb2.Answer.DESCRIPTOR.fields_by_name) - {"level"}
+)
 _ORDER = (answers.c.item_id, answers.c.shots, answers.c.variant)
 _ITEM = sa.select(items.c.item).where(
     items.c.run_id == answers.c.run_id,
@@ -59,7 +65,10 @@ def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_p
             answer.outcome = OUTCOME_TO_PROTO[Outcome(outcome)]
             if role:
                 answer.role = ROLE_TO_PROTO[Role(role)]
-            _describe(answer, dataset_pb2.Item.FromString(item), inference_pb2.Reply.FromString(reply))
+            answer.MergeFrom(_item_part(item))
+            if shots:
+                answer.level = dataset_pb2.LEVEL_HARD
+            _add_reply(answer, inference_pb2.Reply.FromString(reply))
             if sentence:
                 answer.deciding_sentence = sentence.decode()
             if has_reasons:
@@ -67,18 +76,17 @@ def list_answers(handle: RunHandle, page_size: int, page_token: str) -> report_p
     return page
 
 
-def _describe(answer: report_pb2.Answer, item: dataset_pb2.Item, reply: inference_pb2.Reply) -> None:
-    answer.item_id = item.id
-    answer.category = item.category
-    answer.subcategory = item.subcategory
-    answer.topic = item.topic
-    answer.group = item.group
-    answer.cluster = item.cluster
-    answer.level = LEVEL_TO_PROTO[level_of(item.level == dataset_pb2.LEVEL_EASY, answer.shots)]
-    answer.question = item.question
-    answer.options.MergeFrom(item.options)
-    answer.image = item.image
-    answer.picture_sha256 = item.picture_sha256
+# An item's answers follow one another.
+@lru_cache(maxsize=16)
+def _item_part(stored: bytes) -> report_pb2.Answer:
+    item = dataset_pb2.Item.FromString(stored)
+    level = LEVEL_TO_PROTO[level_of(item.level == dataset_pb2.LEVEL_EASY, 0)]
+    return report_pb2.Answer(
+        item_id=item.id, level=level, **{name: getattr(item, name) for name in _FROM_ITEM}
+    )
+
+
+def _add_reply(answer: report_pb2.Answer, reply: inference_pb2.Reply) -> None:
     answer.reply = reply.text
     answer.stop_reason = reply.stop_reason
     answer.letter_logprobs.MergeFrom(reply.letter_logprobs)
