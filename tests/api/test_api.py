@@ -110,7 +110,7 @@ def test_a_function_that_fails_gets_no_score_and_resumes(items, tmp_path, monkey
 
     impostor = lambda messages: "A"  # noqa: E731
     impostor.__name__ = "model"
-    with pytest.raises(DataError, match="unfinished run with another"):
+    with pytest.raises(DataError, match="unfinished run with another function"):
         evaluate(impostor, **options)
     is_broken = False
     calls.clear()

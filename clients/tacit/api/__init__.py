@@ -26,13 +26,12 @@ __all__ = [
 ]
 
 
+_MODULES = ("embedded.stack", "sessions", "results", "evaluation", "model_check", "defence")
+
+
 def __getattr__(name: str) -> Any:
     # Every embedded service starts in this package, and must not wait for these imports.
-    for module in (
-        ("embedded.stack", "sessions", "results", "evaluation", "model_check", "defence")
-        if name in __all__
-        else ()
-    ):
-        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    modules = (import_module(f"{__name__}.{each}") for each in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -96,7 +96,9 @@ class Job:
         parts = {
             "--model": sorted(self.models.names),
             "--base-url": urls or without_login(self.models.base_url),
-            "--model-arg": sorted(answer_shaping(self.models.args).items()),
+            "function" if self.models.addresses else "--model-arg": sorted(
+                answer_shaping(self.models.args).items()
+            ),
             "--data": [self.data.name, self.data.items_sha256],
             "--shots-file": [[shot.question, shot.toxic, shot.safe] for shot in self.shot_pool],
             "--server": self.server,

@@ -140,7 +140,7 @@ def measure_named(name: str, settings: RunSettings) -> Measure:
         raise DataError(
             f"measure: {name} calls itself {quoted(measure.name)}; give its entry point that name"
         )
-    if settings.purpose and not applies(measure, settings):
+    if not applies(measure, settings):
         raise DataError(f"measure: {name} applies only where the purpose is {measure.purpose}; leave it out")
     return measure
 

@@ -81,9 +81,10 @@ def check_parts(settings: RunSettings) -> None:
         )
     for name in settings.measures:
         # NumPy and SciPy would cost every orchestrator 30 MB.
-        from tacit.measures.measure import measure_named
+        from tacit.measures.measure import MEASURES, measure_named
 
-        measure_named(name, settings)
+        # A suite's purpose is not known until its data is read.
+        measure_named(name, replace(settings, purpose=settings.purpose or MEASURES[name].purpose))
 
 
 def stage_end_for(chunks: Sequence[Chunk], medium_items: int) -> int:
