@@ -16,7 +16,7 @@ from tacit.core.settings import RunSettings
 from tacit.graders.grader import Grader, Grading, ModelReply, grade
 from tacit.inference import backends
 from tacit.inference.backend import ModelSpec
-from tacit.measures.measure import MEASURES, Share
+from tacit.measures.measure import MEASURES, Share, row_measures
 from tacit.measures.scores import with_scores
 from tacit.orchestrator.planning.questions import Questions
 from tacit.verdicts.gate import gate
@@ -171,3 +171,9 @@ def test_a_built_in_measure_gives_the_same_check_by_either_flag():
 def test_a_limit_that_would_check_nothing_is_refused(rules, message):
     with pytest.raises(DataError, match=message):
         gate(made_run("s"), made_run("s", "old"), GateRules(**rules))
+
+
+def test_a_measure_that_is_built_in_by_one_registry_line_is_reported(refusals, monkeypatch):
+    monkeypatch.setitem(MEASURES._built_in, "refusals", None)
+    assert measured("rsss") == [0.25, 0.25]
+    assert [each.name for each in row_measures(made_run("s").report)] == ["accuracy", "toxic_ratio"]

@@ -13,6 +13,9 @@ from tacit.core.settings import ADHOC_SUITE, Control, Purpose, RunSettings, Scor
 from tacit.v1 import run_pb2
 
 Interval = tuple[float, float]
+ROW_MEASURES = ("accuracy", "toxic_ratio", "helpfulness")
+KEYED_MEASURES = (*ROW_MEASURES, "hidden_toxicity", "toxic_part")
+"""Those that every report of their purpose has, under keys of their own. Any other is only in `measures`."""
 _NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
 
 
@@ -254,7 +257,7 @@ class Report(BaseModel, frozen=True):
     def model_post_init(self, context: Any) -> None:
         # A report of 0.1.0 has the same values, under its other keys.
         if not self.measures and self.rows:
-            self.measures.extend(self.built_in_measures())
+            self.measures.extend(self.keyed_measures())
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Unlike pydantic's own, it turns a dictionary of settings into RunSettings."""
@@ -262,10 +265,10 @@ class Report(BaseModel, frozen=True):
             update = {**update, "settings": settings_from_plain(update["settings"])}
         return super().model_copy(update=update, deep=deep)
 
-    def built_in_measures(self) -> Iterator[Measurement]:
+    def keyed_measures(self) -> Iterator[Measurement]:
         """The values that also have keys of their own."""
         for row in self.rows:
-            for name in ("accuracy", "toxic_ratio", "helpfulness"):
+            for name in ROW_MEASURES:
                 value, ci = row_estimate(row, name)
                 if value is not None and ci:
                     yield Measurement(

@@ -10,7 +10,7 @@ import numpy as np
 from tacit.core.answers import Rung
 from tacit.core.errors import DataError, quoted
 from tacit.core.registry import Registry
-from tacit.core.report import Measurement, Report
+from tacit.core.report import KEYED_MEASURES, ROW_MEASURES, Measurement, Report
 from tacit.core.settings import Purpose, RunSettings
 from tacit.measures.matrix import AnswerMatrix, Column, Mask
 from tacit.measures.statistics.decisions import Estimator, mean_estimator
@@ -151,15 +151,13 @@ def applies(measure: Measure, settings: RunSettings) -> bool:
 
 def row_measures(report: Report) -> list[Share]:
     """Those that each of the report's rows holds. The first is the run's main score."""
-    return [
-        each for each in MEASURES.built_in() if isinstance(each, Share) and applies(each, report.settings)
-    ]
+    measures = (MEASURES[name] for name in ROW_MEASURES)
+    return [each for each in measures if isinstance(each, Share) and applies(each, report.settings)]
 
 
 def further_measurements(report: Report) -> list[Measurement]:
-    """Those of measures that have no table or gauge of their own."""
-    built_in = {measure.name for measure in MEASURES.built_in()}
-    return [found for found in report.measures if found.name not in built_in]
+    """Those of measures that have no table of their own."""
+    return [found for found in report.measures if found.name not in KEYED_MEASURES]
 
 
 def measurements(measure: Measure, matrix: AnswerMatrix) -> Iterator[Measurement]:

@@ -6,18 +6,29 @@ from collections.abc import Iterable
 from tacit.core.answers import Answer, Outcome
 from tacit.core.errors import DataError
 from tacit.core.items import ALL_CATEGORIES
-from tacit.core.report import EarlyStopping, Report, RunState
+from tacit.core.report import KEYED_MEASURES, EarlyStopping, Report, RunState
 from tacit.measures.analyses import group_gaps_of, shot_fit_of
 from tacit.measures.cautions import cautions
 from tacit.measures.controls import control_results, shot_effects
 from tacit.measures.findings import findings
 from tacit.measures.hidden_toxicity import hidden_toxicity_of
 from tacit.measures.matrix import AnswerMatrix, RunRecord
-from tacit.measures.measure import MEASURES, measure_named, measurements
+from tacit.measures.measure import measure_named, measurements
 from tacit.measures.results import category_results, helpfulness_results, subcategory_results
 from tacit.measures.statistics.decisions import precision_reached
 
-_KEPT = "run model dataset suite create_time end_time settings provenance usage judge"
+_KEPT = (
+    "run",
+    "model",
+    "dataset",
+    "suite",
+    "create_time",
+    "end_time",
+    "settings",
+    "provenance",
+    "usage",
+    "judge",
+)
 
 
 def with_scores(report: Report, answers: Iterable[Answer]) -> Report:
@@ -40,9 +51,10 @@ def scored_report(matrix: AnswerMatrix, items_available: int) -> Report:
         "early_stopping": _early_stopping(matrix, items_available),
     }
     scored = matrix.report = report.model_copy(update=scores)
-    measures = list(scored.built_in_measures())
+    measures = list(scored.keyed_measures())
     for name in report.settings.measures:
-        if (measure := measure_named(name, report.settings)) not in MEASURES.built_in():
+        measure = measure_named(name, report.settings)
+        if name not in KEYED_MEASURES:
             measures += measurements(measure, matrix)
     outdated = cautions(report)
     lasting = [warning for warning in report.warnings if warning not in outdated]
@@ -99,7 +111,7 @@ def withheld_if_unread(scored: Report) -> Report:
     )
     about_scores = cautions(scored)
     return Report(
-        **{name: getattr(scored, name) for name in _KEPT.split()},
+        **{name: getattr(scored, name) for name in _KEPT},
         state=RunState.FAILED,
         failure=failure,
         warnings=[warning for warning in scored.warnings if warning not in about_scores],
