@@ -33,7 +33,6 @@ from tacit.reports.run_folder import (
     RESULT_FILES,
     read_answers,
     read_report,
-    read_run,
     replacing,
     written,
 )
@@ -51,7 +50,7 @@ class RunFailedError(Exception):
     """A run ended without scores. Its answers are kept, and the same call resumes it."""
 
     def __init__(self, report: Report) -> None:
-        state = "failed" if report.state == "failed" else f"is {report.state}"
+        state = "failed" if report.state is RunState.FAILED else f"is {report.state}"
         super().__init__(
             f"the run of {report.model} {state}" + (f": {report.failure}" if report.failure else "")
         )
@@ -153,4 +152,5 @@ def thumbnails_of(folders: Sequence[Path], data: str | None) -> Thumbnails:
 
 
 def _record(run: Evaluation | str | PathLike[str]) -> RunRecord:
-    return read_run(run.folder if isinstance(run, Evaluation) else Path(run))
+    run = run if isinstance(run, Evaluation) else Evaluation(run)
+    return RunRecord(run.report, run.answers(), str(run.folder))
