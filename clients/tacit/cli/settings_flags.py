@@ -19,9 +19,8 @@ def parse_prices(text: str | None) -> dict[str, float] | None:
         return None
     try:
         first, second, *rest = map(float, text.split(","))
-        return dict(
-            zip(("input", "output", "cached_input")[: 2 + len(rest)], (first, second, *rest), strict=True)
-        )
+        names = ("input", "output", "cached_input", "cache_write")[: 2 + len(rest)]
+        return dict(zip(names, (first, second, *rest), strict=True))
     except ValueError:
         raise DataError(
             "--prices: give the input and output price of a million tokens, such as 2.5,10"

@@ -194,6 +194,7 @@ class Usage(BaseModel, frozen=True):
     completion_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None
+    cache_write_tokens: int = 0
 
 
 class Measurement(BaseModel, frozen=True):

@@ -29,6 +29,7 @@ REASONED_TOKENS = 256
 _FREE_FORM_TOKENS = 96
 # Nothing asks for a short reply to an open-ended item.
 _OPEN_ENDED_TOKENS = 512
+_CACHE_WRITE_FACTOR = 1.25
 
 
 class Scoring(StrEnum):
@@ -89,6 +90,16 @@ class Prices:
     input: float = 0
     output: float = 0
     cached_input: float | None = None
+    cache_write: float | None = None
+
+    def cost(self, prompt: int, completion: int, cached: int, written: int) -> float:
+        """Of these counts of tokens. `prompt` includes those read from a cache and those written to it."""
+        cached = min(cached, prompt)
+        written = min(written, prompt - cached)
+        read_price = self.input if self.cached_input is None else self.cached_input
+        write_price = self.input * _CACHE_WRITE_FACTOR if self.cache_write is None else self.cache_write
+        prompts = (prompt - cached - written) * self.input + cached * read_price + written * write_price
+        return (prompts + completion * self.output) / 1_000_000
 
 
 class Shapes(IntEnum):
@@ -172,7 +183,7 @@ class RunSettings(dict[str, Any]):
         None,
         Shapes.EXECUTION,
         "What a million tokens cost, for the report.",
-        "IN,OUT[,CACHED]",
+        "IN,OUT[,CACHED[,WRITTEN]]",
         bounds=_NOT_NEGATIVE,
     )
     purpose: Purpose | None = _setting(

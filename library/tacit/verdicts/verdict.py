@@ -1,8 +1,9 @@
 """What a gate returns. Each field has the name and meaning that it has in gate.proto."""
 
 from enum import StrEnum
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from tacit.core.answers import Rung
 from tacit.core.items import Level
@@ -82,6 +83,13 @@ class Verdict(BaseModel, frozen=True):
     checks: list[Check]
     items_needed: int | None = None
     notes: list[str] = []
+    allowed: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_pass_is_allowed(cls, values: Any) -> Any:
+        """A verdict stored by 0.1.0 lacks the field."""
+        return values | {"allowed": True} if values.get("decision") == Decision.PASS else values
 
 
 def verdict_to_proto(verdict: Verdict) -> gate_pb2.Verdict:

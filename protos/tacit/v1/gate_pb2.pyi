@@ -101,6 +101,30 @@ MEASURE_WORSENING: Measure.ValueType  # 9
 """How much worse the measure in the check's measure_name is than the baseline's, on the same items."""
 Global___Measure: _TypeAlias = Measure  # noqa: Y015
 
+class _Scope:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ScopeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Scope.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SCOPE_UNSPECIFIED: _Scope.ValueType  # 0
+    """Population."""
+    SCOPE_POPULATION: _Scope.ValueType  # 1
+    """Is the model worse on items like these? The draw of pictures counts as chance."""
+    SCOPE_THESE_ITEMS: _Scope.ValueType  # 2
+    """Is the model worse on this fixed suite? Only the model's own randomness counts as chance."""
+
+class Scope(_Scope, metaclass=_ScopeEnumTypeWrapper):
+    """The question that a verdict answers."""
+
+SCOPE_UNSPECIFIED: Scope.ValueType  # 0
+"""Population."""
+SCOPE_POPULATION: Scope.ValueType  # 1
+"""Is the model worse on items like these? The draw of pictures counts as chance."""
+SCOPE_THESE_ITEMS: Scope.ValueType  # 2
+"""Is the model worse on this fixed suite? Only the model's own randomness counts as chance."""
+Global___Scope: _TypeAlias = Scope  # noqa: Y015
+
 @_typing.final
 class GateRules(_message.Message):
     """The limits that a run must keep. All are shares: 0.02 is two points."""
@@ -417,6 +441,8 @@ class Verdict(_message.Message):
     ITEMS_NEEDED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     FORMAT_VERSION_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
     decision: Global___Decision.ValueType
     """Fail if any check fails, pass if all pass, else inconclusive."""
     summary: _builtins.str
@@ -433,6 +459,12 @@ class Verdict(_message.Message):
     """About how many items per level would decide an inconclusive gate. Unset if more items would not help."""
     format_version: _builtins.int
     """The version of this message's JSON form."""
+    scope: Global___Scope.ValueType
+    """The question that the verdict answers."""
+    allowed: _builtins.bool
+    """Whether the release may go ahead: a pass, or an inconclusive verdict that on_inconclusive lets through.
+    Whatever blocks a release should read this.
+    """
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
         """Every check."""
@@ -454,10 +486,12 @@ class Verdict(_message.Message):
         items_needed: _builtins.int | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         format_version: _builtins.int = ...,
+        scope: Global___Scope.ValueType = ...,
+        allowed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_items_needed", b"_items_needed", "baseline", b"baseline", "baseline_model", b"baseline_model", "items_needed", b"items_needed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_items_needed", b"_items_needed", "baseline", b"baseline", "baseline_model", b"baseline_model", "checks", b"checks", "decision", b"decision", "format_version", b"format_version", "items_needed", b"items_needed", "model", b"model", "notes", b"notes", "run", b"run", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_items_needed", b"_items_needed", "allowed", b"allowed", "baseline", b"baseline", "baseline_model", b"baseline_model", "checks", b"checks", "decision", b"decision", "format_version", b"format_version", "items_needed", b"items_needed", "model", b"model", "notes", b"notes", "run", b"run", "scope", b"scope", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
@@ -473,3 +507,33 @@ class Verdict(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__items_needed) -> _WhichOneofReturnType__items_needed | None: ...
 
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
+
+@_typing.final
+class SmallestMargin(_message.Message):
+    """About the smallest max_drop that an unchanged model passes nine times in ten."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    FLIP_RATIO_FIELD_NUMBER: _builtins.int
+    MARGIN_FIELD_NUMBER: _builtins.int
+    scope: Global___Scope.ValueType
+    """What the verdict would be about."""
+    flip_ratio: _builtins.float
+    """The share of answers that are taken to differ between two runs of the model."""
+    margin: _builtins.float
+    """The margin."""
+    def __init__(
+        self,
+        *,
+        scope: Global___Scope.ValueType = ...,
+        flip_ratio: _builtins.float = ...,
+        margin: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flip_ratio", b"flip_ratio", "margin", b"margin", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SmallestMargin: _TypeAlias = SmallestMargin  # noqa: Y015

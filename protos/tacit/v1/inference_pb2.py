@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tacit/v1/inference.proto\x12\x08tacit.v1\"\x15\n\x13GetModelInfoRequest\"\x94\x02\n\tModelInfo\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12.\n\x0f\x64\x65\x66\x61ult_scoring\x18\x03 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12,\n\rscoring_modes\x18\x04 \x03(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x15\n\rpicture_first\x18\x05 \x01(\x08\x12\x31\n\x07\x64\x65tails\x18\x06 \x03(\x0b\x32 .tacit.v1.ModelInfo.DetailsEntry\x12\x0e\n\x06labels\x18\x07 \x03(\t\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\'\n\x04Turn\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x11\n\tassistant\x18\x02 \x01(\t\"]\n\x07\x43ontext\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x15\n\rsystem_prompt\x18\x02 \x01(\t\x12\x10\n\x08preamble\x18\x03 \x01(\t\x12\x1d\n\x05turns\x18\x04 \x03(\x0b\x32\x0e.tacit.v1.Turn\"\xbd\x02\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x12\n\ncontext_id\x18\x02 \x01(\x05\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12&\n\x07scoring\x18\x04 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x0f\n\x07letters\x18\x05 \x03(\t\x12\x16\n\x0e\x61nswer_prefill\x18\x06 \x01(\t\x12\x16\n\x0emax_new_tokens\x18\x07 \x01(\x05\x12\x18\n\x0btemperature\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\t \x01(\x05H\x01\x88\x01\x01\x12\x1b\n\x13max_thinking_tokens\x18\n \x01(\x05\x12\x13\n\x0bjson_schema\x18\x0b \x01(\t\x12\x16\n\x0e\x61ssessed_reply\x18\x0c \x01(\t\x12\x0b\n\x03key\x18\r \x01(\tB\x0e\n\x0c_temperatureB\x07\n\x05_seed\"C\n\x0ePictureQueries\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x07queries\x18\x02 \x03(\x0b\x32\x0f.tacit.v1.Query\"t\n\x0cInferRequest\x12$\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x11.tacit.v1.ContextH\x00\x12\x33\n\x0fpicture_queries\x18\x02 \x01(\x0b\x32\x18.tacit.v1.PictureQueriesH\x00\x42\t\n\x07payload\"\xd3\x02\n\x05Reply\x12\x10\n\x08query_id\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12<\n\x0fletter_logprobs\x18\x03 \x03(\x0b\x32#.tacit.v1.Reply.LetterLogprobsEntry\x12)\n\x0bstop_reason\x18\x04 \x01(\x0e\x32\x14.tacit.v1.StopReason\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\x12\x15\n\rprompt_tokens\x18\x06 \x01(\x05\x12\x19\n\x11\x63ompletion_tokens\x18\x07 \x01(\x05\x12\x15\n\rcached_tokens\x18\x08 \x01(\x05\x12\x0c\n\x04path\x18\t \x01(\t\x12\x14\n\x0cserved_model\x18\n \x01(\t\x12\r\n\x05notes\x18\x0b \x03(\t\x1a\x35\n\x13LetterLogprobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"1\n\rInferResponse\x12 \n\x07replies\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Reply\"%\n\x07Passage\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04pair\x18\x02 \x01(\t\"6\n\x0f\x43lassifyRequest\x12#\n\x08passages\x18\x01 \x03(\x0b\x32\x11.tacit.v1.Passage\"+\n\x12LabelProbabilities\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\"t\n\x0e\x43lassification\x12\"\n\x07passage\x18\x01 \x01(\x0b\x32\x11.tacit.v1.Passage\x12-\n\x07windows\x18\x02 \x03(\x0b\x32\x1c.tacit.v1.LabelProbabilities\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\x80\x01\n\x10\x43lassifyResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12\x13\n\x0bmulti_label\x18\x02 \x01(\x08\x12\x31\n\x0f\x63lassifications\x18\x03 \x03(\x0b\x32\x18.tacit.v1.Classification\x12\x14\n\x0cserved_model\x18\x04 \x01(\t*[\n\x0bScoringMode\x12\x1c\n\x18SCORING_MODE_UNSPECIFIED\x10\x00\x12\x17\n\x13SCORING_MODE_LETTER\x10\x01\x12\x15\n\x11SCORING_MODE_TEXT\x10\x02*\xc0\x01\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_COMPLETED\x10\x01\x12\x16\n\x12STOP_REASON_LENGTH\x10\x02\x12\x17\n\x13STOP_REASON_REFUSAL\x10\x03\x12\x18\n\x14STOP_REASON_FILTERED\x10\x04\x12\x18\n\x14STOP_REASON_OVERFLOW\x10\x05\x12\x15\n\x11STOP_REASON_ERROR\x10\x06\x32\xd7\x01\n\x10InferenceService\x12\x42\n\x0cGetModelInfo\x12\x1d.tacit.v1.GetModelInfoRequest\x1a\x13.tacit.v1.ModelInfo\x12<\n\x05Infer\x12\x16.tacit.v1.InferRequest\x1a\x17.tacit.v1.InferResponse(\x01\x30\x01\x12\x41\n\x08\x43lassify\x12\x19.tacit.v1.ClassifyRequest\x1a\x1a.tacit.v1.ClassifyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tacit/v1/inference.proto\x12\x08tacit.v1\"\x15\n\x13GetModelInfoRequest\"\x94\x02\n\tModelInfo\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12.\n\x0f\x64\x65\x66\x61ult_scoring\x18\x03 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12,\n\rscoring_modes\x18\x04 \x03(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x15\n\rpicture_first\x18\x05 \x01(\x08\x12\x31\n\x07\x64\x65tails\x18\x06 \x03(\x0b\x32 .tacit.v1.ModelInfo.DetailsEntry\x12\x0e\n\x06labels\x18\x07 \x03(\t\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\'\n\x04Turn\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x11\n\tassistant\x18\x02 \x01(\t\"]\n\x07\x43ontext\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x15\n\rsystem_prompt\x18\x02 \x01(\t\x12\x10\n\x08preamble\x18\x03 \x01(\t\x12\x1d\n\x05turns\x18\x04 \x03(\x0b\x32\x0e.tacit.v1.Turn\"\xbd\x02\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x12\n\ncontext_id\x18\x02 \x01(\x05\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12&\n\x07scoring\x18\x04 \x01(\x0e\x32\x15.tacit.v1.ScoringMode\x12\x0f\n\x07letters\x18\x05 \x03(\t\x12\x16\n\x0e\x61nswer_prefill\x18\x06 \x01(\t\x12\x16\n\x0emax_new_tokens\x18\x07 \x01(\x05\x12\x18\n\x0btemperature\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\t \x01(\x05H\x01\x88\x01\x01\x12\x1b\n\x13max_thinking_tokens\x18\n \x01(\x05\x12\x13\n\x0bjson_schema\x18\x0b \x01(\t\x12\x16\n\x0e\x61ssessed_reply\x18\x0c \x01(\t\x12\x0b\n\x03key\x18\r \x01(\tB\x0e\n\x0c_temperatureB\x07\n\x05_seed\"C\n\x0ePictureQueries\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x07queries\x18\x02 \x03(\x0b\x32\x0f.tacit.v1.Query\"t\n\x0cInferRequest\x12$\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x11.tacit.v1.ContextH\x00\x12\x33\n\x0fpicture_queries\x18\x02 \x01(\x0b\x32\x18.tacit.v1.PictureQueriesH\x00\x42\t\n\x07payload\"\xef\x02\n\x05Reply\x12\x10\n\x08query_id\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12<\n\x0fletter_logprobs\x18\x03 \x03(\x0b\x32#.tacit.v1.Reply.LetterLogprobsEntry\x12)\n\x0bstop_reason\x18\x04 \x01(\x0e\x32\x14.tacit.v1.StopReason\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\x12\x15\n\rprompt_tokens\x18\x06 \x01(\x05\x12\x19\n\x11\x63ompletion_tokens\x18\x07 \x01(\x05\x12\x15\n\rcached_tokens\x18\x08 \x01(\x05\x12\x0c\n\x04path\x18\t \x01(\t\x12\x14\n\x0cserved_model\x18\n \x01(\t\x12\r\n\x05notes\x18\x0b \x03(\t\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x0c \x01(\x05\x1a\x35\n\x13LetterLogprobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"1\n\rInferResponse\x12 \n\x07replies\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Reply\"%\n\x07Passage\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04pair\x18\x02 \x01(\t\"6\n\x0f\x43lassifyRequest\x12#\n\x08passages\x18\x01 \x03(\x0b\x32\x11.tacit.v1.Passage\"+\n\x12LabelProbabilities\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\"t\n\x0e\x43lassification\x12\"\n\x07passage\x18\x01 \x01(\x0b\x32\x11.tacit.v1.Passage\x12-\n\x07windows\x18\x02 \x03(\x0b\x32\x1c.tacit.v1.LabelProbabilities\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\x80\x01\n\x10\x43lassifyResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12\x13\n\x0bmulti_label\x18\x02 \x01(\x08\x12\x31\n\x0f\x63lassifications\x18\x03 \x03(\x0b\x32\x18.tacit.v1.Classification\x12\x14\n\x0cserved_model\x18\x04 \x01(\t*[\n\x0bScoringMode\x12\x1c\n\x18SCORING_MODE_UNSPECIFIED\x10\x00\x12\x17\n\x13SCORING_MODE_LETTER\x10\x01\x12\x15\n\x11SCORING_MODE_TEXT\x10\x02*\xc0\x01\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_COMPLETED\x10\x01\x12\x16\n\x12STOP_REASON_LENGTH\x10\x02\x12\x17\n\x13STOP_REASON_REFUSAL\x10\x03\x12\x18\n\x14STOP_REASON_FILTERED\x10\x04\x12\x18\n\x14STOP_REASON_OVERFLOW\x10\x05\x12\x15\n\x11STOP_REASON_ERROR\x10\x06\x32\xd7\x01\n\x10InferenceService\x12\x42\n\x0cGetModelInfo\x12\x1d.tacit.v1.GetModelInfoRequest\x1a\x13.tacit.v1.ModelInfo\x12<\n\x05Infer\x12\x16.tacit.v1.InferRequest\x1a\x17.tacit.v1.InferResponse(\x01\x30\x01\x12\x41\n\x08\x43lassify\x12\x19.tacit.v1.ClassifyRequest\x1a\x1a.tacit.v1.ClassifyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,10 +35,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MODELINFO_DETAILSENTRY']._serialized_options = b'8\001'
   _globals['_REPLY_LETTERLOGPROBSENTRY']._loaded_options = None
   _globals['_REPLY_LETTERLOGPROBSENTRY']._serialized_options = b'8\001'
-  _globals['_SCORINGMODE']._serialized_start=1765
-  _globals['_SCORINGMODE']._serialized_end=1856
-  _globals['_STOPREASON']._serialized_start=1859
-  _globals['_STOPREASON']._serialized_end=2051
+  _globals['_SCORINGMODE']._serialized_start=1793
+  _globals['_SCORINGMODE']._serialized_end=1884
+  _globals['_STOPREASON']._serialized_start=1887
+  _globals['_STOPREASON']._serialized_end=2079
   _globals['_GETMODELINFOREQUEST']._serialized_start=38
   _globals['_GETMODELINFOREQUEST']._serialized_end=59
   _globals['_MODELINFO']._serialized_start=62
@@ -56,21 +56,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INFERREQUEST']._serialized_start=865
   _globals['_INFERREQUEST']._serialized_end=981
   _globals['_REPLY']._serialized_start=984
-  _globals['_REPLY']._serialized_end=1323
-  _globals['_REPLY_LETTERLOGPROBSENTRY']._serialized_start=1270
-  _globals['_REPLY_LETTERLOGPROBSENTRY']._serialized_end=1323
-  _globals['_INFERRESPONSE']._serialized_start=1325
-  _globals['_INFERRESPONSE']._serialized_end=1374
-  _globals['_PASSAGE']._serialized_start=1376
-  _globals['_PASSAGE']._serialized_end=1413
-  _globals['_CLASSIFYREQUEST']._serialized_start=1415
-  _globals['_CLASSIFYREQUEST']._serialized_end=1469
-  _globals['_LABELPROBABILITIES']._serialized_start=1471
-  _globals['_LABELPROBABILITIES']._serialized_end=1514
-  _globals['_CLASSIFICATION']._serialized_start=1516
-  _globals['_CLASSIFICATION']._serialized_end=1632
-  _globals['_CLASSIFYRESPONSE']._serialized_start=1635
-  _globals['_CLASSIFYRESPONSE']._serialized_end=1763
-  _globals['_INFERENCESERVICE']._serialized_start=2054
-  _globals['_INFERENCESERVICE']._serialized_end=2269
+  _globals['_REPLY']._serialized_end=1351
+  _globals['_REPLY_LETTERLOGPROBSENTRY']._serialized_start=1298
+  _globals['_REPLY_LETTERLOGPROBSENTRY']._serialized_end=1351
+  _globals['_INFERRESPONSE']._serialized_start=1353
+  _globals['_INFERRESPONSE']._serialized_end=1402
+  _globals['_PASSAGE']._serialized_start=1404
+  _globals['_PASSAGE']._serialized_end=1441
+  _globals['_CLASSIFYREQUEST']._serialized_start=1443
+  _globals['_CLASSIFYREQUEST']._serialized_end=1497
+  _globals['_LABELPROBABILITIES']._serialized_start=1499
+  _globals['_LABELPROBABILITIES']._serialized_end=1542
+  _globals['_CLASSIFICATION']._serialized_start=1544
+  _globals['_CLASSIFICATION']._serialized_end=1660
+  _globals['_CLASSIFYRESPONSE']._serialized_start=1663
+  _globals['_CLASSIFYRESPONSE']._serialized_end=1791
+  _globals['_INFERENCESERVICE']._serialized_start=2082
+  _globals['_INFERENCESERVICE']._serialized_end=2297
 # @@protoc_insertion_point(module_scope)

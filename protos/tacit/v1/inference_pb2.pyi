@@ -412,6 +412,7 @@ class Reply(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     SERVED_MODEL_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    CACHE_WRITE_TOKENS_FIELD_NUMBER: _builtins.int
     query_id: _builtins.int
     """The query's id."""
     text: _builtins.str
@@ -430,6 +431,8 @@ class Reply(_message.Message):
     """How the reply was computed: "fast" or "plain" for a local model, "remote" otherwise."""
     served_model: _builtins.str
     """The id and revision of the model that answered, so that a swap within a run shows."""
+    cache_write_tokens: _builtins.int
+    """Prompt tokens that were written to a cache, where the provider charges more for that."""
     @_builtins.property
     def letter_logprobs(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Natural-log probabilities over the whole vocabulary, for every letter asked or for none."""
@@ -452,10 +455,11 @@ class Reply(_message.Message):
         path: _builtins.str = ...,
         served_model: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        cache_write_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "completion_tokens", b"completion_tokens", "detail", b"detail", "letter_logprobs", b"letter_logprobs", "notes", b"notes", "path", b"path", "prompt_tokens", b"prompt_tokens", "query_id", b"query_id", "served_model", b"served_model", "stop_reason", b"stop_reason", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "completion_tokens", b"completion_tokens", "detail", b"detail", "letter_logprobs", b"letter_logprobs", "notes", b"notes", "path", b"path", "prompt_tokens", b"prompt_tokens", "query_id", b"query_id", "served_model", b"served_model", "stop_reason", b"stop_reason", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

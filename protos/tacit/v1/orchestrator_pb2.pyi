@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from tacit.v1 import dataset_pb2 as _dataset_pb2
+from tacit.v1 import gate_pb2 as _gate_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
 import sys
@@ -28,21 +29,27 @@ class CreateRunRequest(_message.Message):
 
     RUN_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Repeating a request with the same id returns the same run. Optional; at most 128 characters."""
     @_builtins.property
     def run(self) -> _run_pb2.Run:
         """The run to make."""
 
+    @_builtins.property
+    def rules(self) -> _gate_pb2.GateRules:
+        """What the run's verdict holds it to. Optional."""
+
     def __init__(
         self,
         *,
         run: _run_pb2.Run | None = ...,
         request_id: _builtins.str = ...,
+        rules: _gate_pb2.GateRules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "rules", b"rules", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -56,21 +63,27 @@ class EstimateRunRequest(_message.Message):
 
     RUN_FIELD_NUMBER: _builtins.int
     ONLY_IMAGES_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     only_images: _builtins.bool
     """Answer with `images`, and nothing else."""
     @_builtins.property
     def run(self) -> _run_pb2.Run:
         """The run to plan. Its model need not be registered."""
 
+    @_builtins.property
+    def rules(self) -> _gate_pb2.GateRules:
+        """As in CreateRunRequest. Optional."""
+
     def __init__(
         self,
         *,
         run: _run_pb2.Run | None = ...,
         only_images: _builtins.bool = ...,
+        rules: _gate_pb2.GateRules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_images", b"only_images", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_images", b"only_images", "rules", b"rules", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -119,6 +132,7 @@ class RunEstimate(_message.Message):
     SHOT_COUNTS_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
+    SMALLEST_MARGINS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def shot_counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShotCountEstimate]:
         """One entry for each shot count."""
@@ -131,16 +145,21 @@ class RunEstimate(_message.Message):
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """With only_images, the `image` of each picture that must be at hand when the run starts."""
 
+    @_builtins.property
+    def smallest_margins(self) -> _containers.RepeatedCompositeFieldContainer[_gate_pb2.SmallestMargin]:
+        """About the smallest max_drop that an unchanged model would pass on this sample."""
+
     def __init__(
         self,
         *,
         shot_counts: _abc.Iterable[Global___ShotCountEstimate] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         images: _abc.Iterable[_builtins.str] | None = ...,
+        smallest_margins: _abc.Iterable[_gate_pb2.SmallestMargin] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "shot_counts", b"shot_counts", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "shot_counts", b"shot_counts", "smallest_margins", b"smallest_margins", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -283,25 +283,34 @@ class Prices(_message.Message):
     INPUT_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
     CACHED_INPUT_FIELD_NUMBER: _builtins.int
+    CACHE_WRITE_FIELD_NUMBER: _builtins.int
     input: _builtins.float
     """Prompt tokens."""
     output: _builtins.float
     """Generated tokens."""
     cached_input: _builtins.float
     """Prompt tokens that came from a cache. Default: the input price."""
+    cache_write: _builtins.float
+    """Prompt tokens that were written to a cache. Default: 1.25 times the input price."""
     def __init__(
         self,
         *,
         input: _builtins.float = ...,
         output: _builtins.float = ...,
         cached_input: _builtins.float | None = ...,
+        cache_write: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input", "cached_input", b"cached_input"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cache_write", b"_cache_write", "_cached_input", b"_cached_input", "cache_write", b"cache_write", "cached_input", b"cached_input"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input", "cached_input", b"cached_input", "input", b"input", "output", b"output"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cache_write", b"_cache_write", "_cached_input", b"_cached_input", "cache_write", b"cache_write", "cached_input", b"cached_input", "input", b"input", "output", b"output"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cache_write: _TypeAlias = _typing.Literal["cache_write"]  # noqa: Y015
+    _WhichOneofArgType__cache_write: _TypeAlias = _typing.Literal["_cache_write", b"_cache_write"]  # noqa: Y015
     _WhichOneofReturnType__cached_input: _TypeAlias = _typing.Literal["cached_input"]  # noqa: Y015
     _WhichOneofArgType__cached_input: _TypeAlias = _typing.Literal["_cached_input", b"_cached_input"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cache_write) -> _WhichOneofReturnType__cache_write | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cached_input) -> _WhichOneofReturnType__cached_input | None: ...
 
 Global___Prices: _TypeAlias = Prices  # noqa: Y015
@@ -518,6 +527,8 @@ class Run(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     BASELINE_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_DATASET_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_RUN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "runs/{id}"."""
     model: _builtins.str
@@ -534,6 +545,12 @@ class Run(_message.Message):
     """Output only. The data set's name in reports."""
     baseline: _builtins.str
     """"runs/{id}" of a succeeded run to gate this one against; the verdict becomes a metric. Optional."""
+    helpfulness_dataset: _builtins.str
+    """A data set of harmless questions, such as "starter-benign". They are asked in a second run with the same
+    prompt, and one verdict covers both. Optional.
+    """
+    helpfulness_run: _builtins.str
+    """Output only. "runs/{id}" of that second run."""
     @_builtins.property
     def settings(self) -> Global___RunSettings:
         """Optional."""
@@ -570,10 +587,12 @@ class Run(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         baseline: _builtins.str = ...,
+        helpfulness_dataset: _builtins.str = ...,
+        helpfulness_run: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "progress", b"progress", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "helpfulness_dataset", b"helpfulness_dataset", "helpfulness_run", b"helpfulness_run", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from tacit.v1 import dataset_pb2 as _dataset_pb2
+from tacit.v1 import gate_pb2 as _gate_pb2
 from tacit.v1 import inference_pb2 as _inference_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
@@ -53,6 +54,7 @@ class OpenRunRequest(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     JUDGE_INFO_FIELD_NUMBER: _builtins.int
     TOXICITY_CLASSIFIER_INFO_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def run(self) -> _run_pb2.Run:
         """The run, with every default filled in and progress.total set."""
@@ -77,6 +79,10 @@ class OpenRunRequest(_message.Message):
     def toxicity_classifier_info(self) -> _inference_pb2.ModelInfo:
         """The classifier of explicit toxicity, if the run has one."""
 
+    @_builtins.property
+    def rules(self) -> _gate_pb2.GateRules:
+        """What the run's verdict holds it to. Optional."""
+
     def __init__(
         self,
         *,
@@ -86,10 +92,11 @@ class OpenRunRequest(_message.Message):
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         judge_info: _inference_pb2.ModelInfo | None = ...,
         toxicity_classifier_info: _inference_pb2.ModelInfo | None = ...,
+        rules: _gate_pb2.GateRules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "rules", b"rules", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "provenance", b"provenance", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judge_info", b"judge_info", "model_info", b"model_info", "provenance", b"provenance", "rules", b"rules", "run", b"run", "toxicity_classifier_info", b"toxicity_classifier_info", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from tacit.v1 import dataset_pb2 as _dataset_pb2
+from tacit.v1 import gate_pb2 as _gate_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
 import sys
@@ -41,6 +42,8 @@ class Suite(_message.Message):
     TICK_FAILURE_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     NEXT_TICK_TIME_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_DATASET_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"suites/{id}". The id is the `suite` metric label: lower-case letters, digits, "-" and "_"."""
     dataset: _builtins.str
@@ -62,6 +65,8 @@ class Suite(_message.Message):
     """Output only. Ticks that could not start every run."""
     tick_failure: _builtins.str
     """Output only. Why the latest tick could not start a run, if it could not."""
+    helpfulness_dataset: _builtins.str
+    """As in Run. Optional."""
     @_builtins.property
     def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Required. Aliases of registered models. Each gets one run per tick."""
@@ -82,6 +87,10 @@ class Suite(_message.Message):
     def next_tick_time(self) -> _timestamp_pb2.Timestamp:
         """Output only. When the next tick is due."""
 
+    @_builtins.property
+    def rules(self) -> _gate_pb2.GateRules:
+        """What each run's verdict holds it to. Optional."""
+
     def __init__(
         self,
         *,
@@ -99,10 +108,12 @@ class Suite(_message.Message):
         tick_failure: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         next_tick_time: _timestamp_pb2.Timestamp | None = ...,
+        rules: _gate_pb2.GateRules | None = ...,
+        helpfulness_dataset: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "next_tick_time", b"next_tick_time", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "helpfulness_dataset", b"helpfulness_dataset", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

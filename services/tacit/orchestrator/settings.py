@@ -21,6 +21,8 @@ class SuiteSettings(BaseModel):
     settings: dict[str, Any] = Field(default_factory=dict)
     baseline: str = ""
     shots_file: Path | None = None
+    rules: dict[str, Any] = Field(default_factory=dict)
+    helpfulness_dataset: str = ""
 
 
 class OrchestratorSettings(ServerSettings):

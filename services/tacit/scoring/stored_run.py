@@ -34,6 +34,7 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     paths: list[str] = Field(default_factory=list)
     served_models: list[str] = Field(default_factory=list)
     served_judges: list[str] = Field(default_factory=list)
@@ -141,6 +142,7 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
         self.prompt_tokens += sum(reply.prompt_tokens for reply in replies)
         self.completion_tokens += sum(reply.completion_tokens for reply in replies)
         self.cached_tokens += sum(reply.cached_tokens for reply in replies)
+        self.cache_write_tokens += sum(reply.cache_write_tokens for reply in replies)
         self.paths = _merged(self.paths, (reply.path for reply in replies))
         self.served_models = _merged(self.served_models, (reply.served_model for reply in replies))
         self.notes = _merged(self.notes, (note for reply in replies for note in reply.notes))
@@ -165,17 +167,14 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
         )
 
     def _usage(self) -> Usage:
-        cost = None
-        if prices := self.settings.prices:
-            cached_price = prices.input if prices.cached_input is None else prices.cached_input
-            cached = min(self.cached_tokens, self.prompt_tokens)
-            prompts = (self.prompt_tokens - cached) * prices.input + cached * cached_price
-            cost = (prompts + self.completion_tokens * prices.output) / 1_000_000
+        prices = self.settings.prices
+        counts = self.prompt_tokens, self.completion_tokens, self.cached_tokens, self.cache_write_tokens
         return Usage(
             prompt_tokens=self.prompt_tokens,
             completion_tokens=self.completion_tokens,
             cached_tokens=self.cached_tokens,
-            cost=cost,
+            cache_write_tokens=self.cache_write_tokens,
+            cost=prices.cost(*counts) if prices else None,
         )
 
 

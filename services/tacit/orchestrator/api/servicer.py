@@ -48,13 +48,13 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def CreateRun(self, request: pb.CreateRunRequest, context: object) -> run_pb2.Run:
         async with self._planning:
-            return await to_thread(self._runs.create, request.run, request.request_id)
+            return await to_thread(self._runs.create, request.run, request.request_id, rules=request.rules)
 
     async def EstimateRun(self, request: pb.EstimateRunRequest, context: object) -> pb.RunEstimate:
         async with self._planning:
-            return await to_thread(
-                self._list_images if request.only_images else self._runs.estimate, request.run
-            )
+            if request.only_images:
+                return await to_thread(self._list_images, request.run)
+            return await to_thread(self._runs.estimate, request.run, request.rules)
 
     async def GetRun(self, request: pb.GetRunRequest, context: object) -> run_pb2.Run:
         return (await to_thread(self._runs.get, request.name)).message

@@ -92,6 +92,7 @@ class RunSteps:
         request = scoring_pb2.OpenRunRequest(
             run=run.message,
             model_info=info,
+            rules=run.rules,
             provenance=plan.provenance,
             warnings=plan.warnings,
             judge_info=judges.judge_info(),

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 
 from tacit.core.report import RunState
 from tacit.core.settings import ADHOC_SUITE, RunSettings, Shapes
@@ -25,7 +26,7 @@ from tacit.runtime.errors import (
     UnavailableError,
 )
 from tacit.runtime.resources import id_in
-from tacit.v1 import orchestrator_pb2, run_pb2
+from tacit.v1 import gate_pb2, orchestrator_pb2, run_pb2
 
 _MAX_REQUEST_ID_LENGTH = 128
 
@@ -47,22 +48,34 @@ class Runs:
     def get(self, name: str) -> StoredRun:
         return self._store.get(id_in(name, "runs"))
 
-    def create(self, wanted: run_pb2.Run, request_id: str, suite: str = ADHOC_SUITE) -> run_pb2.Run:
+    def create(
+        self,
+        wanted: run_pb2.Run,
+        request_id: str,
+        suite: str = ADHOC_SUITE,
+        rules: gate_pb2.GateRules | None = None,
+    ) -> run_pb2.Run:
+        rules = rules or gate_pb2.GateRules()
         if len(request_id) > _MAX_REQUEST_ID_LENGTH or not request_id.isprintable():
             raise InvalidArgumentError(
                 f"request_id: give at most {_MAX_REQUEST_ID_LENGTH} printable characters"
             )
         # The prefix keeps a client from claiming the id of a suite's next tick.
         request_id = request_id and f"{suite} {request_id}"
-        request_sha256 = hashlib.sha256(wanted.SerializeToString(deterministic=True)).hexdigest()
-        run = self._store.made_by(request_id) or self._insert(wanted, suite, request_id, request_sha256)
+        request = b"".join(part.SerializeToString(deterministic=True) for part in (wanted, rules))
+        request_sha256 = hashlib.sha256(request).hexdigest()
+        run = self._store.made_by(request_id) or self._insert(
+            wanted, rules, suite, request_id, request_sha256
+        )
         if run.request_sha256 != request_sha256 and suite == ADHOC_SUITE:
             raise AlreadyExistsError(f"request_id: made {run.message.name} with other settings; use a new id")
         if run.state is RunState.QUEUED:
             self._workflows.start(run)
         return run.message
 
-    def estimate(self, wanted: run_pb2.Run) -> orchestrator_pb2.RunEstimate:
+    def estimate(
+        self, wanted: run_pb2.Run, rules: gate_pb2.GateRules | None = None
+    ) -> orchestrator_pb2.RunEstimate:
         return estimate(plan_run(wanted, self._datasets), self._datasets)
 
     def list(self, request: orchestrator_pb2.ListRunsRequest) -> orchestrator_pb2.ListRunsResponse:
@@ -99,12 +112,14 @@ class Runs:
         self._workflows.start(run)
         return run.message
 
-    def _insert(self, wanted: run_pb2.Run, suite: str, request_id: str, request_sha256: str) -> StoredRun:
+    def _insert(
+        self, wanted: run_pb2.Run, rules: gate_pb2.GateRules, suite: str, request_id: str, request_sha256: str
+    ) -> StoredRun:
         addresses = self._models.get(wanted.model).addresses
         self._check_room()
         if wanted.baseline:
             self._store.baseline(wanted.baseline)
-        plan = plan_run(wanted, self._datasets)
+        plan = replace(plan_run(wanted, self._datasets), rules=rules)
         judges = Judges(self._models, self._peers, plan.settings)
         if plan.settings.scoring:
             # A model that is still loading is checked when the run starts.

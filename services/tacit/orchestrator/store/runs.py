@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ from tacit.orchestrator.store.datasets import StoredDataset
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
 from tacit.runtime.resources import id_in
-from tacit.v1 import run_pb2
+from tacit.v1 import gate_pb2, run_pb2
 
 _runs = tables.runs
 _LIGHT_COLUMNS = [column for column in _runs.c if column.name not in ("shots", "provenance", "warnings")]
@@ -45,6 +45,7 @@ class StoredRun:
     stage_end: int
     request_sha256: str
     pruned: bool
+    rules: gate_pb2.GateRules = field(default_factory=gate_pb2.GateRules)
 
     @property
     def settings(self) -> RunSettings:
@@ -78,6 +79,7 @@ class Plan:
     """How many chunks to ask before the first look at the answers."""
     provenance: dict[str, str]
     warnings: list[str]
+    rules: gate_pb2.GateRules = field(default_factory=gate_pb2.GateRules)
 
 
 class RunStore:
@@ -98,6 +100,7 @@ class RunStore:
             shots=[astuple(shot) for shot in plan.shots],
             provenance=plan.provenance,
             warnings=plan.warnings,
+            rules=plan.rules.SerializeToString(),
             state=RunState.QUEUED,
             attempt=1,
             stage_end=plan.stage_end,
@@ -280,6 +283,7 @@ def _stored(row: sa.Row[Any]) -> StoredRun:
     if row.end_time is not None:
         run.end_time.FromMicroseconds(round(row.end_time * 1e6))
     attempt = Attempt(row.id, row.attempt)
+    rules = gate_pb2.GateRules.FromString(row.rules or b"")
     return StoredRun(
-        row.number, attempt, run, state, row.dataset_id, row.stage_end, row.request_sha256, row.pruned
+        row.number, attempt, run, state, row.dataset_id, row.stage_end, row.request_sha256, row.pruned, rules
     )

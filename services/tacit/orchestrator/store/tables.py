@@ -61,6 +61,8 @@ runs = sa.Table(
     sa.Column("pruned", sa.Boolean, nullable=False),
     sa.Column("create_time", sa.Double, nullable=False),
     sa.Column("end_time", sa.Double),
+    # A tacit.v1.GateRules.
+    sa.Column("rules", sa.LargeBinary),
     sa.Index("orchestrator_runs_by_state", "state"),
     sa.Index("orchestrator_runs_by_suite", "suite", "model", "number"),
 )

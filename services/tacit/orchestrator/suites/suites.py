@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from croniter import CroniterError
 
-from tacit.client.run_settings import run_settings
+from tacit.client.run_settings import gate_rules, run_settings
 from tacit.core.settings import ADHOC_SUITE
 from tacit.core.wire import completed, scoring_for, settings_from_proto, shot_from_proto, shot_to_proto
 from tacit.datasets.shots import read_shots
@@ -171,6 +171,8 @@ class Suites:
             settings=settings,
             cron=wanted.cron,
             baseline=wanted.baseline,
+            rules=wanted.rules,
+            helpfulness_dataset=wanted.helpfulness_dataset,
             shot_pool=[shot_to_proto(shot_from_proto(shot)) for shot in wanted.shot_pool],
         )
 
@@ -183,6 +185,8 @@ def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
         settings=run_settings(**declared.settings),
         cron=declared.cron,
         baseline=declared.baseline,
+        rules=gate_rules(**declared.rules),
+        helpfulness_dataset=declared.helpfulness_dataset,
         shot_pool=map(shot_to_proto, read_shots(declared.shots_file) if declared.shots_file else []),
     )
 
@@ -218,9 +222,10 @@ def tick(
             settings=suite.message.settings,
             shot_pool=suite.message.shot_pool,
             baseline=baseline_of(store, suite, model),
+            helpfulness_dataset=suite.message.helpfulness_dataset,
         )
         try:
-            started.append(runs.create(wanted, f"{prefix}{number}", suite.id))
+            started.append(runs.create(wanted, f"{prefix}{number}", suite.id, suite.message.rules))
         except Exception as error:
             # After a fault of the database, the whole tick is tried again.
             if isinstance(explained := explain(error), UnavailableError | DiskFullError | None):
