@@ -126,7 +126,7 @@ def test_a_missing_extra_is_named_before_any_call(shop, scripted, monkeypatch):
     monkeypatch.setitem(sys.modules, "skimage.feature", None)
     faces._detector.cache_clear()
     shop.configure(pictures={"blur_faces": True}, questions={"rounds": 1})
-    with pytest.raises(InvalidArgumentError, match=r"pip install 'tacit-eval\[builder\]'"):
+    with pytest.raises(InvalidArgumentError, match=r"pip install 'scikit-image>="):
         shop.run()
     assert not scripted.asked
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -81,5 +82,17 @@ def test_a_missing_extra_is_named_with_the_command_that_adds_it(tacit, tmp_path,
     variables = {name: value.format(nobody=nobody) for name, value in variables.items()}
     variables |= {"TACIT_PORT": "0", "TACIT_METRICS_PORT": "0"}
     refused = run(tacit, *command.format(nobody=nobody).split(), cwd=tmp_path, expect=2, **variables)
-    assert f"pip install 'tacit-eval[{extra}]'" in " ".join(refused.stderr.split())
+    assert f"add the {extra} extra" in " ".join(refused.stderr.split())
     assert "Traceback" not in refused.stderr
+
+
+def test_the_advised_command_adds_the_extra(tacit, tmp_path):
+    python = tacit.with_name("python")
+    advise = "from tacit.core.installing import install_advice; print(install_advice('postgres'))"
+    command = shlex.split(run(python, "-c", advise, cwd=tmp_path).stdout.partition("with: ")[2])
+    assert command[:3] == [str(python), "-m", "pip"]
+
+    run(python, "-c", "import psycopg", cwd=tmp_path, expect=1)
+    # This environment has no pip of its own.
+    run(*PIP, "--python", python, *command[3:], "--no-compile", cwd=tmp_path)
+    run(python, "-c", "import psycopg", cwd=tmp_path)

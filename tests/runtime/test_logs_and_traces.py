@@ -148,5 +148,5 @@ async def test_only_traces_need_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tacit.runtime.spans", None)
     async with serve() as endpoints:
         assert await call(endpoints.address) == b"hello"
-    with pytest.raises(InvalidArgumentError, match=r"tacit-eval\[traces\]"):
+    with pytest.raises(InvalidArgumentError, match=r"pip install .*'opentelemetry-sdk>="):
         await serve(ServerSettings(otlp_endpoint="http://127.0.0.1:0")).__aenter__()

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from tacit.api.embedded.stack import LOCK_FILE
 from tacit.core.errors import DataError
+from tacit.core.installing import UPGRADE
 from tacit.reports.run_folder import PAGE_FILE, REPORT_FILE, RESULT_FILES, replacing
 
 STATE_FOLDER = ".tacit"
@@ -89,7 +90,7 @@ class OutFolder:
         except ValidationError:
             raise DataError(f"{self._manifest_path}: is damaged; {_FRESH}") from None
         if manifest.format_version > _FORMAT_VERSION:
-            raise DataError(f"{self.path}: was written by a newer Tacit; upgrade tacit-eval, or {_FRESH}")
+            raise DataError(f"{self.path}: was written by a newer Tacit; {UPGRADE}, or {_FRESH}")
         return manifest
 
     def _folders(self, more: Sequence[str] = ()) -> list[Path]:

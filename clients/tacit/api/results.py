@@ -10,6 +10,7 @@ from tacit.api.judging import regraded
 from tacit.api.sessions import Listener
 from tacit.core.answers import Answer
 from tacit.core.errors import DataError, quoted
+from tacit.core.installing import install_advice
 from tacit.core.report import Report, RunState
 from tacit.datasets.dataset import open_dataset
 from tacit.datasets.files.fields import Columns
@@ -80,9 +81,7 @@ class Evaluation:
         try:
             import pandas
         except ImportError:
-            raise ImportError(
-                "to_pandas needs pandas; add it with: pip install 'tacit-eval[pandas]'"
-            ) from None
+            raise ImportError(f"to_pandas needs pandas; {install_advice('pandas')}") from None
         return pandas.DataFrame(answer_records(self.report, self.answers()), columns=ANSWER_COLUMNS)
 
     def gate(self, baseline: "Evaluation | str | PathLike[str] | None" = None, **rules: Any) -> GateVerdict:

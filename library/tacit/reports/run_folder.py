@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from tacit.core.answers import FORMAT_VERSION, Answer, Outcome
 from tacit.core.errors import DataError
+from tacit.core.installing import UPGRADE
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import Report, RunState
 from tacit.measures.matrix import RunRecord
@@ -88,7 +89,7 @@ def _stated_version(content: bytes) -> int:
 def _check_version(version: int, place: str) -> None:
     if version > FORMAT_VERSION:
         raise DataError(
-            f"{place}: has format {version}, and this Tacit reads up to {FORMAT_VERSION}; upgrade tacit-eval"
+            f"{place}: has format {version}, and this Tacit reads up to {FORMAT_VERSION}; {UPGRADE}"
         )
 
 

@@ -11,6 +11,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 
+from tacit.core.installing import UPGRADE, install_advice
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 
 _URL_FORMS = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
@@ -40,7 +41,7 @@ def open_database(url: str, migrations: Path, version_table: str, silence_second
     except CommandError as error:
         engine.dispose()
         raise FailedPreconditionError(
-            f"the database was written by a newer Tacit ({error}); upgrade tacit-eval"
+            f"the database was written by a newer Tacit ({error}); {UPGRADE}"
         ) from None
     return engine
 
@@ -89,7 +90,7 @@ def _postgres_engine(url: sa.URL, silence_seconds: float) -> sa.Engine:
             hide_parameters=True,
         )
     except ImportError:
-        raise InvalidArgumentError("PostgreSQL needs an extra: pip install 'tacit-eval[postgres]'") from None
+        raise InvalidArgumentError(f"PostgreSQL needs a driver; {install_advice('postgres')}") from None
 
     def limit_silence(connection: Any, _record: object) -> None:
         connection.execute(f"SET idle_in_transaction_session_timeout = {round(silence_seconds * 1000)}")

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
+from tacit.core.installing import install_advice
 from tacit.runtime.access import accepted_tokens
 from tacit.runtime.errors import InvalidArgumentError, explain
 from tacit.runtime.redaction import Redactor, secret_variables
@@ -144,5 +145,5 @@ def _open_tracer(service: str, endpoint: str) -> "Tracer":
     try:
         from tacit.runtime.spans import Tracer
     except ImportError:
-        raise InvalidArgumentError("otlp_endpoint needs an extra: pip install 'tacit-eval[traces]'") from None
+        raise InvalidArgumentError(f"otlp_endpoint needs OpenTelemetry; {install_advice('traces')}") from None
     return Tracer(service, endpoint)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFilter
 
+from tacit.core.installing import install_advice
 from tacit.runtime.errors import InvalidArgumentError
 
 _SEARCH_SIDE = 512
@@ -50,6 +51,6 @@ def _detector() -> Callable[..., Any]:
         from skimage.data import lbp_frontal_face_cascade_filename
         from skimage.feature import Cascade
     except ImportError:
-        raise InvalidArgumentError("blur_faces needs an extra: pip install 'tacit-eval[builder]'") from None
+        raise InvalidArgumentError(f"blur_faces needs scikit-image; {install_advice('builder')}") from None
     detect: Callable[..., Any] = Cascade(lbp_frontal_face_cascade_filename()).detect_multi_scale
     return detect

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from prometheus_client import CollectorRegistry
 
 from tacit.core.errors import DataError
+from tacit.core.installing import install_advice
 from tacit.core.registry import Registry
 from tacit.inference.backend import Backend, ModelSpec
 from tacit.runtime.errors import InvalidArgumentError
@@ -40,6 +41,6 @@ def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AbstractAsyncC
         if (extra := PROVIDER_EXTRAS[spec.provider]) is None:
             raise
         raise InvalidArgumentError(
-            f"{spec.provider}/ models need {error.name}; add it with: pip install 'tacit-eval[{extra}]'"
+            f"{spec.provider}/ models need {error.name}; {install_advice(extra)}"
         ) from None
     return opener(spec, registry)

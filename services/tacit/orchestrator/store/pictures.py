@@ -11,6 +11,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from tacit.core.errors import DataError
+from tacit.core.installing import install_advice
 from tacit.datasets.dataset import picture_sha256
 from tacit.runtime.errors import InvalidArgumentError, UnavailableError, explain
 
@@ -30,7 +31,7 @@ class PictureStore:
             self._files, root = fsspec.core.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError):
             raise InvalidArgumentError(
-                "picture_store: no driver is installed for this URL; for s3://, pip install 'tacit-eval[s3]'"
+                f"picture_store: no driver is installed for this URL; for s3://, {install_advice('s3')}"
             ) from None
         self._root = f"{root.rstrip('/')}/{_FORMAT}"
 
