@@ -56,14 +56,26 @@ class Series:
 
 
 @dataclass(frozen=True, slots=True)
+class Marker:
+    """A line across a trend, just before one of its points."""
+
+    position: int
+    name: str
+    colour: str
+
+
+@dataclass(frozen=True, slots=True)
 class Chart:
     """Markdown leaves charts out, so a table beside each one holds its figures."""
 
     title: str
-    kind: Literal["curve", "stack", "changes"]
+    kind: Literal["curve", "stack", "changes", "trend"]
     labels: Sequence[str]
     series: Sequence[Series]
     axis: str
+    markers: Sequence[Marker] = ()
+    links: Sequence[str] = ()
+    """Where a click on each point of a trend leads."""
 
 
 @dataclass(frozen=True, slots=True)

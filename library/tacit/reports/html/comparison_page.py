@@ -29,18 +29,33 @@ def comparison_page(
     thumbnails: Thumbnails,
 ) -> str:
     """`reports` and `answers` have the baseline's first, and then each contrast's."""
-    flips = [(run, flip) for run, each in enumerate(comparison.contrasts, start=1) for flip in each.flips]
+    flips = [flip for each in comparison.contrasts for flip in each.flips]
     ids_by_kind = defaultdict(list)
-    for _, flip in flips:
+    for flip in flips:
         ids_by_kind[_kind(flip)].append(flip.item_id)
-    found: dict[str, list[tuple[int, Answer]]] = {item_id: [] for item_id in evenly(ids_by_kind)}
+    cards = flipped_cards(comparison, reports, answers, evenly(ids_by_kind))
+    gallery = Gallery("Flipped items", cards, len({flip.item_id for flip in flips}), _SAMPLING)
+    return page(comparison_document(comparison, reports), gallery, thumbnails)
+
+
+def flipped_cards(
+    comparison: Comparison,
+    reports: Sequence[Report],
+    answers: Sequence[Iterable[Answer]],
+    item_ids: Iterable[str],
+) -> list[Card]:
+    """These items, each with its answers in every run."""
+    found: dict[str, list[tuple[int, Answer]]] = {item_id: [] for item_id in item_ids}
     for run, run_answers in enumerate(answers):
         for answer in run_answers:
             if answer.item_id in found and not answer.variant:
                 found[answer.item_id].append((run, shortened(answer)))
-    helpful = _OPEN_KINDS if reports[0].is_free_form else _HELPFULNESS_KINDS
-    words = helpful if reports[0].measures_helpfulness else _KINDS
-    changes = {(run, f.item_id, f.shots): words[_kind(f)] for run, f in flips if f.item_id in found}
+    changes = {
+        (run, flip.item_id, flip.shots): change_name(flip, reports[0])
+        for run, contrast in enumerate(comparison.contrasts, start=1)
+        for flip in contrast.flips
+        if flip.item_id in found
+    }
     names = run_names(comparison)
 
     def card_of(item: list[tuple[int, Answer]]) -> Card:
@@ -54,9 +69,12 @@ def comparison_page(
             lines.append(line)
         return card(reports[0], first, lines)
 
-    total = len({flip.item_id for _, flip in flips})
-    gallery = Gallery("Flipped items", [card_of(item) for item in found.values() if item], total, _SAMPLING)
-    return page(comparison_document(comparison, reports), gallery, thumbnails)
+    return [card_of(item) for item in found.values() if item]
+
+
+def change_name(flip: Flip, baseline: Report) -> str:
+    helpful = _OPEN_KINDS if baseline.is_free_form else _HELPFULNESS_KINDS
+    return (helpful if baseline.measures_helpfulness else _KINDS)[_kind(flip)]
 
 
 def _kind(flip: Flip) -> int:

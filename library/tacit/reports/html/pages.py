@@ -3,19 +3,18 @@
 import base64
 import hashlib
 import json
-from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Template
 
 from tacit.core.report import Report
-from tacit.reports.documents.document import Chart, Document
+from tacit.reports.documents.document import Document
 from tacit.reports.documents.run_document import run_document
 from tacit.reports.html.cards import Gallery, run_card
 from tacit.reports.html.samples import Sample, sample_items
+from tacit.reports.html.templates import asset, chart_library, template_environment
 from tacit.reports.html.thumbnails import Thumbnails
 from tacit.reports.run_folder import PAGE_FILE, REPORT_FILE, read_answers, replacing
 
@@ -49,10 +48,8 @@ def page(document: Document, gallery: Gallery, thumbnails: Thumbnails) -> str:
 
 
 def _render(document: Document, gallery: Gallery, cards: list[str], pictures: dict[str, str | None]) -> str:
-    style = _asset("page.css")
-    # A browser's developer tools would look for the source map.
-    library = _asset("vendor/chart.umd.min.js").partition("//# sourceMappingURL")[0]
-    scripts = [library, _asset("charts.js"), _asset("items.js")]
+    style = asset("page.css")
+    scripts = [chart_library(), *map(asset, ("charts.js", "cards.js", "items.js"))]
     policy = (
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
         f"style-src {_digest(style)}; script-src {' '.join(map(_digest, scripts))}"
@@ -66,23 +63,14 @@ def _render(document: Document, gallery: Gallery, cards: list[str], pictures: di
         policy=policy,
         style=style,
         scripts=scripts,
-        licences=_asset("vendor/LICENSES.txt"),
+        licences=asset("vendor/LICENSES.txt"),
         version=version("tacit-eval"),
     )
 
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.tests["chart"] = lambda block: isinstance(block, Chart)
-    environment.filters["chart_json"] = lambda chart: json.dumps(asdict(chart))
-    return environment.from_string(_asset("page.html.jinja"))
-
-
-def _asset(name: str) -> str:
-    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+    return template_environment().get_template("page.html.jinja")
 
 
 def _digest(source: str) -> str:

@@ -41,7 +41,50 @@
     order: 1,
   });
 
+  // It has no points, and only puts the markers of one name into the legend.
+  const legendOf = ({ name, colour: shade }, number) => ({
+    ...marks({ name, colour: shade, values: [], dashed: true }, number),
+    pointRotation: 90,
+  });
+
+  const markerLines = (markers) => ({
+    id: "markers",
+    beforeDatasetsDraw({ ctx, scales, chartArea }) {
+      ctx.save();
+      ctx.lineWidth = 2;
+      ctx.setLineDash([5, 5]);
+      markers.forEach(({ position, colour: shade }, number) => {
+        // Markers at one place stand side by side.
+        const beside = markers.slice(0, number).filter((other) => other.position === position).length;
+        const x = (scales.x.getPixelForValue(position - 1) + scales.x.getPixelForValue(position)) / 2 + 3 * beside;
+        ctx.strokeStyle = colour(shade);
+        ctx.beginPath();
+        ctx.moveTo(x, chartArea.top);
+        ctx.lineTo(x, chartArea.bottom);
+        ctx.stroke();
+      });
+      ctx.restore();
+    },
+  });
+
   const KINDS = {
+    trend: (chart) => ({
+      type: "line",
+      datasets: [
+        ...chart.series.map((series, number) => ({
+          ...marks(series, number),
+          borderWidth: 2,
+          pointRadius: chart.labels.length > 40 ? 1.5 : 3.5,
+        })),
+        ...chart.series.flatMap(band),
+        ...[...new Map(chart.markers.map((marker) => [marker.name, marker])).values()].map(legendOf),
+      ],
+      unit: "%",
+      scales: {
+        x: { offset: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24 } },
+        y: { suggestedMin: 0, suggestedMax: 10, ticks: { ...percentTicks, maxTicksLimit: 6 } },
+      },
+    }),
     curve: (chart) => ({
       type: "line",
       datasets: [...chart.series.map(marks), ...chart.series.flatMap(band)],
@@ -104,7 +147,9 @@
     new Chart(canvas, {
       type,
       data: { labels: chart.labels, datasets },
+      plugins: [markerLines(chart.markers)],
       options: {
+        onClick: (_, [point]) => point && chart.links.length && location.assign(chart.links[point.index]),
         indexAxis: along,
         animation: false,
         maintainAspectRatio: false,
