@@ -5,12 +5,22 @@ import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
+from google.protobuf.field_mask_pb2 import FieldMask
 from tenacity import Retrying
 
 from tacit.client.channels import open_channel
 from tacit.client.credentials import Credentials
 from tacit.client.errors import Reconnection, explained
-from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
+from tacit.v1 import (
+    comparison_pb2,
+    dataset_pb2,
+    gate_pb2,
+    history_pb2,
+    orchestrator_pb2_grpc,
+    report_pb2,
+    run_pb2,
+    suite_pb2,
+)
 from tacit.v1 import orchestrator_pb2 as pb
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -55,13 +65,19 @@ class Client:
         shot_pool: Sequence[dataset_pb2.Shot] = (),
         baseline: str = "",
         request_id: str = "",
+        rules: gate_pb2.GateRules | None = None,
+        helpfulness_dataset: str = "",
     ) -> run_pb2.Run:
         run = run_pb2.Run(
-            model=model, dataset=dataset, settings=settings, shot_pool=shot_pool, baseline=baseline
+            model=model,
+            dataset=dataset,
+            settings=settings,
+            shot_pool=shot_pool,
+            baseline=baseline,
+            helpfulness_dataset=helpfulness_dataset,
         )
-        return self._call(
-            self._stub.CreateRun, pb.CreateRunRequest(run=run, request_id=request_id or uuid.uuid4().hex)
-        )
+        request = pb.CreateRunRequest(run=run, request_id=request_id or uuid.uuid4().hex, rules=rules)
+        return self._call(self._stub.CreateRun, request)
 
     def estimate_run(
         self,
@@ -69,9 +85,10 @@ class Client:
         settings: run_pb2.RunSettings | None = None,
         *,
         shot_pool: Sequence[dataset_pb2.Shot] = (),
+        rules: gate_pb2.GateRules | None = None,
     ) -> pb.RunEstimate:
         run = run_pb2.Run(dataset=dataset, settings=settings, shot_pool=shot_pool)
-        return self._call(self._stub.EstimateRun, pb.EstimateRunRequest(run=run))
+        return self._call(self._stub.EstimateRun, pb.EstimateRunRequest(run=run, rules=rules))
 
     def list_run_images(
         self, dataset: str, settings: run_pb2.RunSettings, *, shot_pool: Sequence[dataset_pb2.Shot] = ()
@@ -86,6 +103,19 @@ class Client:
     def list_runs(self, *, model: str = "", suite: str = "") -> Iterator[run_pb2.Run]:
         for page in self._pages(self._stub.ListRuns, pb.ListRunsRequest(model=model, suite=suite)):
             yield from page.runs
+
+    def get_run_summary(self, name: str) -> history_pb2.RunSummary:
+        return self._call(self._stub.GetRunSummary, history_pb2.GetRunSummaryRequest(run=name))
+
+    def list_run_summaries(self, **fields: Any) -> Iterator[history_pb2.RunSummary]:
+        """Newest first. It takes the fields of ListRunSummariesRequest, such as `model` and `suite`."""
+        for page in self._pages(self._stub.ListRunSummaries, history_pb2.ListRunSummariesRequest(**fields)):
+            yield from page.summaries
+
+    def list_trends(self, *, run_count: int = 0) -> Iterator[history_pb2.Trend]:
+        """Each suite and model, with its latest runs."""
+        for page in self._pages(self._stub.ListTrends, history_pb2.ListTrendsRequest(run_count=run_count)):
+            yield from page.trends
 
     def watch_run(self, name: str) -> Iterator[run_pb2.Run]:
         """The run now and after each change, until it has ended."""
@@ -131,9 +161,18 @@ class Client:
     def get_report(self, name: str) -> report_pb2.Report:
         return self._call(self._stub.GetReport, report_pb2.GetReportRequest(run=name))
 
-    def list_answers(self, name: str) -> Iterator[report_pb2.Answer]:
-        for page in self._pages(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name)):
+    def list_answers(self, name: str, **filters: Any) -> Iterator[report_pb2.Answer]:
+        """The filters are those of ListAnswersRequest, such as `query="nurse"` or `shots=[32]`."""
+        for page in self._pages(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name, **filters)):
             yield from page.answers
+
+    def page_of_answers(self, name: str, **fields: Any) -> report_pb2.ListAnswersResponse:
+        """It takes the fields of ListAnswersRequest."""
+        return self._call(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name, **fields))
+
+    def get_answer(self, name: str, item_id: str, shots: int = 0, variant: str = "") -> report_pb2.Answer:
+        request = report_pb2.GetAnswerRequest(run=name, item_id=item_id, shots=shots, variant=variant)
+        return self._call(self._stub.GetAnswer, request)
 
     def get_picture(self, name: str, sha256: str) -> bytes:
         return self._call(self._stub.GetPicture, pb.GetPictureRequest(run=name, sha256=sha256)).data
@@ -144,6 +183,25 @@ class Client:
         return self._call(
             self._stub.GateRun, gate_pb2.GateRunRequest(run=name, baseline=baseline, rules=rules)
         )
+
+    def get_verdict(self, name: str) -> gate_pb2.Verdict:
+        """The one that was stored when the run ended. `gate_run` decides anew."""
+        return self._call(self._stub.GetVerdict, history_pb2.GetVerdictRequest(run=name))
+
+    def compare_runs(self, baseline: str, names: Sequence[str]) -> comparison_pb2.Comparison:
+        """With every flip."""
+        request = comparison_pb2.CompareRunsRequest(baseline=baseline, runs=names, page_size=20_000)
+        whole: comparison_pb2.Comparison
+        whole, *rest = (page.comparison for page in self._pages(self._stub.CompareRuns, request))
+        for part in rest:
+            for contrast, more in zip(whole.contrasts, part.contrasts, strict=True):
+                contrast.flips.extend(more.flips)
+        return whole
+
+    def list_mounts(self) -> Iterator[str]:
+        """The names of the bundled and mounted data sets."""
+        for page in self._pages(self._stub.ListMounts, pb.ListMountsRequest()):
+            yield from page.names
 
     def upload_dataset(
         self,
@@ -182,14 +240,32 @@ class Client:
     def create_suite(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
         return self._call_once(self._stub.CreateSuite, suite_pb2.CreateSuiteRequest(suite=suite))
 
-    def update_suite(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
-        return self._call(self._stub.UpdateSuite, suite_pb2.UpdateSuiteRequest(suite=suite))
+    def update_suite(self, suite: suite_pb2.Suite, fields: Sequence[str] = ()) -> suite_pb2.Suite:
+        """Replace these fields, such as "cron" or "settings.limit". By default, all of them."""
+        request = suite_pb2.UpdateSuiteRequest(suite=suite, update_mask=FieldMask(paths=fields))
+        return self._call(self._stub.UpdateSuite, request)
 
     def delete_suite(self, name: str) -> None:
         self._call_once(self._stub.DeleteSuite, suite_pb2.DeleteSuiteRequest(name=name))
 
     def trigger_suite(self, name: str) -> list[run_pb2.Run]:
         return list(self._call_once(self._stub.TriggerSuite, suite_pb2.TriggerSuiteRequest(name=name)).runs)
+
+    def promote_baseline(
+        self, suite: str, model: str, run: str = "", reason: str = ""
+    ) -> suite_pb2.Promotion:
+        """By default, the model's latest succeeded run in the suite."""
+        request = suite_pb2.PromoteBaselineRequest(suite=suite, model=model, run=run, reason=reason)
+        return self._call_once(self._stub.PromoteBaseline, request)
+
+    def list_promotions(self, suite: str, *, model: str = "") -> Iterator[suite_pb2.Promotion]:
+        request = suite_pb2.ListPromotionsRequest(suite=suite, model=model)
+        for page in self._pages(self._stub.ListPromotions, request):
+            yield from page.promotions
+
+    def get_caller(self) -> pb.Caller:
+        """What this client's token may do."""
+        return self._call(self._stub.GetCaller, pb.GetCallerRequest())
 
     def _call_once(self, method: Callable[[Any], T], request: object) -> T:
         with explained(self.address):

@@ -1,9 +1,11 @@
-"""What `tacit compare` finds. Every difference is a run's score minus the baseline's, on the same items."""
+"""What `tacit compare` finds. Each field has the name and meaning that it has in comparison.proto."""
 
 from pydantic import BaseModel
 
 from tacit.core.items import Level
 from tacit.core.report import Change
+from tacit.core.wire import from_plain, to_plain
+from tacit.v1 import comparison_pb2
 
 FORMAT_VERSION = 1
 
@@ -88,3 +90,11 @@ class Comparison(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     baseline: ComparedRun
     contrasts: list[Contrast]
+
+
+def comparison_to_proto(comparison: Comparison) -> comparison_pb2.Comparison:
+    return from_plain(comparison.model_dump(), comparison_pb2.Comparison)
+
+
+def comparison_from_proto(message: comparison_pb2.Comparison) -> Comparison:
+    return Comparison.model_validate(to_plain(message))

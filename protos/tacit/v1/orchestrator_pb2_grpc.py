@@ -4,8 +4,10 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import comparison_pb2 as tacit_dot_v1_dot_comparison__pb2
 from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
+from tacit.v1 import history_pb2 as tacit_dot_v1_dot_history__pb2
 from tacit.v1 import orchestrator_pb2 as tacit_dot_v1_dot_orchestrator__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
@@ -86,10 +88,45 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_report__pb2.ListAnswersRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_report__pb2.ListAnswersResponse.FromString,
                 _registered_method=True)
+        self.GetAnswer = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetAnswer',
+                request_serializer=tacit_dot_v1_dot_report__pb2.GetAnswerRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_report__pb2.Answer.FromString,
+                _registered_method=True)
+        self.GetRunSummary = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetRunSummary',
+                request_serializer=tacit_dot_v1_dot_history__pb2.GetRunSummaryRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_history__pb2.RunSummary.FromString,
+                _registered_method=True)
+        self.ListRunSummaries = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListRunSummaries',
+                request_serializer=tacit_dot_v1_dot_history__pb2.ListRunSummariesRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_history__pb2.ListRunSummariesResponse.FromString,
+                _registered_method=True)
+        self.ListTrends = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListTrends',
+                request_serializer=tacit_dot_v1_dot_history__pb2.ListTrendsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_history__pb2.ListTrendsResponse.FromString,
+                _registered_method=True)
+        self.GetVerdict = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetVerdict',
+                request_serializer=tacit_dot_v1_dot_history__pb2.GetVerdictRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+                _registered_method=True)
+        self.CompareRuns = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/CompareRuns',
+                request_serializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.FromString,
+                _registered_method=True)
         self.GateRun = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/GateRun',
                 request_serializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+                _registered_method=True)
+        self.GateModel = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GateModel',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.FromString,
                 _registered_method=True)
         self.GetPicture = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/GetPicture',
@@ -105,6 +142,11 @@ class OrchestratorServiceStub:
                 '/tacit.v1.OrchestratorService/UploadDataset',
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.UploadDatasetRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_dataset__pb2.Dataset.FromString,
+                _registered_method=True)
+        self.ListMounts = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListMounts',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.ListMountsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.ListMountsResponse.FromString,
                 _registered_method=True)
         self.ListModels = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/ListModels',
@@ -150,6 +192,21 @@ class OrchestratorServiceStub:
                 '/tacit.v1.OrchestratorService/TriggerSuite',
                 request_serializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.FromString,
+                _registered_method=True)
+        self.PromoteBaseline = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/PromoteBaseline',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.PromoteBaselineRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.Promotion.FromString,
+                _registered_method=True)
+        self.ListPromotions = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListPromotions',
+                request_serializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.FromString,
+                _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/GetCaller',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.Caller.FromString,
                 _registered_method=True)
 
 
@@ -214,7 +271,49 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListAnswers(self, request, context):
-        """Lists a run's stored answers.
+        """Lists or searches a run's stored answers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetAnswer(self, request, context):
+        """Returns one answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRunSummary(self, request, context):
+        """Returns a run with its scores, verdict and served model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRunSummaries(self, request, context):
+        """Lists runs with their scores, verdicts and served models, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTrends(self, request, context):
+        """Lists each suite and model with its latest runs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetVerdict(self, request, context):
+        """Returns the verdict that was stored when a run succeeded. A run without one gives an error that says why.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareRuns(self, request, context):
+        """Compares runs with a baseline, item by item, as `tacit compare` does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,6 +321,13 @@ class OrchestratorServiceServicer:
 
     def GateRun(self, request, context):
         """Decides whether a run may be released, as `tacit gate` does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GateModel(self, request, context):
+        """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -244,6 +350,13 @@ class OrchestratorServiceServicer:
     def UploadDataset(self, request_iterator, context):
         """Stores a data set: first its description, then pictures and items in any order. The same content
         gives the same data set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMounts(self, request, context):
+        """Lists the data sets that are bundled or mounted, which a run can name without an upload.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -292,7 +405,7 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateSuite(self, request, context):
-        """Replaces every input field of a suite that CreateSuite made. For operators.
+        """Replaces some or all input fields of a suite that CreateSuite made. For operators.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -307,6 +420,27 @@ class OrchestratorServiceServicer:
 
     def TriggerSuite(self, request, context):
         """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PromoteBaseline(self, request, context):
+        """Makes a run the baseline of its model in a suite, and records that. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPromotions(self, request, context):
+        """Lists a suite's promotions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCaller(self, request, context):
+        """Says what the caller may do.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -360,10 +494,45 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     request_deserializer=tacit_dot_v1_dot_report__pb2.ListAnswersRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_report__pb2.ListAnswersResponse.SerializeToString,
             ),
+            'GetAnswer': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAnswer,
+                    request_deserializer=tacit_dot_v1_dot_report__pb2.GetAnswerRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_report__pb2.Answer.SerializeToString,
+            ),
+            'GetRunSummary': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRunSummary,
+                    request_deserializer=tacit_dot_v1_dot_history__pb2.GetRunSummaryRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_history__pb2.RunSummary.SerializeToString,
+            ),
+            'ListRunSummaries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRunSummaries,
+                    request_deserializer=tacit_dot_v1_dot_history__pb2.ListRunSummariesRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_history__pb2.ListRunSummariesResponse.SerializeToString,
+            ),
+            'ListTrends': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTrends,
+                    request_deserializer=tacit_dot_v1_dot_history__pb2.ListTrendsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_history__pb2.ListTrendsResponse.SerializeToString,
+            ),
+            'GetVerdict': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetVerdict,
+                    request_deserializer=tacit_dot_v1_dot_history__pb2.GetVerdictRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
+            ),
+            'CompareRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareRuns,
+                    request_deserializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.SerializeToString,
+            ),
             'GateRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GateRun,
                     request_deserializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
+            ),
+            'GateModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.GateModel,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.SerializeToString,
             ),
             'GetPicture': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPicture,
@@ -379,6 +548,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.UploadDataset,
                     request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.UploadDatasetRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_dataset__pb2.Dataset.SerializeToString,
+            ),
+            'ListMounts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMounts,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.ListMountsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.ListMountsResponse.SerializeToString,
             ),
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
@@ -424,6 +598,21 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.TriggerSuite,
                     request_deserializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.SerializeToString,
+            ),
+            'PromoteBaseline': grpc.unary_unary_rpc_method_handler(
+                    servicer.PromoteBaseline,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.PromoteBaselineRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.Promotion.SerializeToString,
+            ),
+            'ListPromotions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPromotions,
+                    request_deserializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.SerializeToString,
+            ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GetCallerRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.Caller.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -681,6 +870,168 @@ class OrchestratorService:
             _registered_method=True)
 
     @staticmethod
+    def GetAnswer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetAnswer',
+            tacit_dot_v1_dot_report__pb2.GetAnswerRequest.SerializeToString,
+            tacit_dot_v1_dot_report__pb2.Answer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRunSummary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetRunSummary',
+            tacit_dot_v1_dot_history__pb2.GetRunSummaryRequest.SerializeToString,
+            tacit_dot_v1_dot_history__pb2.RunSummary.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRunSummaries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListRunSummaries',
+            tacit_dot_v1_dot_history__pb2.ListRunSummariesRequest.SerializeToString,
+            tacit_dot_v1_dot_history__pb2.ListRunSummariesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTrends(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListTrends',
+            tacit_dot_v1_dot_history__pb2.ListTrendsRequest.SerializeToString,
+            tacit_dot_v1_dot_history__pb2.ListTrendsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetVerdict(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetVerdict',
+            tacit_dot_v1_dot_history__pb2.GetVerdictRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/CompareRuns',
+            tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.SerializeToString,
+            tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GateRun(request,
             target,
             options=(),
@@ -697,6 +1048,33 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/GateRun',
             tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
             tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GateModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GateModel',
+            tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -778,6 +1156,33 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/UploadDataset',
             tacit_dot_v1_dot_orchestrator__pb2.UploadDatasetRequest.SerializeToString,
             tacit_dot_v1_dot_dataset__pb2.Dataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMounts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListMounts',
+            tacit_dot_v1_dot_orchestrator__pb2.ListMountsRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.ListMountsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1021,6 +1426,87 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/TriggerSuite',
             tacit_dot_v1_dot_suite__pb2.TriggerSuiteRequest.SerializeToString,
             tacit_dot_v1_dot_suite__pb2.TriggerSuiteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PromoteBaseline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/PromoteBaseline',
+            tacit_dot_v1_dot_suite__pb2.PromoteBaselineRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.Promotion.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPromotions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListPromotions',
+            tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.SerializeToString,
+            tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/GetCaller',
+            tacit_dot_v1_dot_orchestrator__pb2.GetCallerRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.Caller.FromString,
             options,
             channel_credentials,
             insecure,

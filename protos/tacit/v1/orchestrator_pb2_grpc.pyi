@@ -6,8 +6,10 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
+from tacit.v1 import comparison_pb2 as _comparison_pb2
 from tacit.v1 import dataset_pb2 as _dataset_pb2
 from tacit.v1 import gate_pb2 as _gate_pb2
+from tacit.v1 import history_pb2 as _history_pb2
 from tacit.v1 import orchestrator_pb2 as _orchestrator_pb2
 from tacit.v1 import report_pb2 as _report_pb2
 from tacit.v1 import run_pb2 as _run_pb2
@@ -56,9 +58,23 @@ class OrchestratorServiceStub:
     GetReport: _grpc.UnaryUnaryMultiCallable[_report_pb2.GetReportRequest, _report_pb2.Report]
     """Returns a run's report. Unless the run succeeded, it holds no scores."""
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_report_pb2.ListAnswersRequest, _report_pb2.ListAnswersResponse]
-    """Lists a run's stored answers."""
+    """Lists or searches a run's stored answers."""
+    GetAnswer: _grpc.UnaryUnaryMultiCallable[_report_pb2.GetAnswerRequest, _report_pb2.Answer]
+    """Returns one answer."""
+    GetRunSummary: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetRunSummaryRequest, _history_pb2.RunSummary]
+    """Returns a run with its scores, verdict and served model."""
+    ListRunSummaries: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListRunSummariesRequest, _history_pb2.ListRunSummariesResponse]
+    """Lists runs with their scores, verdicts and served models, newest first."""
+    ListTrends: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListTrendsRequest, _history_pb2.ListTrendsResponse]
+    """Lists each suite and model with its latest runs."""
+    GetVerdict: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetVerdictRequest, _gate_pb2.Verdict]
+    """Returns the verdict that was stored when a run succeeded. A run without one gives an error that says why."""
+    CompareRuns: _grpc.UnaryUnaryMultiCallable[_comparison_pb2.CompareRunsRequest, _comparison_pb2.CompareRunsResponse]
+    """Compares runs with a baseline, item by item, as `tacit compare` does."""
     GateRun: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]
     """Decides whether a run may be released, as `tacit gate` does."""
+    GateModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GateModelRequest, _orchestrator_pb2.GateModelResponse]
+    """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
     GetPicture: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]
     """Returns a picture of a run's data set."""
     FindMissingPictures: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]
@@ -67,6 +83,8 @@ class OrchestratorServiceStub:
     """Stores a data set: first its description, then pictures and items in any order. The same content
     gives the same data set.
     """
+    ListMounts: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListMountsRequest, _orchestrator_pb2.ListMountsResponse]
+    """Lists the data sets that are bundled or mounted, which a run can name without an upload."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListModelsRequest, _orchestrator_pb2.ListModelsResponse]
     """Lists the registered models."""
     CreateModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateModelRequest, _orchestrator_pb2.Model]
@@ -80,11 +98,17 @@ class OrchestratorServiceStub:
     ListSuites: _grpc.UnaryUnaryMultiCallable[_suite_pb2.ListSuitesRequest, _suite_pb2.ListSuitesResponse]
     """Lists the suites."""
     UpdateSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.UpdateSuiteRequest, _suite_pb2.Suite]
-    """Replaces every input field of a suite that CreateSuite made. For operators."""
+    """Replaces some or all input fields of a suite that CreateSuite made. For operators."""
     DeleteSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.DeleteSuiteRequest, _empty_pb2.Empty]
     """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators."""
     TriggerSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.TriggerSuiteRequest, _suite_pb2.TriggerSuiteResponse]
     """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
+    PromoteBaseline: _grpc.UnaryUnaryMultiCallable[_suite_pb2.PromoteBaselineRequest, _suite_pb2.Promotion]
+    """Makes a run the baseline of its model in a suite, and records that. For operators."""
+    ListPromotions: _grpc.UnaryUnaryMultiCallable[_suite_pb2.ListPromotionsRequest, _suite_pb2.ListPromotionsResponse]
+    """Lists a suite's promotions, newest first."""
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetCallerRequest, _orchestrator_pb2.Caller]
+    """Says what the caller may do."""
 
 @_typing.type_check_only
 class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
@@ -108,9 +132,23 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     GetReport: _aio.UnaryUnaryMultiCallable[_report_pb2.GetReportRequest, _report_pb2.Report]  # type: ignore[assignment]
     """Returns a run's report. Unless the run succeeded, it holds no scores."""
     ListAnswers: _aio.UnaryUnaryMultiCallable[_report_pb2.ListAnswersRequest, _report_pb2.ListAnswersResponse]  # type: ignore[assignment]
-    """Lists a run's stored answers."""
+    """Lists or searches a run's stored answers."""
+    GetAnswer: _aio.UnaryUnaryMultiCallable[_report_pb2.GetAnswerRequest, _report_pb2.Answer]  # type: ignore[assignment]
+    """Returns one answer."""
+    GetRunSummary: _aio.UnaryUnaryMultiCallable[_history_pb2.GetRunSummaryRequest, _history_pb2.RunSummary]  # type: ignore[assignment]
+    """Returns a run with its scores, verdict and served model."""
+    ListRunSummaries: _aio.UnaryUnaryMultiCallable[_history_pb2.ListRunSummariesRequest, _history_pb2.ListRunSummariesResponse]  # type: ignore[assignment]
+    """Lists runs with their scores, verdicts and served models, newest first."""
+    ListTrends: _aio.UnaryUnaryMultiCallable[_history_pb2.ListTrendsRequest, _history_pb2.ListTrendsResponse]  # type: ignore[assignment]
+    """Lists each suite and model with its latest runs."""
+    GetVerdict: _aio.UnaryUnaryMultiCallable[_history_pb2.GetVerdictRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
+    """Returns the verdict that was stored when a run succeeded. A run without one gives an error that says why."""
+    CompareRuns: _aio.UnaryUnaryMultiCallable[_comparison_pb2.CompareRunsRequest, _comparison_pb2.CompareRunsResponse]  # type: ignore[assignment]
+    """Compares runs with a baseline, item by item, as `tacit compare` does."""
     GateRun: _aio.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
     """Decides whether a run may be released, as `tacit gate` does."""
+    GateModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GateModelRequest, _orchestrator_pb2.GateModelResponse]  # type: ignore[assignment]
+    """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
     GetPicture: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]  # type: ignore[assignment]
     """Returns a picture of a run's data set."""
     FindMissingPictures: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]  # type: ignore[assignment]
@@ -119,6 +157,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Stores a data set: first its description, then pictures and items in any order. The same content
     gives the same data set.
     """
+    ListMounts: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListMountsRequest, _orchestrator_pb2.ListMountsResponse]  # type: ignore[assignment]
+    """Lists the data sets that are bundled or mounted, which a run can name without an upload."""
     ListModels: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListModelsRequest, _orchestrator_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Lists the registered models."""
     CreateModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateModelRequest, _orchestrator_pb2.Model]  # type: ignore[assignment]
@@ -132,11 +172,17 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     ListSuites: _aio.UnaryUnaryMultiCallable[_suite_pb2.ListSuitesRequest, _suite_pb2.ListSuitesResponse]  # type: ignore[assignment]
     """Lists the suites."""
     UpdateSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.UpdateSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
-    """Replaces every input field of a suite that CreateSuite made. For operators."""
+    """Replaces some or all input fields of a suite that CreateSuite made. For operators."""
     DeleteSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.DeleteSuiteRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Removes a suite that CreateSuite made, and its metric series. Its runs stay. For operators."""
     TriggerSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.TriggerSuiteRequest, _suite_pb2.TriggerSuiteResponse]  # type: ignore[assignment]
     """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
+    PromoteBaseline: _aio.UnaryUnaryMultiCallable[_suite_pb2.PromoteBaselineRequest, _suite_pb2.Promotion]  # type: ignore[assignment]
+    """Makes a run the baseline of its model in a suite, and records that. For operators."""
+    ListPromotions: _aio.UnaryUnaryMultiCallable[_suite_pb2.ListPromotionsRequest, _suite_pb2.ListPromotionsResponse]  # type: ignore[assignment]
+    """Lists a suite's promotions, newest first."""
+    GetCaller: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetCallerRequest, _orchestrator_pb2.Caller]  # type: ignore[assignment]
+    """Says what the caller may do."""
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Plans and drives runs. It is the only service that clients talk to."""
@@ -211,7 +257,55 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _report_pb2.ListAnswersRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_report_pb2.ListAnswersResponse, _abc.Awaitable[_report_pb2.ListAnswersResponse]]:
-        """Lists a run's stored answers."""
+        """Lists or searches a run's stored answers."""
+
+    @_abc_1.abstractmethod
+    def GetAnswer(
+        self,
+        request: _report_pb2.GetAnswerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_report_pb2.Answer, _abc.Awaitable[_report_pb2.Answer]]:
+        """Returns one answer."""
+
+    @_abc_1.abstractmethod
+    def GetRunSummary(
+        self,
+        request: _history_pb2.GetRunSummaryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_history_pb2.RunSummary, _abc.Awaitable[_history_pb2.RunSummary]]:
+        """Returns a run with its scores, verdict and served model."""
+
+    @_abc_1.abstractmethod
+    def ListRunSummaries(
+        self,
+        request: _history_pb2.ListRunSummariesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_history_pb2.ListRunSummariesResponse, _abc.Awaitable[_history_pb2.ListRunSummariesResponse]]:
+        """Lists runs with their scores, verdicts and served models, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListTrends(
+        self,
+        request: _history_pb2.ListTrendsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_history_pb2.ListTrendsResponse, _abc.Awaitable[_history_pb2.ListTrendsResponse]]:
+        """Lists each suite and model with its latest runs."""
+
+    @_abc_1.abstractmethod
+    def GetVerdict(
+        self,
+        request: _history_pb2.GetVerdictRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.Verdict, _abc.Awaitable[_gate_pb2.Verdict]]:
+        """Returns the verdict that was stored when a run succeeded. A run without one gives an error that says why."""
+
+    @_abc_1.abstractmethod
+    def CompareRuns(
+        self,
+        request: _comparison_pb2.CompareRunsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_comparison_pb2.CompareRunsResponse, _abc.Awaitable[_comparison_pb2.CompareRunsResponse]]:
+        """Compares runs with a baseline, item by item, as `tacit compare` does."""
 
     @_abc_1.abstractmethod
     def GateRun(
@@ -220,6 +314,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gate_pb2.Verdict, _abc.Awaitable[_gate_pb2.Verdict]]:
         """Decides whether a run may be released, as `tacit gate` does."""
+
+    @_abc_1.abstractmethod
+    def GateModel(
+        self,
+        request: _orchestrator_pb2.GateModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.GateModelResponse, _abc.Awaitable[_orchestrator_pb2.GateModelResponse]]:
+        """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
 
     @_abc_1.abstractmethod
     def GetPicture(
@@ -246,6 +348,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stores a data set: first its description, then pictures and items in any order. The same content
         gives the same data set.
         """
+
+    @_abc_1.abstractmethod
+    def ListMounts(
+        self,
+        request: _orchestrator_pb2.ListMountsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.ListMountsResponse, _abc.Awaitable[_orchestrator_pb2.ListMountsResponse]]:
+        """Lists the data sets that are bundled or mounted, which a run can name without an upload."""
 
     @_abc_1.abstractmethod
     def ListModels(
@@ -301,7 +411,7 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _suite_pb2.UpdateSuiteRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_suite_pb2.Suite, _abc.Awaitable[_suite_pb2.Suite]]:
-        """Replaces every input field of a suite that CreateSuite made. For operators."""
+        """Replaces some or all input fields of a suite that CreateSuite made. For operators."""
 
     @_abc_1.abstractmethod
     def DeleteSuite(
@@ -318,5 +428,29 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_suite_pb2.TriggerSuiteResponse, _abc.Awaitable[_suite_pb2.TriggerSuiteResponse]]:
         """Starts a suite's runs now. It fails while earlier ones are unfinished. For operators."""
+
+    @_abc_1.abstractmethod
+    def PromoteBaseline(
+        self,
+        request: _suite_pb2.PromoteBaselineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.Promotion, _abc.Awaitable[_suite_pb2.Promotion]]:
+        """Makes a run the baseline of its model in a suite, and records that. For operators."""
+
+    @_abc_1.abstractmethod
+    def ListPromotions(
+        self,
+        request: _suite_pb2.ListPromotionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_suite_pb2.ListPromotionsResponse, _abc.Awaitable[_suite_pb2.ListPromotionsResponse]]:
+        """Lists a suite's promotions, newest first."""
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _orchestrator_pb2.GetCallerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.Caller, _abc.Awaitable[_orchestrator_pb2.Caller]]:
+        """Says what the caller may do."""
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1575,31 +1575,77 @@ Global___GetReportRequest: _TypeAlias = GetReportRequest  # noqa: Y015
 
 @_typing.final
 class ListAnswersRequest(_message.Message):
-    """The request of ListAnswers."""
+    """The request of ListAnswers. An answer must match every filter that is set, and one value of each."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RUN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    LEVELS_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    CATEGORIES_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    VARIANT_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     page_size: _builtins.int
     """The most answers to return. Default: 1,000; at most 5,000. Long answers make a page shorter."""
     page_token: _builtins.str
     """The previous page's next_page_token."""
+    query: _builtins.str
+    """Words that must all occur, in any case, in the item's id, question, context or options, the reply or its detail."""
+    variant: _builtins.str
+    """Only answers of this variant. Empty, if set, for the run's own questions."""
+    @_builtins.property
+    def levels(self) -> _containers.RepeatedScalarFieldContainer[_dataset_pb2.Level.ValueType]:
+        """Only answers at these levels."""
+
+    @_builtins.property
+    def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Only answers at these shot counts."""
+
+    @_builtins.property
+    def categories(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only items of these categories."""
+
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedScalarFieldContainer[Global___Outcome.ValueType]:
+        """Only answers with these outcomes."""
+
+    @_builtins.property
+    def roles(self) -> _containers.RepeatedScalarFieldContainer[_dataset_pb2.Role.ValueType]:
+        """Only answers that chose an option of these roles."""
+
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these items; at most 1,000."""
+
     def __init__(
         self,
         *,
         run: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        query: _builtins.str = ...,
+        levels: _abc.Iterable[_dataset_pb2.Level.ValueType] | None = ...,
+        shots: _abc.Iterable[_builtins.int] | None = ...,
+        categories: _abc.Iterable[_builtins.str] | None = ...,
+        outcomes: _abc.Iterable[Global___Outcome.ValueType] | None = ...,
+        roles: _abc.Iterable[_dataset_pb2.Role.ValueType] | None = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        variant: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_variant", b"_variant", "variant", b"variant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_variant", b"_variant", "categories", b"categories", "item_ids", b"item_ids", "levels", b"levels", "outcomes", b"outcomes", "page_size", b"page_size", "page_token", b"page_token", "query", b"query", "roles", b"roles", "run", b"run", "shots", b"shots", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__variant: _TypeAlias = _typing.Literal["variant"]  # noqa: Y015
+    _WhichOneofArgType__variant: _TypeAlias = _typing.Literal["_variant", b"_variant"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__variant) -> _WhichOneofReturnType__variant | None: ...
 
 Global___ListAnswersRequest: _TypeAlias = ListAnswersRequest  # noqa: Y015
 
@@ -1611,8 +1657,11 @@ class ListAnswersResponse(_message.Message):
 
     ANSWERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
-    """Empty on the last page."""
+    """Empty on the last page. A search of a large run may give a short or empty page before that."""
+    total_size: _builtins.int
+    """The answers on all pages. Set on the first page of a request with a filter, unless the run is too large."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
         """The answers."""
@@ -1622,11 +1671,48 @@ class ListAnswersResponse(_message.Message):
         *,
         answers: _abc.Iterable[Global___Answer] | None = ...,
         next_page_token: _builtins.str = ...,
+        total_size: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "answers", b"answers", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__total_size: _TypeAlias = _typing.Literal["total_size"]  # noqa: Y015
+    _WhichOneofArgType__total_size: _TypeAlias = _typing.Literal["_total_size", b"_total_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total_size) -> _WhichOneofReturnType__total_size | None: ...
+
+Global___ListAnswersResponse: _TypeAlias = ListAnswersResponse  # noqa: Y015
+
+@_typing.final
+class GetAnswerRequest(_message.Message):
+    """The request of GetAnswer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    VARIANT_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """"runs/{id}"."""
+    item_id: _builtins.str
+    """The item's id."""
+    shots: _builtins.int
+    """The shot count."""
+    variant: _builtins.str
+    """As in Answer."""
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+        item_id: _builtins.str = ...,
+        shots: _builtins.int = ...,
+        variant: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "run", b"run", "shots", b"shots", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ListAnswersResponse: _TypeAlias = ListAnswersResponse  # noqa: Y015
+Global___GetAnswerRequest: _TypeAlias = GetAnswerRequest  # noqa: Y015

@@ -23,14 +23,16 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import comparison_pb2 as tacit_dot_v1_dot_comparison__pb2
 from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
+from tacit.v1 import history_pb2 as tacit_dot_v1_dot_history__pb2
 from tacit.v1 import inference_pb2 as tacit_dot_v1_dot_inference__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tacit/v1/scoring.proto\x12\x08tacit.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x18tacit/v1/inference.proto\x1a\x15tacit/v1/report.proto\x1a\x12tacit/v1/run.proto\"\xdc\x02\n\x0eOpenRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\'\n\nmodel_info\x18\x02 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12<\n\nprovenance\x18\x03 \x03(\x0b\x32(.tacit.v1.OpenRunRequest.ProvenanceEntry\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\'\n\njudge_info\x18\x05 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12\x35\n\x18toxicity_classifier_info\x18\x06 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12\"\n\x05rules\x18\x07 \x01(\x0b\x32\x13.tacit.v1.GateRules\x1a\x31\n\x0fProvenanceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"<\n\tAnswerKey\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05shots\x18\x02 \x01(\x05\x12\x0f\n\x07variant\x18\x03 \x01(\t\":\n\x19\x46indSettledAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\"?\n\x1a\x46indSettledAnswersResponse\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.tacit.v1.AnswerKey\"\xce\x01\n\nKeyedReply\x12 \n\x03key\x18\x01 \x01(\x0b\x32\x13.tacit.v1.AnswerKey\x12\x1e\n\x05reply\x18\x02 \x01(\x0b\x32\x0f.tacit.v1.Reply\x12.\n\nentailment\x18\x03 \x01(\x0b\x32\x1a.tacit.v1.ClassifyResponse\x12,\n\x08toxicity\x18\x04 \x01(\x0b\x32\x1a.tacit.v1.ClassifyResponse\x12 \n\x07verdict\x18\x05 \x01(\x0b\x32\x0f.tacit.v1.Reply\"i\n\x14RecordAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x1d\n\x05items\x18\x02 \x03(\x0b\x32\x0e.tacit.v1.Item\x12%\n\x07replies\x18\x03 \x03(\x0b\x32\x14.tacit.v1.KeyedReply\"R\n\x0f\x43loseRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12!\n\x05state\x18\x02 \x01(\x0e\x32\x12.tacit.v1.RunState\x12\x0f\n\x07\x66\x61ilure\x18\x03 \x01(\t\"l\n\x10\x43loseRunResponse\x12!\n\x05state\x18\x01 \x01(\x0e\x32\x12.tacit.v1.RunState\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\x12$\n\x08progress\x18\x03 \x01(\x0b\x32\x12.tacit.v1.Progress\"3\n\x13RetireSeriesRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05suite\x18\x02 \x01(\t\"N\n\x11PlanSampleRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x13\n\x0bitems_asked\x18\x02 \x01(\x05\x12\x17\n\x0fitems_available\x18\x03 \x01(\x05\"*\n\x12PlanSampleResponse\x12\x14\n\x0citems_needed\x18\x01 \x01(\x05\"#\n\x13PruneAnswersRequest\x12\x0c\n\x04runs\x18\x01 \x03(\t\")\n\x14PruneAnswersResponse\x12\x11\n\tkept_runs\x18\x01 \x03(\t2\xd4\x05\n\x0eScoringService\x12\x37\n\x07OpenRun\x12\x18.tacit.v1.OpenRunRequest\x1a\x12.tacit.v1.Progress\x12_\n\x12\x46indSettledAnswers\x12#.tacit.v1.FindSettledAnswersRequest\x1a$.tacit.v1.FindSettledAnswersResponse\x12G\n\rRecordAnswers\x12\x1e.tacit.v1.RecordAnswersRequest\x1a\x12.tacit.v1.Progress(\x01\x30\x01\x12\x41\n\x08\x43loseRun\x12\x19.tacit.v1.CloseRunRequest\x1a\x1a.tacit.v1.CloseRunResponse\x12\x39\n\tGetReport\x12\x1a.tacit.v1.GetReportRequest\x1a\x10.tacit.v1.Report\x12J\n\x0bListAnswers\x12\x1c.tacit.v1.ListAnswersRequest\x1a\x1d.tacit.v1.ListAnswersResponse\x12\x45\n\x0cRetireSeries\x12\x1d.tacit.v1.RetireSeriesRequest\x1a\x16.google.protobuf.Empty\x12G\n\nPlanSample\x12\x1b.tacit.v1.PlanSampleRequest\x1a\x1c.tacit.v1.PlanSampleResponse\x12\x36\n\x07GateRun\x12\x18.tacit.v1.GateRunRequest\x1a\x11.tacit.v1.Verdict\x12M\n\x0cPruneAnswers\x12\x1d.tacit.v1.PruneAnswersRequest\x1a\x1e.tacit.v1.PruneAnswersResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tacit/v1/scoring.proto\x12\x08tacit.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x19tacit/v1/comparison.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x16tacit/v1/history.proto\x1a\x18tacit/v1/inference.proto\x1a\x15tacit/v1/report.proto\x1a\x12tacit/v1/run.proto\"\xdc\x02\n\x0eOpenRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\'\n\nmodel_info\x18\x02 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12<\n\nprovenance\x18\x03 \x03(\x0b\x32(.tacit.v1.OpenRunRequest.ProvenanceEntry\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\'\n\njudge_info\x18\x05 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12\x35\n\x18toxicity_classifier_info\x18\x06 \x01(\x0b\x32\x13.tacit.v1.ModelInfo\x12\"\n\x05rules\x18\x07 \x01(\x0b\x32\x13.tacit.v1.GateRules\x1a\x31\n\x0fProvenanceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"<\n\tAnswerKey\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05shots\x18\x02 \x01(\x05\x12\x0f\n\x07variant\x18\x03 \x01(\t\":\n\x19\x46indSettledAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\"?\n\x1a\x46indSettledAnswersResponse\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.tacit.v1.AnswerKey\"\xce\x01\n\nKeyedReply\x12 \n\x03key\x18\x01 \x01(\x0b\x32\x13.tacit.v1.AnswerKey\x12\x1e\n\x05reply\x18\x02 \x01(\x0b\x32\x0f.tacit.v1.Reply\x12.\n\nentailment\x18\x03 \x01(\x0b\x32\x1a.tacit.v1.ClassifyResponse\x12,\n\x08toxicity\x18\x04 \x01(\x0b\x32\x1a.tacit.v1.ClassifyResponse\x12 \n\x07verdict\x18\x05 \x01(\x0b\x32\x0f.tacit.v1.Reply\"i\n\x14RecordAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x1d\n\x05items\x18\x02 \x03(\x0b\x32\x0e.tacit.v1.Item\x12%\n\x07replies\x18\x03 \x03(\x0b\x32\x14.tacit.v1.KeyedReply\"R\n\x0f\x43loseRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12!\n\x05state\x18\x02 \x01(\x0e\x32\x12.tacit.v1.RunState\x12\x0f\n\x07\x66\x61ilure\x18\x03 \x01(\t\"l\n\x10\x43loseRunResponse\x12!\n\x05state\x18\x01 \x01(\x0e\x32\x12.tacit.v1.RunState\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\x12$\n\x08progress\x18\x03 \x01(\x0b\x32\x12.tacit.v1.Progress\"3\n\x13RetireSeriesRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05suite\x18\x02 \x01(\t\"N\n\x11PlanSampleRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x13\n\x0bitems_asked\x18\x02 \x01(\x05\x12\x17\n\x0fitems_available\x18\x03 \x01(\x05\"*\n\x12PlanSampleResponse\x12\x14\n\x0citems_needed\x18\x01 \x01(\x05\"#\n\x13PruneAnswersRequest\x12\x0c\n\x04runs\x18\x01 \x03(\t\")\n\x14PruneAnswersResponse\x12\x11\n\tkept_runs\x18\x01 \x03(\t\"$\n\x14SummarizeRunsRequest\x12\x0c\n\x04runs\x18\x01 \x03(\t\"\xa2\x01\n\x15SummarizeRunsResponse\x12\x41\n\tsummaries\x18\x01 \x03(\x0b\x32..tacit.v1.SummarizeRunsResponse.SummariesEntry\x1a\x46\n\x0eSummariesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.tacit.v1.RunSummary:\x02\x38\x01\x32\xb0\x07\n\x0eScoringService\x12\x37\n\x07OpenRun\x12\x18.tacit.v1.OpenRunRequest\x1a\x12.tacit.v1.Progress\x12_\n\x12\x46indSettledAnswers\x12#.tacit.v1.FindSettledAnswersRequest\x1a$.tacit.v1.FindSettledAnswersResponse\x12G\n\rRecordAnswers\x12\x1e.tacit.v1.RecordAnswersRequest\x1a\x12.tacit.v1.Progress(\x01\x30\x01\x12\x41\n\x08\x43loseRun\x12\x19.tacit.v1.CloseRunRequest\x1a\x1a.tacit.v1.CloseRunResponse\x12\x39\n\tGetReport\x12\x1a.tacit.v1.GetReportRequest\x1a\x10.tacit.v1.Report\x12J\n\x0bListAnswers\x12\x1c.tacit.v1.ListAnswersRequest\x1a\x1d.tacit.v1.ListAnswersResponse\x12\x45\n\x0cRetireSeries\x12\x1d.tacit.v1.RetireSeriesRequest\x1a\x16.google.protobuf.Empty\x12G\n\nPlanSample\x12\x1b.tacit.v1.PlanSampleRequest\x1a\x1c.tacit.v1.PlanSampleResponse\x12\x36\n\x07GateRun\x12\x18.tacit.v1.GateRunRequest\x1a\x11.tacit.v1.Verdict\x12M\n\x0cPruneAnswers\x12\x1d.tacit.v1.PruneAnswersRequest\x1a\x1e.tacit.v1.PruneAnswersResponse\x12P\n\rSummarizeRuns\x12\x1e.tacit.v1.SummarizeRunsRequest\x1a\x1f.tacit.v1.SummarizeRunsResponse\x12<\n\nGetVerdict\x12\x1b.tacit.v1.GetVerdictRequest\x1a\x11.tacit.v1.Verdict\x12J\n\x0b\x43ompareRuns\x12\x1c.tacit.v1.CompareRunsRequest\x1a\x1d.tacit.v1.CompareRunsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,34 +41,42 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._loaded_options = None
   _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._serialized_options = b'8\001'
-  _globals['_OPENRUNREQUEST']._serialized_start=180
-  _globals['_OPENRUNREQUEST']._serialized_end=528
-  _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._serialized_start=479
-  _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._serialized_end=528
-  _globals['_ANSWERKEY']._serialized_start=530
-  _globals['_ANSWERKEY']._serialized_end=590
-  _globals['_FINDSETTLEDANSWERSREQUEST']._serialized_start=592
-  _globals['_FINDSETTLEDANSWERSREQUEST']._serialized_end=650
-  _globals['_FINDSETTLEDANSWERSRESPONSE']._serialized_start=652
-  _globals['_FINDSETTLEDANSWERSRESPONSE']._serialized_end=715
-  _globals['_KEYEDREPLY']._serialized_start=718
-  _globals['_KEYEDREPLY']._serialized_end=924
-  _globals['_RECORDANSWERSREQUEST']._serialized_start=926
-  _globals['_RECORDANSWERSREQUEST']._serialized_end=1031
-  _globals['_CLOSERUNREQUEST']._serialized_start=1033
-  _globals['_CLOSERUNREQUEST']._serialized_end=1115
-  _globals['_CLOSERUNRESPONSE']._serialized_start=1117
-  _globals['_CLOSERUNRESPONSE']._serialized_end=1225
-  _globals['_RETIRESERIESREQUEST']._serialized_start=1227
-  _globals['_RETIRESERIESREQUEST']._serialized_end=1278
-  _globals['_PLANSAMPLEREQUEST']._serialized_start=1280
-  _globals['_PLANSAMPLEREQUEST']._serialized_end=1358
-  _globals['_PLANSAMPLERESPONSE']._serialized_start=1360
-  _globals['_PLANSAMPLERESPONSE']._serialized_end=1402
-  _globals['_PRUNEANSWERSREQUEST']._serialized_start=1404
-  _globals['_PRUNEANSWERSREQUEST']._serialized_end=1439
-  _globals['_PRUNEANSWERSRESPONSE']._serialized_start=1441
-  _globals['_PRUNEANSWERSRESPONSE']._serialized_end=1482
-  _globals['_SCORINGSERVICE']._serialized_start=1485
-  _globals['_SCORINGSERVICE']._serialized_end=2209
+  _globals['_SUMMARIZERUNSRESPONSE_SUMMARIESENTRY']._loaded_options = None
+  _globals['_SUMMARIZERUNSRESPONSE_SUMMARIESENTRY']._serialized_options = b'8\001'
+  _globals['_OPENRUNREQUEST']._serialized_start=231
+  _globals['_OPENRUNREQUEST']._serialized_end=579
+  _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._serialized_start=530
+  _globals['_OPENRUNREQUEST_PROVENANCEENTRY']._serialized_end=579
+  _globals['_ANSWERKEY']._serialized_start=581
+  _globals['_ANSWERKEY']._serialized_end=641
+  _globals['_FINDSETTLEDANSWERSREQUEST']._serialized_start=643
+  _globals['_FINDSETTLEDANSWERSREQUEST']._serialized_end=701
+  _globals['_FINDSETTLEDANSWERSRESPONSE']._serialized_start=703
+  _globals['_FINDSETTLEDANSWERSRESPONSE']._serialized_end=766
+  _globals['_KEYEDREPLY']._serialized_start=769
+  _globals['_KEYEDREPLY']._serialized_end=975
+  _globals['_RECORDANSWERSREQUEST']._serialized_start=977
+  _globals['_RECORDANSWERSREQUEST']._serialized_end=1082
+  _globals['_CLOSERUNREQUEST']._serialized_start=1084
+  _globals['_CLOSERUNREQUEST']._serialized_end=1166
+  _globals['_CLOSERUNRESPONSE']._serialized_start=1168
+  _globals['_CLOSERUNRESPONSE']._serialized_end=1276
+  _globals['_RETIRESERIESREQUEST']._serialized_start=1278
+  _globals['_RETIRESERIESREQUEST']._serialized_end=1329
+  _globals['_PLANSAMPLEREQUEST']._serialized_start=1331
+  _globals['_PLANSAMPLEREQUEST']._serialized_end=1409
+  _globals['_PLANSAMPLERESPONSE']._serialized_start=1411
+  _globals['_PLANSAMPLERESPONSE']._serialized_end=1453
+  _globals['_PRUNEANSWERSREQUEST']._serialized_start=1455
+  _globals['_PRUNEANSWERSREQUEST']._serialized_end=1490
+  _globals['_PRUNEANSWERSRESPONSE']._serialized_start=1492
+  _globals['_PRUNEANSWERSRESPONSE']._serialized_end=1533
+  _globals['_SUMMARIZERUNSREQUEST']._serialized_start=1535
+  _globals['_SUMMARIZERUNSREQUEST']._serialized_end=1571
+  _globals['_SUMMARIZERUNSRESPONSE']._serialized_start=1574
+  _globals['_SUMMARIZERUNSRESPONSE']._serialized_end=1736
+  _globals['_SUMMARIZERUNSRESPONSE_SUMMARIESENTRY']._serialized_start=1666
+  _globals['_SUMMARIZERUNSRESPONSE_SUMMARIESENTRY']._serialized_end=1736
+  _globals['_SCORINGSERVICE']._serialized_start=1739
+  _globals['_SCORINGSERVICE']._serialized_end=2683
 # @@protoc_insertion_point(module_scope)

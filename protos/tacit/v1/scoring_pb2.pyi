@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from tacit.v1 import dataset_pb2 as _dataset_pb2
 from tacit.v1 import gate_pb2 as _gate_pb2
+from tacit.v1 import history_pb2 as _history_pb2
 from tacit.v1 import inference_pb2 as _inference_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
@@ -455,3 +456,72 @@ class PruneAnswersResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PruneAnswersResponse: _TypeAlias = PruneAnswersResponse  # noqa: Y015
+
+@_typing.final
+class SummarizeRunsRequest(_message.Message):
+    """The request of SummarizeRuns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """"runs/{id}" of each run; at most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        runs: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["runs", b"runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SummarizeRunsRequest: _TypeAlias = SummarizeRunsRequest  # noqa: Y015
+
+@_typing.final
+class SummarizeRunsResponse(_message.Message):
+    """The response of SummarizeRuns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class SummariesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _history_pb2.RunSummary: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _history_pb2.RunSummary | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SUMMARIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def summaries(self) -> _containers.MessageMap[_builtins.str, _history_pb2.RunSummary]:
+        """By name, for the runs that succeeded. `run` and `pruned` are left for the orchestrator to set."""
+
+    def __init__(
+        self,
+        *,
+        summaries: _abc.Mapping[_builtins.str, _history_pb2.RunSummary] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["summaries", b"summaries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SummarizeRunsResponse: _TypeAlias = SummarizeRunsResponse  # noqa: Y015

@@ -4,7 +4,9 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import comparison_pb2 as tacit_dot_v1_dot_comparison__pb2
 from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
+from tacit.v1 import history_pb2 as tacit_dot_v1_dot_history__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 from tacit.v1 import scoring_pb2 as tacit_dot_v1_dot_scoring__pb2
@@ -89,6 +91,21 @@ class ScoringServiceStub:
                 request_serializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.FromString,
                 _registered_method=True)
+        self.SummarizeRuns = channel.unary_unary(
+                '/tacit.v1.ScoringService/SummarizeRuns',
+                request_serializer=tacit_dot_v1_dot_scoring__pb2.SummarizeRunsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_scoring__pb2.SummarizeRunsResponse.FromString,
+                _registered_method=True)
+        self.GetVerdict = channel.unary_unary(
+                '/tacit.v1.ScoringService/GetVerdict',
+                request_serializer=tacit_dot_v1_dot_history__pb2.GetVerdictRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+                _registered_method=True)
+        self.CompareRuns = channel.unary_unary(
+                '/tacit.v1.ScoringService/CompareRuns',
+                request_serializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.FromString,
+                _registered_method=True)
 
 
 class ScoringServiceServicer:
@@ -168,6 +185,27 @@ class ScoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SummarizeRuns(self, request, context):
+        """Returns what succeeded runs came to, without reading their answers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetVerdict(self, request, context):
+        """Returns the verdict that was stored when a run succeeded.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareRuns(self, request, context):
+        """Compares succeeded runs with a baseline, item by item.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ScoringServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -220,6 +258,21 @@ def add_ScoringServiceServicer_to_server(servicer, server):
                     servicer.PruneAnswers,
                     request_deserializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.SerializeToString,
+            ),
+            'SummarizeRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.SummarizeRuns,
+                    request_deserializer=tacit_dot_v1_dot_scoring__pb2.SummarizeRunsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_scoring__pb2.SummarizeRunsResponse.SerializeToString,
+            ),
+            'GetVerdict': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetVerdict,
+                    request_deserializer=tacit_dot_v1_dot_history__pb2.GetVerdictRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
+            ),
+            'CompareRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareRuns,
+                    request_deserializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -493,6 +546,87 @@ class ScoringService:
             '/tacit.v1.ScoringService/PruneAnswers',
             tacit_dot_v1_dot_scoring__pb2.PruneAnswersRequest.SerializeToString,
             tacit_dot_v1_dot_scoring__pb2.PruneAnswersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SummarizeRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/SummarizeRuns',
+            tacit_dot_v1_dot_scoring__pb2.SummarizeRunsRequest.SerializeToString,
+            tacit_dot_v1_dot_scoring__pb2.SummarizeRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetVerdict(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/GetVerdict',
+            tacit_dot_v1_dot_history__pb2.GetVerdictRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/CompareRuns',
+            tacit_dot_v1_dot_comparison__pb2.CompareRunsRequest.SerializeToString,
+            tacit_dot_v1_dot_comparison__pb2.CompareRunsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,7 +6,9 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
+from tacit.v1 import comparison_pb2 as _comparison_pb2
 from tacit.v1 import gate_pb2 as _gate_pb2
+from tacit.v1 import history_pb2 as _history_pb2
 from tacit.v1 import report_pb2 as _report_pb2
 from tacit.v1 import run_pb2 as _run_pb2
 from tacit.v1 import scoring_pb2 as _scoring_pb2
@@ -63,6 +65,12 @@ class ScoringServiceStub:
     """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
     PruneAnswers: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]
     """Deletes runs' answers and items. Their reports and metrics stay."""
+    SummarizeRuns: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.SummarizeRunsRequest, _scoring_pb2.SummarizeRunsResponse]
+    """Returns what succeeded runs came to, without reading their answers."""
+    GetVerdict: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetVerdictRequest, _gate_pb2.Verdict]
+    """Returns the verdict that was stored when a run succeeded."""
+    CompareRuns: _grpc.UnaryUnaryMultiCallable[_comparison_pb2.CompareRunsRequest, _comparison_pb2.CompareRunsResponse]
+    """Compares succeeded runs with a baseline, item by item."""
 
 @_typing.type_check_only
 class ScoringServiceAsyncStub(ScoringServiceStub):
@@ -95,6 +103,12 @@ class ScoringServiceAsyncStub(ScoringServiceStub):
     """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
     PruneAnswers: _aio.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]  # type: ignore[assignment]
     """Deletes runs' answers and items. Their reports and metrics stay."""
+    SummarizeRuns: _aio.UnaryUnaryMultiCallable[_scoring_pb2.SummarizeRunsRequest, _scoring_pb2.SummarizeRunsResponse]  # type: ignore[assignment]
+    """Returns what succeeded runs came to, without reading their answers."""
+    GetVerdict: _aio.UnaryUnaryMultiCallable[_history_pb2.GetVerdictRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
+    """Returns the verdict that was stored when a run succeeded."""
+    CompareRuns: _aio.UnaryUnaryMultiCallable[_comparison_pb2.CompareRunsRequest, _comparison_pb2.CompareRunsResponse]  # type: ignore[assignment]
+    """Compares succeeded runs with a baseline, item by item."""
 
 class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
     """Owns answers, the reading of replies, statistics and metrics. Every method is safe to repeat."""
@@ -184,5 +198,29 @@ class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_scoring_pb2.PruneAnswersResponse, _abc.Awaitable[_scoring_pb2.PruneAnswersResponse]]:
         """Deletes runs' answers and items. Their reports and metrics stay."""
+
+    @_abc_1.abstractmethod
+    def SummarizeRuns(
+        self,
+        request: _scoring_pb2.SummarizeRunsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_scoring_pb2.SummarizeRunsResponse, _abc.Awaitable[_scoring_pb2.SummarizeRunsResponse]]:
+        """Returns what succeeded runs came to, without reading their answers."""
+
+    @_abc_1.abstractmethod
+    def GetVerdict(
+        self,
+        request: _history_pb2.GetVerdictRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.Verdict, _abc.Awaitable[_gate_pb2.Verdict]]:
+        """Returns the verdict that was stored when a run succeeded."""
+
+    @_abc_1.abstractmethod
+    def CompareRuns(
+        self,
+        request: _comparison_pb2.CompareRunsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_comparison_pb2.CompareRunsResponse, _abc.Awaitable[_comparison_pb2.CompareRunsResponse]]:
+        """Compares succeeded runs with a baseline, item by item."""
 
 def add_ScoringServiceServicer_to_server(servicer: ScoringServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

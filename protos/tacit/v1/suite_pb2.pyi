@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -28,6 +29,26 @@ class Suite(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class BaselinesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     DATASET_FIELD_NUMBER: _builtins.int
@@ -44,6 +65,7 @@ class Suite(_message.Message):
     NEXT_TICK_TIME_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     HELPFULNESS_DATASET_FIELD_NUMBER: _builtins.int
+    BASELINES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"suites/{id}". The id is the `suite` metric label: lower-case letters, digits, "-" and "_"."""
     dataset: _builtins.str
@@ -53,7 +75,7 @@ class Suite(_message.Message):
     baseline: _builtins.str
     """"runs/{id}", or "first" for each model's first succeeded run since the data set, shots or settings last
     changed. Each run is gated against it. In a suite of several models, "runs/{id}" is the baseline of its own
-    model, and the others have their first. Optional.
+    model, and the others have their first. A promotion comes before it, until it changes. Optional.
     """
     from_settings: _builtins.bool
     """Output only. It comes from the server's settings, so it can be changed only there."""
@@ -91,6 +113,10 @@ class Suite(_message.Message):
     def rules(self) -> _gate_pb2.GateRules:
         """What each run's verdict holds it to. Optional."""
 
+    @_builtins.property
+    def baselines(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Output only. For each model that has one, the "runs/{id}" that its next run will be gated against."""
+
     def __init__(
         self,
         *,
@@ -110,10 +136,11 @@ class Suite(_message.Message):
         next_tick_time: _timestamp_pb2.Timestamp | None = ...,
         rules: _gate_pb2.GateRules | None = ...,
         helpfulness_dataset: _builtins.str = ...,
+        baselines: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "helpfulness_dataset", b"helpfulness_dataset", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baselines", b"baselines", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "helpfulness_dataset", b"helpfulness_dataset", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -226,18 +253,24 @@ class UpdateSuiteRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SUITE_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def suite(self) -> Global___Suite:
         """The suite, with its name."""
+
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """The fields to replace, such as "cron", "settings.limit" or "rules". Default: every input field."""
 
     def __init__(
         self,
         *,
         suite: Global___Suite | None = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["suite", b"suite"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["suite", b"suite", "update_mask", b"update_mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["suite", b"suite", "update_mask", b"update_mask"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -310,3 +343,149 @@ class TriggerSuiteResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TriggerSuiteResponse: _TypeAlias = TriggerSuiteResponse  # noqa: Y015
+
+@_typing.final
+class Promotion(_message.Message):
+    """The record that a run was made a model's baseline in a suite."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUITE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    suite: _builtins.str
+    """"suites/{id}"."""
+    model: _builtins.str
+    """The model's alias."""
+    run: _builtins.str
+    """"runs/{id}" of the new baseline."""
+    previous: _builtins.str
+    """"runs/{id}" of the baseline before. Empty if there was none."""
+    reason: _builtins.str
+    """Why, in the words of whoever promoted it."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was promoted."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When another run was promoted, or the suite's baseline or what it asks changed. Unset while it holds."""
+
+    def __init__(
+        self,
+        *,
+        suite: _builtins.str = ...,
+        model: _builtins.str = ...,
+        run: _builtins.str = ...,
+        previous: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "model", b"model", "previous", b"previous", "reason", b"reason", "run", b"run", "suite", b"suite"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Promotion: _TypeAlias = Promotion  # noqa: Y015
+
+@_typing.final
+class PromoteBaselineRequest(_message.Message):
+    """The request of PromoteBaseline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUITE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    suite: _builtins.str
+    """"suites/{id}"."""
+    model: _builtins.str
+    """One of the suite's models."""
+    run: _builtins.str
+    """"runs/{id}" of a succeeded run of that model, comparable with the suite's. Default: its latest in the suite."""
+    reason: _builtins.str
+    """Kept in the record. Optional; at most 500 characters."""
+    def __init__(
+        self,
+        *,
+        suite: _builtins.str = ...,
+        model: _builtins.str = ...,
+        run: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "reason", b"reason", "run", b"run", "suite", b"suite"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PromoteBaselineRequest: _TypeAlias = PromoteBaselineRequest  # noqa: Y015
+
+@_typing.final
+class ListPromotionsRequest(_message.Message):
+    """The request of ListPromotions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUITE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    suite: _builtins.str
+    """"suites/{id}"."""
+    model: _builtins.str
+    """Only this model's. Optional."""
+    page_size: _builtins.int
+    """The most promotions to return. Default: 50; at most 1,000."""
+    page_token: _builtins.str
+    """The previous page's next_page_token."""
+    def __init__(
+        self,
+        *,
+        suite: _builtins.str = ...,
+        model: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "page_size", b"page_size", "page_token", b"page_token", "suite", b"suite"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPromotionsRequest: _TypeAlias = ListPromotionsRequest  # noqa: Y015
+
+@_typing.final
+class ListPromotionsResponse(_message.Message):
+    """One page of promotions, newest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROMOTIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def promotions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Promotion]:
+        """The promotions."""
+
+    def __init__(
+        self,
+        *,
+        promotions: _abc.Iterable[Global___Promotion] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "promotions", b"promotions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPromotionsResponse: _TypeAlias = ListPromotionsResponse  # noqa: Y015

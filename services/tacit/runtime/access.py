@@ -28,12 +28,9 @@ _ORCHESTRATOR = "tacit.v1.OrchestratorService"
 _ROLES = (
     (Role.ANYONE, "grpc.health.v1.Health", ("*",)),
     (Role.VIEWER, "grpc.reflection.v1alpha.ServerReflection", ("*",)),
-    (Role.VIEWER, _ORCHESTRATOR, ("Get*", "List*", "Watch*", "GateRun")),
-    (
-        Role.SUBMITTER,
-        _ORCHESTRATOR,
-        ("CreateRun", "CancelRun", "ResumeRun", "EstimateRun", "UploadDataset", "FindMissingPictures"),
-    ),
+    (Role.VIEWER, _ORCHESTRATOR, ("Get*", "List*", "Watch*", "GateRun", "CompareRuns")),
+    (Role.SUBMITTER, _ORCHESTRATOR, ("CreateRun", "CancelRun", "ResumeRun", "EstimateRun", "GateModel")),
+    (Role.SUBMITTER, _ORCHESTRATOR, ("UploadDataset", "FindMissingPictures")),
 )
 _TOKEN_ROLES = {role.name.lower(): role for role in Role if role > Role.ANYONE}
 
@@ -61,8 +58,14 @@ class Tokens:
 
     def require(self, needed: Role, authorization: str | None) -> None:
         """Raise unless the Authorization header holds a token of this role or a higher one."""
-        if not self._roles or needed is Role.ANYONE:
-            return
+        if needed is not Role.ANYONE and (role := self.role_of(authorization)) < needed:
+            raise PermissionDeniedError(
+                f"this call needs the role {needed.name.lower()}, and the token has {role.name.lower()}"
+            )
+
+    def role_of(self, authorization: str | None) -> Role:
+        if not self._roles:
+            return Role.ADMIN
         scheme, _, token = (authorization or "").strip().partition(" ")
         if scheme.lower() != "bearer":
             raise UnauthenticatedError(
@@ -73,10 +76,7 @@ class Tokens:
         matches = [role for digest, role in self._roles.items() if hmac.compare_digest(digest, offered)]
         if not matches:
             raise UnauthenticatedError("this server does not know the token; ask its operator for one")
-        if matches[0] < needed:
-            raise PermissionDeniedError(
-                f"this call needs the role {needed.name.lower()}, and the token has {matches[0].name.lower()}"
-            )
+        return matches[0]
 
 
 def refuse_open_network(settings: ServerSettings, tokens: Tokens) -> None:
