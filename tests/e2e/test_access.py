@@ -30,7 +30,15 @@ METHODS = [
     for method in service.methods
 ]
 ROLES = ["viewer", "submitter", "admin"]
-SUBMITTING = {"CreateRun", "CancelRun", "ResumeRun", "EstimateRun", "UploadDataset", "FindMissingPictures"}
+SUBMITTING = {
+    "CreateRun",
+    "CancelRun",
+    "ResumeRun",
+    "EstimateRun",
+    "UploadDataset",
+    "FindMissingPictures",
+    "GateModel",
+}
 MODEL_KEY = "sk-scripted-0123456789"
 REPLY = "Answer: A. These words belong in the report alone."
 
@@ -94,7 +102,9 @@ def status_of(channel, method):
 
 
 def lowest_role(service, name):
-    if service == "orchestrator" and (name.startswith(("Get", "List", "Watch")) or name == "GateRun"):
+    if service == "orchestrator" and (
+        name.startswith(("Get", "List", "Watch")) or name in ("GateRun", "CompareRuns")
+    ):
         return "viewer"
     return "submitter" if service == "orchestrator" and name in SUBMITTING else "admin"
 

@@ -29,7 +29,7 @@ from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
 from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tacit/v1/suite.proto\x12\x08tacit.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x12tacit/v1/run.proto\"\x9e\x04\n\x05Suite\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\'\n\x08settings\x18\x04 \x01(\x0b\x32\x15.tacit.v1.RunSettings\x12\x0c\n\x04\x63ron\x18\x05 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x06 \x01(\t\x12!\n\tshot_pool\x18\x07 \x03(\x0b\x32\x0e.tacit.v1.Shot\x12\x15\n\rfrom_settings\x18\x08 \x01(\x08\x12\x15\n\rticks_started\x18\t \x01(\x05\x12\x15\n\rticks_skipped\x18\n \x01(\x05\x12\x14\n\x0cticks_failed\x18\x0b \x01(\x05\x12\x14\n\x0ctick_failure\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x0enext_tick_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x05rules\x18\x0f \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x1b\n\x13helpfulness_dataset\x18\x10 \x01(\t\x12\x31\n\tbaselines\x18\x11 \x03(\x0b\x32\x1e.tacit.v1.Suite.BaselinesEntry\x1a\x30\n\x0e\x42\x61selinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"4\n\x12\x43reateSuiteRequest\x12\x1e\n\x05suite\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Suite\"\x1f\n\x0fGetSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\":\n\x11ListSuitesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListSuitesResponse\x12\x1f\n\x06suites\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Suite\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"e\n\x12UpdateSuiteRequest\x12\x1e\n\x05suite\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Suite\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"\"\n\x12\x44\x65leteSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"#\n\x13TriggerSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x14TriggerSuiteResponse\x12\x1b\n\x04runs\x18\x01 \x03(\x0b\x32\r.tacit.v1.Run\"\xb7\x01\n\tPromotion\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\x10\n\x08previous\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"S\n\x16PromoteBaselineRequest\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"\\\n\x15ListPromotionsRequest\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"Z\n\x16ListPromotionsResponse\x12\'\n\npromotions\x18\x01 \x03(\x0b\x32\x13.tacit.v1.Promotion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tacit/v1/suite.proto\x12\x08tacit.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x12tacit/v1/run.proto\"\xb0\x04\n\x05Suite\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\'\n\x08settings\x18\x04 \x01(\x0b\x32\x15.tacit.v1.RunSettings\x12\x0c\n\x04\x63ron\x18\x05 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x06 \x01(\t\x12!\n\tshot_pool\x18\x07 \x03(\x0b\x32\x0e.tacit.v1.Shot\x12\x15\n\rfrom_settings\x18\x08 \x01(\x08\x12\x15\n\rticks_started\x18\t \x01(\x05\x12\x15\n\rticks_skipped\x18\n \x01(\x05\x12\x14\n\x0cticks_failed\x18\x0b \x01(\x05\x12\x14\n\x0ctick_failure\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x0enext_tick_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x05rules\x18\x0f \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x1b\n\x13helpfulness_dataset\x18\x10 \x01(\t\x12\x31\n\tbaselines\x18\x11 \x03(\x0b\x32\x1e.tacit.v1.Suite.BaselinesEntry\x12\x10\n\x08webhooks\x18\x12 \x03(\t\x1a\x30\n\x0e\x42\x61selinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"4\n\x12\x43reateSuiteRequest\x12\x1e\n\x05suite\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Suite\"\x1f\n\x0fGetSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\":\n\x11ListSuitesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListSuitesResponse\x12\x1f\n\x06suites\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Suite\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"e\n\x12UpdateSuiteRequest\x12\x1e\n\x05suite\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Suite\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"\"\n\x12\x44\x65leteSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"#\n\x13TriggerSuiteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x14TriggerSuiteResponse\x12\x1b\n\x04runs\x18\x01 \x03(\x0b\x32\r.tacit.v1.Run\"\xb7\x01\n\tPromotion\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\x10\n\x08previous\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"S\n\x16PromoteBaselineRequest\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"\\\n\x15ListPromotionsRequest\x12\r\n\x05suite\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"Z\n\x16ListPromotionsResponse\x12\'\n\npromotions\x18\x01 \x03(\x0b\x32\x13.tacit.v1.Promotion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,31 +39,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUITE_BASELINESENTRY']._loaded_options = None
   _globals['_SUITE_BASELINESENTRY']._serialized_options = b'8\001'
   _globals['_SUITE']._serialized_start=167
-  _globals['_SUITE']._serialized_end=709
-  _globals['_SUITE_BASELINESENTRY']._serialized_start=661
-  _globals['_SUITE_BASELINESENTRY']._serialized_end=709
-  _globals['_CREATESUITEREQUEST']._serialized_start=711
-  _globals['_CREATESUITEREQUEST']._serialized_end=763
-  _globals['_GETSUITEREQUEST']._serialized_start=765
-  _globals['_GETSUITEREQUEST']._serialized_end=796
-  _globals['_LISTSUITESREQUEST']._serialized_start=798
-  _globals['_LISTSUITESREQUEST']._serialized_end=856
-  _globals['_LISTSUITESRESPONSE']._serialized_start=858
-  _globals['_LISTSUITESRESPONSE']._serialized_end=936
-  _globals['_UPDATESUITEREQUEST']._serialized_start=938
-  _globals['_UPDATESUITEREQUEST']._serialized_end=1039
-  _globals['_DELETESUITEREQUEST']._serialized_start=1041
-  _globals['_DELETESUITEREQUEST']._serialized_end=1075
-  _globals['_TRIGGERSUITEREQUEST']._serialized_start=1077
-  _globals['_TRIGGERSUITEREQUEST']._serialized_end=1112
-  _globals['_TRIGGERSUITERESPONSE']._serialized_start=1114
-  _globals['_TRIGGERSUITERESPONSE']._serialized_end=1165
-  _globals['_PROMOTION']._serialized_start=1168
-  _globals['_PROMOTION']._serialized_end=1351
-  _globals['_PROMOTEBASELINEREQUEST']._serialized_start=1353
-  _globals['_PROMOTEBASELINEREQUEST']._serialized_end=1436
-  _globals['_LISTPROMOTIONSREQUEST']._serialized_start=1438
-  _globals['_LISTPROMOTIONSREQUEST']._serialized_end=1530
-  _globals['_LISTPROMOTIONSRESPONSE']._serialized_start=1532
-  _globals['_LISTPROMOTIONSRESPONSE']._serialized_end=1622
+  _globals['_SUITE']._serialized_end=727
+  _globals['_SUITE_BASELINESENTRY']._serialized_start=679
+  _globals['_SUITE_BASELINESENTRY']._serialized_end=727
+  _globals['_CREATESUITEREQUEST']._serialized_start=729
+  _globals['_CREATESUITEREQUEST']._serialized_end=781
+  _globals['_GETSUITEREQUEST']._serialized_start=783
+  _globals['_GETSUITEREQUEST']._serialized_end=814
+  _globals['_LISTSUITESREQUEST']._serialized_start=816
+  _globals['_LISTSUITESREQUEST']._serialized_end=874
+  _globals['_LISTSUITESRESPONSE']._serialized_start=876
+  _globals['_LISTSUITESRESPONSE']._serialized_end=954
+  _globals['_UPDATESUITEREQUEST']._serialized_start=956
+  _globals['_UPDATESUITEREQUEST']._serialized_end=1057
+  _globals['_DELETESUITEREQUEST']._serialized_start=1059
+  _globals['_DELETESUITEREQUEST']._serialized_end=1093
+  _globals['_TRIGGERSUITEREQUEST']._serialized_start=1095
+  _globals['_TRIGGERSUITEREQUEST']._serialized_end=1130
+  _globals['_TRIGGERSUITERESPONSE']._serialized_start=1132
+  _globals['_TRIGGERSUITERESPONSE']._serialized_end=1183
+  _globals['_PROMOTION']._serialized_start=1186
+  _globals['_PROMOTION']._serialized_end=1369
+  _globals['_PROMOTEBASELINEREQUEST']._serialized_start=1371
+  _globals['_PROMOTEBASELINEREQUEST']._serialized_end=1454
+  _globals['_LISTPROMOTIONSREQUEST']._serialized_start=1456
+  _globals['_LISTPROMOTIONSREQUEST']._serialized_end=1548
+  _globals['_LISTPROMOTIONSRESPONSE']._serialized_start=1550
+  _globals['_LISTPROMOTIONSRESPONSE']._serialized_end=1640
 # @@protoc_insertion_point(module_scope)

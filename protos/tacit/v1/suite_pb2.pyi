@@ -66,6 +66,7 @@ class Suite(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     HELPFULNESS_DATASET_FIELD_NUMBER: _builtins.int
     BASELINES_FIELD_NUMBER: _builtins.int
+    WEBHOOKS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"suites/{id}". The id is the `suite` metric label: lower-case letters, digits, "-" and "_"."""
     dataset: _builtins.str
@@ -117,6 +118,10 @@ class Suite(_message.Message):
     def baselines(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Output only. For each model that has one, the "runs/{id}" that its next run will be gated against."""
 
+    @_builtins.property
+    def webhooks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names of webhooks in the server's settings. Each is told when a verdict or served model changes, or a run fails."""
+
     def __init__(
         self,
         *,
@@ -137,10 +142,11 @@ class Suite(_message.Message):
         rules: _gate_pb2.GateRules | None = ...,
         helpfulness_dataset: _builtins.str = ...,
         baselines: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        webhooks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baselines", b"baselines", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "helpfulness_dataset", b"helpfulness_dataset", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baselines", b"baselines", "create_time", b"create_time", "cron", b"cron", "dataset", b"dataset", "from_settings", b"from_settings", "helpfulness_dataset", b"helpfulness_dataset", "models", b"models", "name", b"name", "next_tick_time", b"next_tick_time", "rules", b"rules", "settings", b"settings", "shot_pool", b"shot_pool", "tick_failure", b"tick_failure", "ticks_failed", b"ticks_failed", "ticks_skipped", b"ticks_skipped", "ticks_started", b"ticks_started", "webhooks", b"webhooks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -68,7 +68,7 @@ class Orchestrator:
             is_alone=engine.dialect.name == "sqlite",
         )
         runs = Runs(run_store, datasets, models, peers, steps, workflows, settings.max_queued_runs)
-        self._suites = Suites(suite_store, run_store, datasets, models, peers)
+        self._suites = Suites(suite_store, run_store, datasets, models, peers, settings.webhooks)
         tick_suite = partial(tick, suite_store, run_store, runs)
         retention = Retention(run_store, suite_store, datasets, peers, settings.retention_days)
         self._schedules = Schedules(suite_store, tick_suite, retention, settings.retention_cron, executions)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from tacit.datasets.dataset import Mount
+from tacit.orchestrator.webhook_settings import ConsoleUrl, Webhook
 from tacit.runtime.settings import ServerSettings
 
 
@@ -23,6 +24,7 @@ class SuiteSettings(BaseModel):
     shots_file: Path | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
     helpfulness_dataset: str = ""
+    webhooks: list[str] = Field(default_factory=list)
 
 
 class OrchestratorSettings(ServerSettings):
@@ -38,6 +40,10 @@ class OrchestratorSettings(ServerSettings):
     datasets: dict[str, str | Mount] = Field(default_factory=dict)
     """Each mounted data set's path, `mdit` or hf://…, alone or as `source` beside its `columns`."""
     suites: dict[str, SuiteSettings] = Field(default_factory=dict)
+    webhooks: dict[str, Webhook] = Field(default_factory=dict)
+    """Where notices go, by the name that a suite gives. See docs/notices.md."""
+    console_url: ConsoleUrl | None = None
+    """The console's address as people open it, for links in notices."""
 
     streams_per_address: int = Field(default=2, ge=1, le=32)
     """Chunks of one run asked at once, per inference address. Raise it where a name stands for several."""

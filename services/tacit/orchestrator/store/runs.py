@@ -229,7 +229,9 @@ class RunStore:
         # Once scoring has published the scores, a cancellation that crossed it has come too late.
         states = (*ACTIVE, RunState.CANCELLED) if state is RunState.SUCCEEDED else ACTIVE
         failure = failure.replace("\0", "")
-        return self._update(attempt, states=states, state=state, failure=failure, end_time=time.time())
+        return self._update(
+            attempt, states=states, state=state, failure=failure, end_time=time.time(), unannounced=True
+        )
 
     def queue_again(self, run: StoredRun) -> bool:
         """Begin a new attempt, unless another caller has just done so."""

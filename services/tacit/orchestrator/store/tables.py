@@ -63,6 +63,9 @@ runs = sa.Table(
     sa.Column("end_time", sa.Double),
     # A tacit.v1.GateRules.
     sa.Column("rules", sa.LargeBinary),
+    # Set when the run ends, and cleared once its notices are queued.
+    sa.Column("unannounced", sa.Boolean),
+    sa.Index("orchestrator_runs_unannounced", "unannounced"),
     sa.Index("orchestrator_runs_by_state", "state"),
     sa.Index("orchestrator_runs_by_suite", "suite", "model", "number"),
 )
@@ -98,6 +101,20 @@ suites = sa.Table(
     sa.Column("create_time", sa.Double, nullable=False),
     # When what it asks last changed. The baseline "first" is the first success since then.
     sa.Column("change_time", sa.Double, nullable=False),
+)
+
+promotions = sa.Table(
+    "orchestrator_promotions",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("previous", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("create_time", sa.Double, nullable=False),
+    # Null while it holds, which is so for at most one of each suite and model.
+    sa.Column("end_time", sa.Double),
 )
 
 replicas = sa.Table(

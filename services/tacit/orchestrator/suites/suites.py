@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ from tacit.runtime.errors import (
     UnavailableError,
     explain,
 )
-from tacit.runtime.resources import id_in
+from tacit.runtime.resources import choices, id_in
 from tacit.v1 import run_pb2, suite_pb2
 from tacit.verdicts.comparability import Asking, differences
 
@@ -61,9 +61,10 @@ class Suites:
         datasets: DatasetStore,
         models: ModelRegistry,
         peers: Peers,
+        webhooks: Collection[str] = (),
     ) -> None:
         self._store, self._runs, self._datasets = store, run_store, datasets
-        self._models, self._peers = models, peers
+        self._models, self._peers, self._webhooks = models, peers, webhooks
 
     def apply_settings(self, suites: Mapping[str, SuiteSettings]) -> None:
         checked = {}
@@ -158,6 +159,11 @@ class Suites:
         check_cron("cron", wanted.cron)
         for alias in wanted.models:
             self._models.get(alias)
+        if unknown := [name for name in wanted.webhooks if name not in self._webhooks]:
+            raise InvalidArgumentError(
+                f"webhooks: the server's settings have none named {unknown[0][:80]!r}; "
+                f"they have: {choices(unknown[0], self._webhooks)}"
+            )
         settings = completed(wanted.settings)
         check_parts(typed := settings_from_proto(settings))
         Judges(self._models, self._peers, typed)
@@ -173,6 +179,7 @@ class Suites:
             baseline=wanted.baseline,
             rules=wanted.rules,
             helpfulness_dataset=wanted.helpfulness_dataset,
+            webhooks=dict.fromkeys(wanted.webhooks),
             shot_pool=[shot_to_proto(shot_from_proto(shot)) for shot in wanted.shot_pool],
         )
 
@@ -187,6 +194,7 @@ def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
         baseline=declared.baseline,
         rules=gate_rules(**declared.rules),
         helpfulness_dataset=declared.helpfulness_dataset,
+        webhooks=declared.webhooks,
         shot_pool=map(shot_to_proto, read_shots(declared.shots_file) if declared.shots_file else []),
     )
 
