@@ -114,6 +114,12 @@ class Stack(ExitStack):
             shared["replica_id"] = name
         return self._started(Server(self._folder, name, kind, shared | settings))
 
+    def add_gateway(self, name="gateway", **settings):
+        """A gateway in front of the first orchestrator, ready for requests at its `.url`."""
+        gateway = self.add(name, "gateway", **{"orchestrator_address": self.orchestrator.address} | settings)
+        gateway.url = f"{'https' if 'server_cert' in settings else 'http'}://{gateway.address}"
+        return gateway.wait()
+
     def _started(self, server):
         server.start()
         self.callback(server.stop)

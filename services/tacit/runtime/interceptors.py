@@ -13,13 +13,16 @@ import grpc
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from tacit.runtime.access import Tokens, role_needed
-from tacit.runtime.errors import ServiceError, UnavailableError, explain
+from tacit.runtime.errors import PermissionDeniedError, ServiceError, UnavailableError, explain
 from tacit.runtime.logs import RUN_HEADER, run_context, tracer_for
 from tacit.runtime.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
 Context = grpc.aio.ServicerContext[Any, Any]
+DURATION_BUCKETS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600)
+UNVOUCHED_HEADER = "tacit-unvouched"
+"""Marks a call that a gateway passes on from just anyone. Without tokens, that caller would be an admin."""
 
 # Status messages travel in a header, and gRPC drops calls whose headers pass 8 KiB.
 _MAX_MESSAGE_BYTES = 2_000
@@ -55,7 +58,7 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
             "tacit_grpc_request_duration_seconds",
             "How long RPCs took; for a stream, its whole life.",
             ["method"],
-            buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600),
+            buckets=DURATION_BUCKETS,
             registry=registry,
         )
 
@@ -79,6 +82,11 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
             return handler
         headers = {key: value for key, value in details.invocation_metadata or () if isinstance(value, str)}
         try:
+            if UNVOUCHED_HEADER in headers and not self._tokens:
+                raise PermissionDeniedError(
+                    "the gateway is open to the network, and the orchestrator has no tokens; give the "
+                    "orchestrator access_tokens, or the gateway client_ca or allow_unauthenticated"
+                )
             self._tokens.require(role_needed(details.method), headers.get("authorization"))
         except ServiceError as refusal:
             return self._refusing(details.method, refusal)

@@ -14,6 +14,7 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 from tacit.runtime.access import Role, Tokens
 from tacit.runtime.errors import UnauthenticatedError
+from tacit.runtime.listening import listen, tls_context
 from tacit.runtime.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
@@ -41,12 +42,10 @@ def serving_metrics(settings: ServerSettings, tokens: Tokens, registry: Collecto
                 logger.exception("metrics could not be collected")
                 self.send_error(HTTPStatus.SERVICE_UNAVAILABLE, explain="See the server's log.")
 
-    with _Server(settings, Handler) as server:
-        if settings.secure_metrics and settings.server_cert:
+    with _Server(listen(settings, "metrics_port"), Handler) as server:
+        if settings.secure_metrics and (tls := tls_context(settings)):
             # The handshake then happens at the first read, on the connection's own thread.
-            server.socket = _tls(settings).wrap_socket(
-                server.socket, server_side=True, do_handshake_on_connect=False
-            )
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=[_STOP_POLL_SECONDS], daemon=True).start()
         try:
             yield server.server_address[1]
@@ -55,21 +54,12 @@ def serving_metrics(settings: ServerSettings, tokens: Tokens, registry: Collecto
 
 
 class _Server(ThreadingTCPServer):
-    allow_reuse_address = True
     daemon_threads = True
 
-    def __init__(self, settings: ServerSettings, handler: Any) -> None:
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        super().__init__((settings.host, settings.metrics_port), handler)
+    def __init__(self, listener: socket.socket, handler: Any) -> None:
+        super().__init__(listener.getsockname(), handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         logger.debug("a scrape from %s broke off", client_address[0], exc_info=True)
-
-
-def _tls(settings: ServerSettings) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(str(settings.server_cert), settings.server_key)
-    if settings.client_ca:
-        context.load_verify_locations(settings.client_ca)
-        context.verify_mode = ssl.CERT_REQUIRED
-    return context

@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import os
-import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -18,6 +16,7 @@ from tacit.client.credentials import read_authorities, read_key_pair
 from tacit.runtime.access import Tokens, refuse_open_network
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.interceptors import StatusInterceptor
+from tacit.runtime.listening import address_of, listen
 from tacit.runtime.logs import tracer_for
 from tacit.runtime.metrics_server import serving_metrics
 from tacit.runtime.settings import ServerSettings, SettingsT
@@ -50,17 +49,11 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
     # Check all settings before a model loads or a run resumes.
     tokens = Tokens(settings)
     refuse_open_network(settings, tokens)
-    tls = _server_credentials(settings)
-    _check_ports(settings)
-    disable_created_metrics()
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    interceptor = StatusInterceptor(settings, tokens, registry)
+    tls = check_listening(settings)
 
     async with AsyncExitStack() as stack:
-        if tracer := tracer_for(settings):
-            stack.push_async_callback(asyncio.to_thread, tracer.flush)
-        metrics_port = stack.enter_context(serving_metrics(settings, tokens, registry))
+        registry, metrics_url = await stack.enter_async_context(observing(settings, tokens))
+        interceptor = StatusInterceptor(settings, tokens, registry)
         service = await stack.enter_async_context(open_service(settings, registry))
         stack.push_async_callback(interceptor.wait_for_handlers)
 
@@ -69,10 +62,10 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
 
         async def start(server: grpc.aio.Server, port: int, tls: grpc.ServerCredentials | None) -> str:
             health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
-            bound = _listen(server, _address(settings, port), tls)
+            bound = _listen(server, address_of(settings.host, port), tls)
             await server.start()
             stack.push_async_callback(server.stop, settings.drain_seconds)
-            return _address(settings, bound)
+            return address_of(settings.host, bound)
 
         health_address = None
         if settings.health_port is not None:
@@ -84,18 +77,39 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
         reflection.enable_server_reflection(
             [service.name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
         )
+        if settings.unix_socket:
+            _listen(server, f"unix:{settings.unix_socket}", None)
         address = await start(server, settings.port, tls)
         stack.callback(interceptor.end_watches)
         stack.push_async_callback(health_servicer.enter_graceful_shutdown)
         if service.on_shutdown:
             stack.callback(service.on_shutdown)
 
-        scheme = "https" if tls and settings.secure_metrics else "http"
-        endpoints = Endpoints(
-            address, f"{scheme}://{_address(settings, metrics_port)}/metrics", health_address
-        )
+        endpoints = Endpoints(address, metrics_url, health_address)
         _announce(service, endpoints, settings, tokens)
         yield endpoints
+
+
+@asynccontextmanager
+async def observing(settings: ServerSettings, tokens: Tokens) -> AsyncIterator[tuple[CollectorRegistry, str]]:
+    """Yield a registry and the URL at which it is served. Traces are flushed at the end."""
+    disable_created_metrics()
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    async with AsyncExitStack() as stack:
+        if tracer := tracer_for(settings):
+            stack.push_async_callback(asyncio.to_thread, tracer.flush)
+        port = stack.enter_context(serving_metrics(settings, tokens, registry))
+        scheme = "https" if settings.server_cert and settings.secure_metrics else "http"
+        yield registry, f"{scheme}://{address_of(settings.host, port)}/metrics"
+
+
+def check_listening(settings: ServerSettings) -> grpc.ServerCredentials | None:
+    """Raises unless the TLS files are sound and the ports are free."""
+    tls = _server_credentials(settings)
+    for name in ("port", "metrics_port", "health_port"):
+        listen(settings, name).close()
+    return tls
 
 
 def _server_credentials(settings: ServerSettings) -> grpc.ServerCredentials | None:
@@ -111,29 +125,6 @@ def _server_credentials(settings: ServerSettings) -> grpc.ServerCredentials | No
     return grpc.ssl_server_credentials([pair], clients, require_client_auth=clients is not None)
 
 
-def _check_ports(settings: ServerSettings) -> None:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        socket.create_server((settings.host, 0), family=family).close()
-    except (OSError, TypeError):
-        raise InvalidArgumentError(
-            f"host {settings.host!r} is not this machine's address; use 127.0.0.1 or 0.0.0.0, with no port"
-        ) from None
-    ports = {
-        "port": settings.port,
-        "metrics_port": settings.metrics_port,
-        "health_port": settings.health_port,
-    }
-    for name, port in ports.items():
-        try:
-            socket.create_server((settings.host, port or 0), family=family).close()
-        except OSError as error:
-            raise InvalidArgumentError(
-                f"cannot listen on {_address(settings, port or 0)} ({os.strerror(error.errno or 0)}); "
-                f"stop what uses it, or choose another {name}"
-            ) from None
-
-
 def _listen(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> int:
     try:
         return server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
@@ -141,10 +132,6 @@ def _listen(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials |
         raise InvalidArgumentError(
             f"cannot listen on {address}; stop what uses it, or choose another port"
         ) from None
-
-
-def _address(settings: ServerSettings, port: int) -> str:
-    return f"[{settings.host}]:{port}" if ":" in settings.host else f"{settings.host}:{port}"
 
 
 def _announce(service: Service, endpoints: Endpoints, settings: ServerSettings, tokens: Tokens) -> None:

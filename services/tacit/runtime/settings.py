@@ -38,6 +38,8 @@ class ServerSettings(BaseSettings):
     drain_seconds: float = Field(default=20, ge=0, allow_inf_nan=False)
     health_port: int | None = Field(default=None, ge=0, le=65535)
     """A second port, in plain text, that serves only health: for probes that cannot speak TLS."""
+    movable_ports: list[str] = Field(default_factory=list)
+    """Settings, such as metrics_port, whose port gives way to a free one if it is taken. Not gRPC's."""
     otlp_endpoint: str | None = Field(default=None, repr=False)
     """Where traces go, by OTLP over HTTP, such as http://collector:4318."""
 
@@ -53,6 +55,8 @@ class ServerSettings(BaseSettings):
     secure_metrics: bool = False
     """Put /metrics behind the same TLS and tokens as gRPC."""
     allow_unauthenticated: bool = False
+    unix_socket: Path | None = None
+    """gRPC is also served here, without TLS. Tokens still apply. Keep it in a private folder."""
 
     # What this server presents to the other services.
     peer_token: SecretStr | None = None

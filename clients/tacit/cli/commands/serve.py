@@ -1,7 +1,7 @@
 """`tacit serve` and `tacit health`: what a container runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -70,8 +70,28 @@ def scoring(
     _serve("scoring", config, database_url=database_url, host=host, port=port, metrics_port=metrics_port)
 
 
+@app.command()
+def gateway(
+    orchestrator_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="The orchestrator.")
+    ] = None,
+    console_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address that people open.")
+    ] = None,
+    config: options.Config = None,
+    host: Host = None,
+    port: Annotated[int | None, typer.Option(help="The HTTP port.")] = None,
+    metrics_port: MetricsPort = None,
+) -> None:
+    """Serve the console and the HTTP API, on ports 8050 and 9104."""
+    ports = {"host": host, "port": port, "metrics_port": metrics_port}
+    _serve("gateway", config, orchestrator_address=orchestrator_address, console_url=console_url, **ports)
+
+
 def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")] = options.DEFAULT_SERVER) -> None:
-    """Exit 0 if a service is ready for calls, and 1 if it is not."""
+    """Exit 0 if a service is ready for calls, and 1 if it is not. For a gateway, give its URL."""
+    if address.startswith(("http://", "https://")):
+        _gateway_health(address)
     from grpc_health.v1 import health_pb2, health_pb2_grpc
 
     from tacit.client.channels import open_channel
@@ -85,6 +105,18 @@ def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")] = option
         status = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5).status
     typer.echo(health_pb2.HealthCheckResponse.ServingStatus.Name(status))
     raise typer.Exit(status != health_pb2.HealthCheckResponse.SERVING)
+
+
+def _gateway_health(url: str) -> NoReturn:
+    import httpx
+
+    try:
+        is_ready = httpx.get(f"{url.rstrip('/')}/readyz", trust_env=False).is_success
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        typer.echo(f"cannot reach a gateway at {url} ({error}); under TLS, name its health_port", err=True)
+        is_ready = False
+    typer.echo("SERVING" if is_ready else "NOT_SERVING")
+    raise typer.Exit(not is_ready)
 
 
 def _serve(name: "ServiceName", config: Path | None, **flags: object) -> None:

@@ -1,0 +1,50 @@
+"""The web application: the API, the console, and what becomes of their errors."""
+
+import logging
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from tacit.client.errors import TacitError
+from tacit.core.errors import DataError
+from tacit.gateway.callers import Upstream
+from tacit.runtime.errors import InvalidArgumentError, ServiceError
+from tacit.runtime.http_errors import Failure, failure_of
+
+logger = logging.getLogger(__name__)
+_EXPECTED = (TacitError, ServiceError, DataError, HTTPException, RequestValidationError, ClientDisconnect)
+
+
+def failure_page(request: Request, failure: Failure) -> Response:
+    return failure.response()
+
+
+def create_app(upstream: Upstream) -> FastAPI:
+    # Flagger and Argo follow redirects, and FastAPI's own pages load scripts from elsewhere.
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.upstream = upstream
+    # The console's router goes here.
+    for kind in (*_EXPECTED, Exception):
+        app.add_exception_handler(kind, _answer_failure)
+    return app
+
+
+def _answer_failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        wrong = error.errors()[0]
+        error = InvalidArgumentError(f"{wrong['loc'][-1]}: {wrong['msg']}")
+    elif isinstance(error, ClientDisconnect):
+        error = InvalidArgumentError("the request broke off; send it again")
+    failure = failure_of(error)
+    if not isinstance(error, _EXPECTED):
+        logger.error("a request failed", exc_info=error)
+    elif failure.status in (401, 403):
+        # The orchestrator's log has only the gateway's address.
+        peer = request.client.host if request.client else ""
+        logger.warning("%s", failure.message, extra={"code": failure.code.name, "peer": peer})
+    response = failure.response() if request.url.path.startswith("/v1/") else failure_page(request, failure)
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response
