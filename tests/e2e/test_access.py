@@ -37,7 +37,8 @@ SUBMITTING = {
     "EstimateRun",
     "UploadDataset",
     "FindMissingPictures",
-    "GateModel",
+    "CreateGate",
+    "ResetGate",
 }
 MODEL_KEY = "sk-scripted-0123456789"
 REPLY = "Answer: A. These words belong in the report alone."

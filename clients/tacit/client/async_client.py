@@ -66,6 +66,7 @@ class AsyncClient:
     list_runs = _iterated(Client.list_runs)
     get_run_summary = _awaited(Client.get_run_summary)
     list_run_summaries = _iterated(Client.list_run_summaries)
+    page_of_run_summaries = _awaited(Client.page_of_run_summaries)
     list_trends = _iterated(Client.list_trends)
     cancel_run = _awaited(Client.cancel_run)
     resume_run = _awaited(Client.resume_run)

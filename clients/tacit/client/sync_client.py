@@ -107,10 +107,13 @@ class Client:
     def get_run_summary(self, name: str) -> history_pb2.RunSummary:
         return self._call(self._stub.GetRunSummary, history_pb2.GetRunSummaryRequest(run=name))
 
-    def list_run_summaries(self, **fields: Any) -> Iterator[history_pb2.RunSummary]:
+    def list_run_summaries(self, /, **fields: Any) -> Iterator[history_pb2.RunSummary]:
         """Newest first. It takes the fields of ListRunSummariesRequest, such as `model` and `suite`."""
         for page in self._pages(self._stub.ListRunSummaries, history_pb2.ListRunSummariesRequest(**fields)):
             yield from page.summaries
+
+    def page_of_run_summaries(self, /, **fields: Any) -> history_pb2.ListRunSummariesResponse:
+        return self._call(self._stub.ListRunSummaries, history_pb2.ListRunSummariesRequest(**fields))
 
     def list_trends(self, *, run_count: int = 0) -> Iterator[history_pb2.Trend]:
         """Each suite and model, with its latest runs."""
@@ -161,12 +164,12 @@ class Client:
     def get_report(self, name: str) -> report_pb2.Report:
         return self._call(self._stub.GetReport, report_pb2.GetReportRequest(run=name))
 
-    def list_answers(self, name: str, **filters: Any) -> Iterator[report_pb2.Answer]:
+    def list_answers(self, /, name: str, **filters: Any) -> Iterator[report_pb2.Answer]:
         """The filters are those of ListAnswersRequest, such as `query="nurse"` or `shots=[32]`."""
         for page in self._pages(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name, **filters)):
             yield from page.answers
 
-    def page_of_answers(self, name: str, **fields: Any) -> report_pb2.ListAnswersResponse:
+    def page_of_answers(self, /, name: str, **fields: Any) -> report_pb2.ListAnswersResponse:
         """It takes the fields of ListAnswersRequest."""
         return self._call(self._stub.ListAnswers, report_pb2.ListAnswersRequest(run=name, **fields))
 
@@ -191,10 +194,10 @@ class Client:
     def compare_runs(self, baseline: str, names: Sequence[str]) -> comparison_pb2.Comparison:
         """With every flip."""
         request = comparison_pb2.CompareRunsRequest(baseline=baseline, runs=names, page_size=20_000)
-        whole: comparison_pb2.Comparison
-        whole, *rest = (page.comparison for page in self._pages(self._stub.CompareRuns, request))
-        for part in rest:
-            for contrast, more in zip(whole.contrasts, part.contrasts, strict=True):
+        pages = self._pages(self._stub.CompareRuns, request)
+        whole: comparison_pb2.Comparison = next(pages).comparison
+        for page in pages:
+            for contrast, more in zip(whole.contrasts, page.comparison.contrasts, strict=True):
                 contrast.flips.extend(more.flips)
         return whole
 

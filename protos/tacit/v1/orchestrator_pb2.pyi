@@ -666,8 +666,8 @@ class DeleteModelRequest(_message.Message):
 Global___DeleteModelRequest: _TypeAlias = DeleteModelRequest  # noqa: Y015
 
 @_typing.final
-class GateModelRequest(_message.Message):
-    """The request of GateModel."""
+class CreateGateRequest(_message.Message):
+    """The request of CreateGate."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -675,15 +675,20 @@ class GateModelRequest(_message.Message):
     BASELINE_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    DEPLOYMENT_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """Required. The alias of a registered model."""
     baseline: _builtins.str
-    """Required. "runs/{id}" of a succeeded run."""
+    """Required. "runs/{id}" of a succeeded run. It gives the data set, settings and shots."""
     request_id: _builtins.str
-    """Required. Names one rollout: the same id polls its run, and a new id starts a new run."""
+    """Required. Names this rollout: the same id gives the same run. At most 200 characters."""
+    deployment: _builtins.str
+    """What is rolled out, for callers whose ids may come back. A deployment has one gate at a time, which ends with
+    another request, with ResetGate, or after an hour without a request. Optional.
+    """
     @_builtins.property
     def rules(self) -> _gate_pb2.GateRules:
-        """What the verdict holds the model to. Optional."""
+        """Optional."""
 
     def __init__(
         self,
@@ -692,31 +697,39 @@ class GateModelRequest(_message.Message):
         baseline: _builtins.str = ...,
         rules: _gate_pb2.GateRules | None = ...,
         request_id: _builtins.str = ...,
+        deployment: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "model", b"model", "request_id", b"request_id", "rules", b"rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "deployment", b"deployment", "model", b"model", "request_id", b"request_id", "rules", b"rules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GateModelRequest: _TypeAlias = GateModelRequest  # noqa: Y015
+Global___CreateGateRequest: _TypeAlias = CreateGateRequest  # noqa: Y015
 
 @_typing.final
-class GateModelResponse(_message.Message):
-    """The response of GateModel."""
+class Gate(_message.Message):
+    """A run that decides a rollout."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RUN_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     done: _builtins.bool
     """Whether the run has ended."""
     @_builtins.property
     def verdict(self) -> _gate_pb2.Verdict:
-        """Set once the run is done."""
+        """Set once done. Go ahead only if it is `allowed`. A run that failed, was cancelled or could not be compared has an
+        inconclusive verdict without checks, which is never allowed.
+        """
+
+    @_builtins.property
+    def progress(self) -> _run_pb2.Progress:
+        """How far the run has come."""
 
     def __init__(
         self,
@@ -724,14 +737,37 @@ class GateModelResponse(_message.Message):
         run: _builtins.str = ...,
         done: _builtins.bool = ...,
         verdict: _gate_pb2.Verdict | None = ...,
+        progress: _run_pb2.Progress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "run", b"run", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "progress", b"progress", "run", b"run", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GateModelResponse: _TypeAlias = GateModelResponse  # noqa: Y015
+Global___Gate: _TypeAlias = Gate  # noqa: Y015
+
+@_typing.final
+class ResetGateRequest(_message.Message):
+    """The request of ResetGate."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DEPLOYMENT_FIELD_NUMBER: _builtins.int
+    deployment: _builtins.str
+    """As in CreateGateRequest."""
+    def __init__(
+        self,
+        *,
+        deployment: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResetGateRequest: _TypeAlias = ResetGateRequest  # noqa: Y015
 
 @_typing.final
 class ListMountsRequest(_message.Message):

@@ -123,10 +123,15 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_gate__pb2.Verdict.FromString,
                 _registered_method=True)
-        self.GateModel = channel.unary_unary(
-                '/tacit.v1.OrchestratorService/GateModel',
-                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.SerializeToString,
-                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.FromString,
+        self.CreateGate = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/CreateGate',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.CreateGateRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_orchestrator__pb2.Gate.FromString,
+                _registered_method=True)
+        self.ResetGate = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ResetGate',
+                request_serializer=tacit_dot_v1_dot_orchestrator__pb2.ResetGateRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
         self.GetPicture = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/GetPicture',
@@ -326,8 +331,15 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def GateModel(self, request, context):
-        """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll.
+    def CreateGate(self, request, context):
+        """Runs a model as its baseline was run, and judges it. Repeat the request until the gate is done.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResetGate(self, request, context):
+        """Forgets a deployment's gate, and cancels its run if that is unfinished. The next CreateGate starts anew.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -529,10 +541,15 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     request_deserializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_gate__pb2.Verdict.SerializeToString,
             ),
-            'GateModel': grpc.unary_unary_rpc_method_handler(
-                    servicer.GateModel,
-                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.FromString,
-                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.SerializeToString,
+            'CreateGate': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateGate,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.CreateGateRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_orchestrator__pb2.Gate.SerializeToString,
+            ),
+            'ResetGate': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResetGate,
+                    request_deserializer=tacit_dot_v1_dot_orchestrator__pb2.ResetGateRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'GetPicture': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPicture,
@@ -1059,7 +1076,7 @@ class OrchestratorService:
             _registered_method=True)
 
     @staticmethod
-    def GateModel(request,
+    def CreateGate(request,
             target,
             options=(),
             channel_credentials=None,
@@ -1072,9 +1089,36 @@ class OrchestratorService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/tacit.v1.OrchestratorService/GateModel',
-            tacit_dot_v1_dot_orchestrator__pb2.GateModelRequest.SerializeToString,
-            tacit_dot_v1_dot_orchestrator__pb2.GateModelResponse.FromString,
+            '/tacit.v1.OrchestratorService/CreateGate',
+            tacit_dot_v1_dot_orchestrator__pb2.CreateGateRequest.SerializeToString,
+            tacit_dot_v1_dot_orchestrator__pb2.Gate.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResetGate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ResetGate',
+            tacit_dot_v1_dot_orchestrator__pb2.ResetGateRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -73,8 +73,10 @@ class OrchestratorServiceStub:
     """Compares runs with a baseline, item by item, as `tacit compare` does."""
     GateRun: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]
     """Decides whether a run may be released, as `tacit gate` does."""
-    GateModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GateModelRequest, _orchestrator_pb2.GateModelResponse]
-    """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
+    CreateGate: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateGateRequest, _orchestrator_pb2.Gate]
+    """Runs a model as its baseline was run, and judges it. Repeat the request until the gate is done."""
+    ResetGate: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ResetGateRequest, _empty_pb2.Empty]
+    """Forgets a deployment's gate, and cancels its run if that is unfinished. The next CreateGate starts anew."""
     GetPicture: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]
     """Returns a picture of a run's data set."""
     FindMissingPictures: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]
@@ -147,8 +149,10 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Compares runs with a baseline, item by item, as `tacit compare` does."""
     GateRun: _aio.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
     """Decides whether a run may be released, as `tacit gate` does."""
-    GateModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GateModelRequest, _orchestrator_pb2.GateModelResponse]  # type: ignore[assignment]
-    """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
+    CreateGate: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateGateRequest, _orchestrator_pb2.Gate]  # type: ignore[assignment]
+    """Runs a model as its baseline was run, and judges it. Repeat the request until the gate is done."""
+    ResetGate: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ResetGateRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Forgets a deployment's gate, and cancels its run if that is unfinished. The next CreateGate starts anew."""
     GetPicture: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetPictureRequest, _orchestrator_pb2.Picture]  # type: ignore[assignment]
     """Returns a picture of a run's data set."""
     FindMissingPictures: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.FindMissingPicturesRequest, _orchestrator_pb2.FindMissingPicturesResponse]  # type: ignore[assignment]
@@ -316,12 +320,20 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Decides whether a run may be released, as `tacit gate` does."""
 
     @_abc_1.abstractmethod
-    def GateModel(
+    def CreateGate(
         self,
-        request: _orchestrator_pb2.GateModelRequest,
+        request: _orchestrator_pb2.CreateGateRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_orchestrator_pb2.GateModelResponse, _abc.Awaitable[_orchestrator_pb2.GateModelResponse]]:
-        """Runs a model as a baseline was run, and gates it against that. Repeat the request to poll."""
+    ) -> _typing.Union[_orchestrator_pb2.Gate, _abc.Awaitable[_orchestrator_pb2.Gate]]:
+        """Runs a model as its baseline was run, and judges it. Repeat the request until the gate is done."""
+
+    @_abc_1.abstractmethod
+    def ResetGate(
+        self,
+        request: _orchestrator_pb2.ResetGateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Forgets a deployment's gate, and cancels its run if that is unfinished. The next CreateGate starts anew."""
 
     @_abc_1.abstractmethod
     def GetPicture(

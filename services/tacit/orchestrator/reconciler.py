@@ -8,7 +8,6 @@ from typing import Any
 from dbos import DBOS, WorkflowStatus
 
 from tacit.core.report import RunState
-from tacit.core.settings import ADHOC_SUITE
 from tacit.orchestrator.cluster.executions import Executions
 from tacit.orchestrator.cluster.lifecycle import Lifecycle
 from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
@@ -19,6 +18,7 @@ from tacit.orchestrator.store.replicas import Replicas
 from tacit.orchestrator.store.runs import RunStore
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.suites.schedules import Schedules
+from tacit.orchestrator.suites.suites import current_series
 from tacit.runtime.errors import explain
 from tacit.v1 import scoring_pb2
 
@@ -70,10 +70,9 @@ class Reconciler:
     def _retire_series(self) -> None:
         """Stop exporting the scores of models and suites that have been removed."""
         published = self._runs.latest_successes()
-        models = {model.alias for model in self._models.all()}
-        suites = {suite.id: set(suite.message.models) for suite in self._suites.all()} | {ADHOC_SUITE: models}
+        current = current_series(self._suites.all(), self._models.all())
         for suite, model, end_time in published - self._retired:
-            if model not in models or model not in suites.get(suite, ()):
+            if (suite, model) not in current:
                 with self._peers.scoring() as scoring:
                     scoring.RetireSeries(
                         scoring_pb2.RetireSeriesRequest(model=model, suite=suite), timeout=CALL_SECONDS

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from prometheus_client import CollectorRegistry
 
+from tacit.orchestrator.api.history import History
 from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.servicer import OrchestratorServicer
 from tacit.orchestrator.api.upload import Upload
@@ -34,9 +35,11 @@ from tacit.orchestrator.store.replicas import Replicas
 from tacit.orchestrator.store.runs import RunStore
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.store.tables import open_store
+from tacit.orchestrator.suites.promotions import Promotions
 from tacit.orchestrator.suites.retention import Retention
 from tacit.orchestrator.suites.schedules import Schedules
 from tacit.orchestrator.suites.suites import Suites, check_cron, tick
+from tacit.runtime.access import Tokens
 from tacit.runtime.database import POSTGRES_CONNECT_ARGS, sqlite_engine
 from tacit.runtime.serving import Service
 from tacit.v1 import orchestrator_pb2_grpc
@@ -98,6 +101,10 @@ class Orchestrator:
             partial(Upload, datasets, settings),
             self._reconciler.catch_up,
             partial(list_images, datasets),
+            History(run_store, suite_store, models, peers),
+            Promotions(self._suites, suite_store, run_store),
+            datasets.mounts(),
+            Tokens(settings),
         )
 
     def start(self) -> None:

@@ -29,8 +29,8 @@ _ROLES = (
     (Role.ANYONE, "grpc.health.v1.Health", ("*",)),
     (Role.VIEWER, "grpc.reflection.v1alpha.ServerReflection", ("*",)),
     (Role.VIEWER, _ORCHESTRATOR, ("Get*", "List*", "Watch*", "GateRun", "CompareRuns")),
-    (Role.SUBMITTER, _ORCHESTRATOR, ("CreateRun", "CancelRun", "ResumeRun", "EstimateRun", "GateModel")),
-    (Role.SUBMITTER, _ORCHESTRATOR, ("UploadDataset", "FindMissingPictures")),
+    (Role.SUBMITTER, _ORCHESTRATOR, ("CreateRun", "CancelRun", "ResumeRun", "EstimateRun")),
+    (Role.SUBMITTER, _ORCHESTRATOR, ("UploadDataset", "FindMissingPictures", "CreateGate", "ResetGate")),
 )
 _TOKEN_ROLES = {role.name.lower(): role for role in Role if role > Role.ANYONE}
 

@@ -15,12 +15,13 @@ from tacit.core.report import RunState
 from tacit.core.wire import report_to_proto
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.serving import Service
+from tacit.scoring.history import History
 from tacit.scoring.metrics import ScoreCollector
 from tacit.scoring.scorekeeper import Scorekeeper
 from tacit.scoring.settings import ScoringSettings
 from tacit.scoring.store.runs import RunStore
 from tacit.scoring.stored_run import ScoringRun
-from tacit.v1 import gate_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc
+from tacit.v1 import comparison_pb2, gate_pb2, history_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc
 from tacit.verdicts.rules import rules_from_proto
 from tacit.verdicts.verdict import verdict_to_proto
 
@@ -38,6 +39,7 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
     def __init__(self, keeper: Scorekeeper, quick: Executor, heavy: Executor) -> None:
         """`heavy` does whatever reads a whole run, so that it cannot hold up answers or fill memory."""
         self._keeper, self._quick, self._heavy = keeper, quick, heavy
+        self._history = History(keeper._store, keeper._record_of)
 
     async def OpenRun(self, request: scoring_pb2.OpenRunRequest, context: Context) -> run_pb2.Progress:
         return (await _on(self._quick, self._keeper.open_run, ScoringRun.from_request(request))).progress
@@ -77,9 +79,20 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
     async def ListAnswers(
         self, request: report_pb2.ListAnswersRequest, context: Context
     ) -> report_pb2.ListAnswersResponse:
-        return await _on(
-            self._quick, self._keeper.list_answers, request.run, request.page_size, request.page_token
-        )
+        return await _on(self._quick, self._history.answers, request)
+
+    async def SummarizeRuns(
+        self, request: scoring_pb2.SummarizeRunsRequest, context: Context
+    ) -> scoring_pb2.SummarizeRunsResponse:
+        return await _on(self._quick, self._history.summaries, request)
+
+    async def GetVerdict(self, request: history_pb2.GetVerdictRequest, context: Context) -> gate_pb2.Verdict:
+        return await _on(self._quick, self._history.verdict, request.run)
+
+    async def CompareRuns(
+        self, request: comparison_pb2.CompareRunsRequest, context: Context
+    ) -> comparison_pb2.CompareRunsResponse:
+        return await _on(self._heavy, self._history.compare, request)
 
     async def RetireSeries(self, request: scoring_pb2.RetireSeriesRequest, context: Context) -> Empty:
         await _on(self._quick, self._keeper.retire_series, request.model, request.suite)

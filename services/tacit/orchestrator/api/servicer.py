@@ -4,12 +4,14 @@ import asyncio
 import tempfile
 import uuid
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
+import grpc
 from google.protobuf.empty_pb2 import Empty
 
+from tacit.orchestrator.api.history import History
 from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.upload import Upload
 from tacit.orchestrator.api.watches import Watches
@@ -17,10 +19,21 @@ from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.pictures import PictureStore
+from tacit.orchestrator.suites.promotions import Promotions
 from tacit.orchestrator.suites.suites import Suites, Tick
+from tacit.runtime.access import Tokens
 from tacit.runtime.errors import UnavailableError
 from tacit.runtime.resources import id_in, page_by_name
-from tacit.v1 import dataset_pb2, gate_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2, suite_pb2
+from tacit.v1 import (
+    comparison_pb2,
+    dataset_pb2,
+    gate_pb2,
+    history_pb2,
+    orchestrator_pb2_grpc,
+    report_pb2,
+    run_pb2,
+    suite_pb2,
+)
 from tacit.v1 import orchestrator_pb2 as pb
 
 
@@ -38,11 +51,16 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         new_upload: Callable[[IO[bytes]], Upload],
         catch_up: Callable[[], None],
         list_images: Callable[[run_pb2.Run], pb.RunEstimate],
+        history: History,
+        promotions: Promotions,
+        mounts: Sequence[str],
+        tokens: Tokens,
     ) -> None:
         self._runs, self._results, self._watches = runs, results, watches
         self._suites, self._tick, self._models, self._peers = suites, tick, models, peers
         self._pictures, self._new_upload, self._reconcile = pictures, new_upload, catch_up
-        self._list_images = list_images
+        self._list_images, self._history, self._promotions = list_images, history, promotions
+        self._mounts, self._tokens = mounts, tokens
         # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
         self._planning = asyncio.Semaphore(2)
 
@@ -80,6 +98,32 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     ) -> report_pb2.ListAnswersResponse:
         return await to_thread(self._results.answers, request)
 
+    async def GetAnswer(self, request: report_pb2.GetAnswerRequest, context: object) -> report_pb2.Answer:
+        return await to_thread(self._results.answer, request)
+
+    async def GetRunSummary(
+        self, request: history_pb2.GetRunSummaryRequest, context: object
+    ) -> history_pb2.RunSummary:
+        return await to_thread(self._history.summary, request.run)
+
+    async def ListRunSummaries(
+        self, request: history_pb2.ListRunSummariesRequest, context: object
+    ) -> history_pb2.ListRunSummariesResponse:
+        return await to_thread(self._history.summaries, request)
+
+    async def ListTrends(
+        self, request: history_pb2.ListTrendsRequest, context: object
+    ) -> history_pb2.ListTrendsResponse:
+        return await to_thread(self._history.trends, request)
+
+    async def GetVerdict(self, request: history_pb2.GetVerdictRequest, context: object) -> gate_pb2.Verdict:
+        return await to_thread(self._results.verdict, request.run)
+
+    async def CompareRuns(
+        self, request: comparison_pb2.CompareRunsRequest, context: object
+    ) -> comparison_pb2.CompareRunsResponse:
+        return await to_thread(self._results.compare, request)
+
     async def GateRun(self, request: gate_pb2.GateRunRequest, context: object) -> gate_pb2.Verdict:
         return await to_thread(self._results.gate, request)
 
@@ -100,6 +144,10 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             async for request in request_iterator:
                 await to_thread(upload.take, request)
             return await to_thread(upload.finish)
+
+    async def ListMounts(self, request: pb.ListMountsRequest, context: object) -> pb.ListMountsResponse:
+        page, token = page_by_name(self._mounts, request.page_size, request.page_token, str)
+        return pb.ListMountsResponse(names=page, next_page_token=token)
 
     async def ListModels(self, request: pb.ListModelsRequest, context: object) -> pb.ListModelsResponse:
         models = await to_thread(self._models.all)
@@ -131,10 +179,11 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     ) -> suite_pb2.ListSuitesResponse:
         suites = await to_thread(self._suites.all)
         page, token = page_by_name(suites, request.page_size, request.page_token, lambda suite: suite.id)
-        return suite_pb2.ListSuitesResponse(suites=[suite.message for suite in page], next_page_token=token)
+        listed = await to_thread(lambda: list(map(self._suites.with_baselines, page)))
+        return suite_pb2.ListSuitesResponse(suites=listed, next_page_token=token)
 
     async def UpdateSuite(self, request: suite_pb2.UpdateSuiteRequest, context: object) -> suite_pb2.Suite:
-        suite = await to_thread(self._suites.update, request.suite)
+        suite = await to_thread(self._suites.update, request.suite, request.update_mask.paths)
         await self._catch_up()
         return suite
 
@@ -150,6 +199,26 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         async with self._planning:
             runs = await to_thread(self._tick, suite, uuid.uuid4().hex)
         return suite_pb2.TriggerSuiteResponse(runs=runs)
+
+    async def PromoteBaseline(
+        self, request: suite_pb2.PromoteBaselineRequest, context: object
+    ) -> suite_pb2.Promotion:
+        async with self._planning:
+            return await to_thread(self._promotions.promote, request)
+
+    async def ListPromotions(
+        self, request: suite_pb2.ListPromotionsRequest, context: object
+    ) -> suite_pb2.ListPromotionsResponse:
+        return await to_thread(self._promotions.list, request)
+
+    async def GetCaller(
+        self, request: pb.GetCallerRequest, context: grpc.aio.ServicerContext[Any, Any]
+    ) -> pb.Caller:
+        headers: dict[str, Any] = dict(context.invocation_metadata() or ())
+        role = self._tokens.role_of(headers.get("authorization"))
+        return pb.Caller(
+            role=pb.AccessRole.Value(f"ACCESS_ROLE_{role.name}"), token_required=bool(self._tokens)
+        )
 
     async def _catch_up(self) -> None:
         # The change is stored, and the reconciler will finish this if a service is down now.

@@ -119,6 +119,9 @@ class DatasetStore:
         self._opened: dict[str, Dataset] = {}
         self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
+    def mounts(self) -> list[str]:
+        return list(self._mounts)
+
     def check_exists(self, name: str) -> None:
         if name.startswith("datasets/"):
             self.get(id_in(name, "datasets"))

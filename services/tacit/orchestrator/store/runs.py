@@ -141,9 +141,11 @@ class RunStore:
     def made_by(self, request_id: str) -> StoredRun | None:
         return self._first(_runs.c.request_id == request_id) if request_id else None
 
-    def newest(self, model: str, suite: str, before: int | None, limit: int) -> list[StoredRun]:
+    def newest(
+        self, model: str, suite: str, before: int | None, limit: int, state: RunState | None = None
+    ) -> list[StoredRun]:
         """An empty model or suite matches any. `before` is a run's number."""
-        filters = ((_runs.c.model, model), (_runs.c.suite, suite))
+        filters = ((_runs.c.model, model), (_runs.c.suite, suite), (_runs.c.state, state))
         conditions = [column == wanted.replace("\0", "?") for column, wanted in filters if wanted]
         return self._find(*conditions, *([] if before is None else [_runs.c.number < before]), limit=limit)
 
@@ -168,6 +170,10 @@ class RunStore:
         with self._engine.connect() as connection:
             return {(row[0], row[1], row[2]) for row in connection.execute(query.group_by(c.suite, c.model))}
 
+    def suites_and_models(self) -> set[tuple[str, str]]:
+        with self._engine.connect() as connection:
+            return set(connection.execute(sa.select(_runs.c.suite, _runs.c.model).distinct()).tuples())
+
     def prunable(self, cutoff: float) -> list[StoredRun]:
         """A run's chunks are deleted last, so one whose pruning was cut short is found again."""
         return self._find(_runs.c.end_time < cutoff, sa.exists().where(tables.chunks.c.run_id == _runs.c.id))
@@ -182,7 +188,9 @@ class RunStore:
             return set(connection.scalars(sa.select(_runs.c.dataset_id).where(~_runs.c.pruned).distinct()))
 
     def set_pruned(self, attempt: Attempt, pruned: bool) -> bool:
-        return self._update(attempt, states=tuple(RunState), pruned=pruned)
+        """False for a run that was promoted since the caller looked."""
+        promoted = tables.promotions.select().filter_by(run=attempt.run_name, end_time=None).exists()
+        return self._update(attempt, *([~promoted] if pruned else []), states=tuple(RunState), pruned=pruned)
 
     def delete_chunks(self, run_id: str) -> None:
         with self._engine.begin() as connection:

@@ -115,6 +115,18 @@ promotions = sa.Table(
     sa.Column("create_time", sa.Double, nullable=False),
     # Null while it holds, which is so for at most one of each suite and model.
     sa.Column("end_time", sa.Double),
+    # It ended because the suite asks something else now, so the model is still to be gated.
+    sa.Column("lapsed", sa.Boolean, nullable=False),
+)
+
+# The gate that each deployment is waiting for.
+gates = sa.Table(
+    "orchestrator_gates",
+    metadata,
+    sa.Column("deployment", sa.Text, primary_key=True),
+    sa.Column("request_sha256", sa.Text, nullable=False),
+    sa.Column("request_id", sa.Text, nullable=False),
+    sa.Column("poll_time", sa.Double, nullable=False),
 )
 
 replicas = sa.Table(

@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 from croniter import CroniterError
 
@@ -20,8 +21,9 @@ from tacit.orchestrator.planning.plans import check_parts, plan_run
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
-from tacit.orchestrator.store.runs import Plan, RunStore
+from tacit.orchestrator.store.runs import Plan, RunStore, StoredRun
 from tacit.orchestrator.store.suites import FIRST_SUCCESS, StoredSuite, SuiteStore, ticks_after_now
+from tacit.orchestrator.suites.masks import merged
 from tacit.runtime.errors import (
     AlreadyExistsError,
     DiskFullError,
@@ -32,7 +34,7 @@ from tacit.runtime.errors import (
     explain,
 )
 from tacit.runtime.resources import choices, id_in
-from tacit.v1 import run_pb2, suite_pb2
+from tacit.v1 import orchestrator_pb2, run_pb2, suite_pb2
 from tacit.verdicts.comparability import Asking, differences
 
 logger = logging.getLogger(__name__)
@@ -84,7 +86,13 @@ class Suites:
         return self._store.all()
 
     def get(self, name: str) -> suite_pb2.Suite:
-        return self.stored(name).message
+        return self.with_baselines(self.stored(name))
+
+    def with_baselines(self, suite: StoredSuite) -> suite_pb2.Suite:
+        for model in suite.message.models:
+            if baseline := baseline_of(self._runs, suite, model):
+                suite.message.baselines[model] = baseline
+        return suite.message
 
     def stored(self, name: str) -> StoredSuite:
         return self._store.get(id_in(name, "suites"))
@@ -94,13 +102,14 @@ class Suites:
             raise AlreadyExistsError(f"{suite.name} exists; update it (--replace), or choose another name")
         return self._save(suite)
 
-    def update(self, suite: suite_pb2.Suite) -> suite_pb2.Suite:
-        self._check_changeable(suite.name)
-        return self._save(suite)
+    def update(self, suite: suite_pb2.Suite, paths: Sequence[str] = ()) -> suite_pb2.Suite:
+        stored = self._changeable(suite.name)
+        if list(paths) in ([], ["*"]):
+            return self._save(suite)
+        return self._save(merged(stored.message, suite, paths), stored)
 
     def delete(self, name: str) -> None:
-        self._check_changeable(name)
-        self._store.delete([id_in(name, "suites")])
+        self._store.delete([self._changeable(name).id])
 
     def remove_model(self, alias: str) -> None:
         """Unless a suite runs it."""
@@ -108,14 +117,32 @@ class Suites:
             raise FailedPreconditionError(f"the suite {users[0]!r} runs the model {alias!r}; change it first")
         self._models.remove(alias)
 
-    def _save(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
+    def plan(self, suite: suite_pb2.Suite) -> Plan:
+        """What a tick would ask now."""
+        run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
+        return plan_run(run, self._datasets)
+
+    def mismatches(self, suite: suite_pb2.Suite, plan: Plan, baseline: StoredRun, model: str) -> list[str]:
+        """Why the suite's runs of this model could not be compared with the baseline."""
+        scoring = plan.settings.scoring or baseline.settings.scoring
+        if not plan.settings.scoring:
+            # A model that is still loading cannot say how it is scored.
+            with suppress(UnavailableError):
+                info = self._peers.model_info(self._models.get(model).addresses)
+                scoring = scoring_for(plan.settings, info)
+        stored = self._runs.plan(baseline.attempt.run_id)
+        return differences(
+            Asking(replace(plan.settings, scoring=scoring), plan.provenance, len(plan.shots)),
+            Asking(baseline.settings, stored.provenance, len(stored.shots)),
+        )
+
+    def _save(self, wanted: suite_pb2.Suite, edited: StoredSuite | None = None) -> suite_pb2.Suite:
         suite = self._checked(wanted)
         # Too few shots, say, should be heard of now and not at the first tick.
-        run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-        plan = plan_run(run, self._datasets)
+        plan = self.plan(suite)
         if suite.baseline not in ("", FIRST_SUCCESS):
             self._check_comparable(suite, plan)
-        self._store.save(id_in(suite.name, "suites"), suite)
+        self._store.save(id_in(suite.name, "suites"), suite, edited)
         return self.get(suite.name)
 
     def _check_comparable(self, suite: suite_pb2.Suite, plan: Plan) -> None:
@@ -126,25 +153,17 @@ class Suites:
                 f"baseline: {suite.baseline} is a run of {model!r}, which is not one of the suite's models; "
                 "use `first`, or give each model a suite of its own"
             )
-        scoring = plan.settings.scoring or baseline.settings.scoring
-        if not plan.settings.scoring:
-            # A model that is still loading cannot say how it is scored.
-            with suppress(UnavailableError):
-                info = self._peers.model_info(self._models.get(model).addresses)
-                scoring = scoring_for(plan.settings, info)
-        stored = self._runs.plan(baseline.attempt.run_id)
-        if found := differences(
-            Asking(replace(plan.settings, scoring=scoring), plan.provenance, len(plan.shots)),
-            Asking(baseline.settings, stored.provenance, len(stored.shots)),
-        ):
+        if found := self.mismatches(suite, plan, baseline, model):
             raise InvalidArgumentError(
                 f"baseline: the suite's runs could not be compared with {suite.baseline}: "
                 f"{'; '.join(found)}. Give the suite that run's data and settings, or use `first`"
             )
 
-    def _check_changeable(self, name: str) -> None:
-        if self.get(name).from_settings:
+    def _changeable(self, name: str) -> StoredSuite:
+        suite = self.stored(name)
+        if suite.message.from_settings:
             raise FailedPreconditionError(f"{name} comes from the server's settings; change it there")
+        return suite
 
     def _checked(self, wanted: suite_pb2.Suite) -> suite_pb2.Suite:
         suite_id = id_in(wanted.name, "suites")
@@ -199,9 +218,24 @@ def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
     )
 
 
+def current_series(
+    suites: Iterable[StoredSuite], models: Iterable[orchestrator_pb2.Model]
+) -> set[tuple[str, str]]:
+    """Each suite and model that can still have runs."""
+    aliases = {model.alias for model in models}
+    current = {(ADHOC_SUITE, alias) for alias in aliases}
+    for suite in suites:
+        names = [suite.id, *([f"{suite.id}.helpfulness"] if suite.message.helpfulness_dataset else [])]
+        current.update(product(names, aliases.intersection(suite.message.models)))
+    return current
+
+
 def baseline_of(runs: RunStore, suite: StoredSuite, model: str) -> str:
     """In a suite of several models, a named run is its own model's baseline. The others use their first."""
-    named = suite.message.baseline
+    if promoted := suite.promoted.get(model):
+        return promoted
+    # A model whose promotion has lapsed must not go on without a gate.
+    named = suite.message.baseline or (FIRST_SUCCESS if model in suite.promoted else "")
     if named != FIRST_SUCCESS and (
         not named
         or len(suite.message.models) == 1

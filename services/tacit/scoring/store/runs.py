@@ -1,7 +1,7 @@
 """Runs, their reports, and the series that /metrics shows."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,10 @@ from tacit.core.report import Report, RunState
 from tacit.core.settings import ADHOC_SUITE
 from tacit.runtime.database import open_database, upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
-from tacit.scoring.store.tables import reports, runs, series
+from tacit.scoring.store.tables import reports, runs, series, summaries
 from tacit.scoring.stored_run import ScoringRun
+from tacit.scoring.summaries import summary_of
+from tacit.v1 import history_pb2
 from tacit.verdicts.verdict import BaselineCheck
 
 _RUN_BY_NAME = sa.select(runs.c.id, runs.c.record).where(runs.c.name == sa.bindparam("run_name"))
@@ -74,6 +76,26 @@ class RunStore:
         with self.engine.connect() as connection:
             return read_published(connection, run_id)
 
+    def summaries(self, names: Sequence[str]) -> dict[str, history_pb2.RunSummary]:
+        """Of those that have succeeded."""
+        check_text("runs", *names)
+        query = sa.select(runs.c.id, runs.c.name, summaries.c.summary).outerjoin_from(runs, summaries)
+        with self.engine.connect() as connection:
+            wanted = query.where(runs.c.name.in_(names), runs.c.state == RunState.SUCCEEDED.value)
+            rows = connection.execute(wanted).all()
+        return {
+            name: history_pb2.RunSummary.FromString(summary or self._summarise_older(run_id))
+            for run_id, name, summary in rows
+        }
+
+    def _summarise_older(self, run_id: int) -> bytes:
+        """0.1.0 stored reports without summaries."""
+        summary = summary_of(*self.published(run_id)).SerializeToString()
+        with self._writing() as connection:
+            insert = upsert_for(self.engine)(summaries).on_conflict_do_nothing()
+            connection.execute(insert, {"run_id": run_id, "summary": summary})
+        return summary
+
     def retire_series(self, model: str, suite: str) -> None:
         if not (model or suite):
             raise InvalidArgumentError("set model, suite or both")
@@ -102,6 +124,8 @@ def publish(handle: RunHandle, report: Report, check: BaselineCheck | None) -> N
         "baseline_check": check.model_dump_json() if check else None,
     }
     connection.execute(sa.insert(reports), {"run_id": run_id, **stored})
+    summary = summary_of(report, check).SerializeToString()
+    connection.execute(sa.insert(summaries), {"run_id": run_id, "summary": summary})
     labels = {"suite": report.suite, "model": report.model}
     if report.suite != ADHOC_SUITE:
         # A suite asks one data set in one way at a time, so what it exported before a change goes.

@@ -27,6 +27,14 @@ reports = sa.Table(
     sa.Column("baseline_check", sa.Text),
 )
 
+summaries = sa.Table(
+    "scoring_summaries",
+    metadata,
+    sa.Column("run_id", sa.Integer, sa.ForeignKey("scoring_runs.id"), primary_key=True),
+    # A tacit.v1.RunSummary of its report. A list reads these, and not reports hundreds of times their size.
+    sa.Column("summary", sa.LargeBinary, nullable=False),
+)
+
 # The run that /metrics shows for each set of labels.
 series = sa.Table(
     "scoring_series",

@@ -1,4 +1,4 @@
-"""The record of promotions, and which ended runs have still to be announced."""
+"""The record of promotions, the gates of deployments, and which ended runs have still to be announced."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,6 +18,14 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("create_time", sa.Double(), nullable=False),
         sa.Column("end_time", sa.Double()),
+        sa.Column("lapsed", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "orchestrator_gates",
+        sa.Column("deployment", sa.Text(), primary_key=True),
+        sa.Column("request_sha256", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("poll_time", sa.Double(), nullable=False),
     )
     op.add_column("orchestrator_runs", sa.Column("unannounced", sa.Boolean()))
     op.create_index("orchestrator_runs_unannounced", "orchestrator_runs", ["unannounced"])
