@@ -32,7 +32,7 @@ async def test_a_summary_tells_a_verdict_from_none_and_from_not_comparable(store
     assert first.fingerprint == second.fingerprint != other.fingerprint
     assert [each.HasField("verdict") for each in found[:3]] == [False, True, False]
     assert (second.verdict.decision, second.verdict.allowed) == (gate_pb2.DECISION_FAIL, False)
-    assert not (first.not_comparable or second.not_comparable or second.verdict.checks)
+    assert not any([first.not_comparable, second.not_comparable, second.verdict.checks])
     assert "seed differs" in other.not_comparable
     assert running is unknown is None
 
@@ -112,7 +112,7 @@ async def test_answers_are_found_by_what_a_person_would_type(stored):
     ]
     await stored.open(7)
     await stored.record(
-        request(["A", "B \0 \u0416\u0423\u041a", REFUSAL.replace("'", "\u2019")], items=items),
+        request(["A", "Answer: B\n\0 \u0416\u0423\u041a", REFUSAL.replace("'", "\u2019")], items=items),
         request(["C", reply(stop="ERROR", detail="Quota spent")], 32, items=items[1:]),
         request(["A", "A"], items=items[1:], variant="blind"),
     )
