@@ -1,35 +1,39 @@
 # Built from the repository's root with `docker build -f deploy/Dockerfile --target TARGET .`
-#   services        orchestrator, scoring, the client, and inference for remote models; no torch
+#   services        gateway, orchestrator, scoring, the client, and inference for remote models; no torch
 #   inference-cpu   inference with torch for the CPU
 #   inference-cuda  inference with torch for NVIDIA GPUs
 #   triton-server   a Triton server with SmolVLM, for Compose's triton profile
+# Each image has one layer of packages and one of Tacit, so a change of code builds and pulls only the second.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 
 FROM ${PYTHON_IMAGE} AS build
 RUN pip install --no-cache-dir 'uv>=0.8,<1' && python -m venv /opt/tacit
 ENV VIRTUAL_ENV=/opt/tacit UV_CONSTRAINT=/src/constraints.txt UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /src
-COPY constraints.txt ./
 
-FROM build AS build-services
+FROM build AS code
 COPY . .
-RUN uv pip install '.[postgres,s3,traces,triton]'
+RUN python -m venv --clear --without-pip /opt/tacit && uv pip install --no-deps .
 
-# torch comes before the source, so that a change of code does not download it again.
-FROM build AS build-cpu
-RUN uv pip install --torch-backend cpu torch
-COPY . .
-RUN uv pip install '.[local,traces]'
+FROM build AS packages-services
+COPY constraints.txt pyproject.toml ./
+RUN uv pip install -r pyproject.toml --extra bedrock --extra postgres --extra s3 --extra traces --extra triton --extra vertex
+
+FROM build AS packages-cpu
+COPY constraints.txt pyproject.toml ./
+# From the base image's own indexes if they have the CPU build, as behind a mirror, and else from PyTorch's.
+RUN uv pip install "$(grep ^torch== constraints.txt)+cpu" || uv pip install --torch-backend cpu torch
+RUN uv pip install -r pyproject.toml --extra local --extra traces
 
 # PyPI's torch brings its own CUDA libraries; the host supplies only the driver.
-FROM build AS build-cuda
-RUN uv pip install torch
-COPY . .
-RUN uv pip install '.[local,traces]'
+FROM build AS packages-cuda
+COPY constraints.txt pyproject.toml ./
+RUN uv pip install -r pyproject.toml --extra local --extra traces
 
 # NVIDIA's Triton server for Python pins NumPy 1, so it has an environment of its own.
-FROM build-cpu AS build-triton
-RUN python -m venv /opt/triton && /opt/triton/bin/pip install --no-cache-dir -r deploy/triton/requirements.txt
+FROM build AS packages-triton
+COPY deploy/triton/requirements.txt ./
+RUN python -m venv /opt/triton && /opt/triton/bin/pip install --no-cache-dir -r requirements.txt
 
 FROM ${PYTHON_IMAGE} AS runtime
 # A new volume takes its owner from the folder that it is mounted on.
@@ -42,20 +46,24 @@ ENTRYPOINT ["tacit"]
 FROM runtime AS inference-cuda
 # torch compiles some GPU kernels on first use.
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -r /var/lib/apt/lists/*
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-COPY --from=build-cuda /opt/tacit /opt/tacit
+# GKE mounts the driver in /usr/local/nvidia, and leaves it to the image to look there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility PATH=$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64
+COPY --from=packages-cuda /opt/tacit /opt/tacit
+COPY --from=code /opt/tacit /opt/tacit
 USER 10001:10001
 HEALTHCHECK --timeout=20s --start-period=30m CMD ["tacit", "health", "127.0.0.1:50052"]
 CMD ["serve", "inference"]
 
 FROM runtime AS inference-cpu
-COPY --from=build-cpu /opt/tacit /opt/tacit
+COPY --from=packages-cpu /opt/tacit /opt/tacit
+COPY --from=code /opt/tacit /opt/tacit
 USER 10001:10001
 HEALTHCHECK --timeout=20s --start-period=30m CMD ["tacit", "health", "127.0.0.1:50052"]
 CMD ["serve", "inference"]
 
 FROM inference-cpu AS triton-server
-COPY --from=build-triton /opt/triton /opt/triton
+COPY --from=packages-triton /opt/triton /opt/triton
 COPY deploy/triton /etc/triton
 # The model imports torch and transformers from Tacit's environment.
 ENV PYTHONPATH=/opt/tacit/lib/python3.11/site-packages
@@ -65,7 +73,8 @@ ENTRYPOINT ["/opt/triton/bin/python", "/etc/triton/serve.py"]
 CMD ["/etc/triton/models", "--allow-metrics=false"]
 
 FROM runtime AS services
-COPY --from=build-services /opt/tacit /opt/tacit
+COPY --from=packages-services /opt/tacit /opt/tacit
+COPY --from=code /opt/tacit /opt/tacit
 USER 10001:10001
 HEALTHCHECK --timeout=20s --start-period=2m CMD ["tacit", "health", "127.0.0.1:50051"]
 CMD ["serve", "orchestrator"]

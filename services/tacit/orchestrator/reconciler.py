@@ -40,10 +40,12 @@ class Reconciler:
         steps: RunSteps,
         workflows: RunWorkflows,
         schedules: Schedules,
+        announce: Callable[[], None],
     ) -> None:
         self._runs, self._models, self._suites, self._replicas = runs, models, suites, replicas
         self._peers, self._lifecycle, self._executions = peers, lifecycle, executions
         self._steps, self._workflows, self._schedules = steps, workflows, schedules
+        self._announce = announce
         self._stopped = threading.Event()
         self._retired: set[tuple[str, str, float]] = set()
         self._heartbeats: threading.Thread | None = None
@@ -53,6 +55,7 @@ class Reconciler:
         # Heartbeats run on their own thread: after an outage, DBOS's calls can sleep on for a minute.
         self._heartbeats = self._repeat(self._replicas.beat, beat_seconds)
         self._repeat(self._hand_over_work, beat_seconds)
+        self._repeat(self._announce, beat_seconds)
         for check in (self._repair, self._check_models, self._schedules.sync, self._retire_series):
             self._repeat(check, _EVERY_SECONDS)
 

@@ -25,6 +25,8 @@ from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.execution.steps import Step
 from tacit.orchestrator.execution.workflows import WORKFLOW_VERSION, RunWorkflows
 from tacit.orchestrator.metrics import OrchestratorMetrics
+from tacit.orchestrator.notices.deliveries import Deliveries
+from tacit.orchestrator.notices.notices import Notices
 from tacit.orchestrator.planning.pictures import list_images
 from tacit.orchestrator.reconciler import Reconciler
 from tacit.orchestrator.settings import OrchestratorSettings
@@ -75,6 +77,7 @@ class Orchestrator:
         tick_suite = partial(tick, suite_store, run_store, runs)
         retention = Retention(run_store, suite_store, datasets, peers, settings.retention_days)
         self._schedules = Schedules(suite_store, tick_suite, retention, settings.retention_cron, executions)
+        self.deliveries = Deliveries(settings.webhooks, executions, lifecycle)
         self._reconciler = Reconciler(
             run_store,
             models,
@@ -86,6 +89,7 @@ class Orchestrator:
             steps,
             workflows,
             self._schedules,
+            Notices(engine, run_store, suite_store, peers, self.deliveries, settings).announce,
         )
 
         self.metrics = OrchestratorMetrics(run_store, models, suite_store, peers)
@@ -114,6 +118,7 @@ class Orchestrator:
         DBOS.launch()
         self._workflows.register_queues()
         self._schedules.register_queue()
+        self.deliveries.register_queue()
         self._reconciler.start(self._settings.takeover_seconds)
 
     def stop(self) -> None:
@@ -155,6 +160,7 @@ async def open_service(settings: OrchestratorSettings, registry: CollectorRegist
     orchestrator = await asyncio.to_thread(Orchestrator, settings)
     await asyncio.to_thread(orchestrator.start)
     registry.register(orchestrator.metrics)
+    registry.register(orchestrator.deliveries.posts)
     add = partial(orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server, orchestrator.servicer)
     try:
         yield Service("tacit.v1.OrchestratorService", add, on_shutdown=orchestrator.lifecycle.begin_draining)

@@ -1,0 +1,1 @@
+"""Tells a suite's webhooks when a verdict or a served model changes, or a run fails."""
