@@ -4,8 +4,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
-ALL_EXTRAS = $(shell $(BIN)/python -c \
-	"import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'], sep=',')")
+# Not awq, which conflicts with the tested versions, nor torchvision, which must match the build of torch.
+TEST_EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
+	extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; \
+	print(*sorted(extras.keys() - {'awq', 'torchvision'}), sep=',')")
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 API_IMAGE := tests/deploy/api.binpb
 
@@ -51,7 +53,7 @@ constraints: ## Record the package versions in .venv as the tested ones
 	echo '# The tested versions, for make, CI and the images. `make constraints` writes this file.' > constraints.txt
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' >> constraints.txt
 
-install: .venv/.dev ## Create .venv with every extra
+install: .venv/.dev ## Create .venv with the extras that the tests need
 
 tools: ## Install the programs that the external tests need, or say which are missing
 	@PYTHON=$(PYTHON) scripts/install_tools.sh
@@ -80,5 +82,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml .venv/.torch
-	$(PIP_INSTALL) --editable '.[$(ALL_EXTRAS)]'
+	$(PIP_INSTALL) --editable '.[$(TEST_EXTRAS)]'
 	@touch .venv/.run $@
