@@ -10,22 +10,20 @@ from starlette.requests import ClientDisconnect
 from tacit.client.errors import TacitError
 from tacit.core.errors import DataError
 from tacit.gateway.callers import Upstream
+from tacit.gateway.console.pages import failure_page
+from tacit.gateway.console.pages import router as pages
 from tacit.runtime.errors import InvalidArgumentError, ServiceError
-from tacit.runtime.http_errors import Failure, failure_of
+from tacit.runtime.http_errors import failure_of
 
 logger = logging.getLogger(__name__)
 _EXPECTED = (TacitError, ServiceError, DataError, HTTPException, RequestValidationError, ClientDisconnect)
-
-
-def failure_page(request: Request, failure: Failure) -> Response:
-    return failure.response()
 
 
 def create_app(upstream: Upstream) -> FastAPI:
     # Flagger and Argo follow redirects, and FastAPI's own pages load scripts from elsewhere.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.upstream = upstream
-    # The console's router goes here.
+    app.include_router(pages)
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _answer_failure)
     return app

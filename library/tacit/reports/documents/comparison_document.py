@@ -46,6 +46,7 @@ _RUN_COLOURS = 6
 _LARGE_CHANGE = 0.3
 _LONGEST_LABEL = 40
 SIGNED_CHANGES = "A bias is best at 0, so its change is the change in its distance from 0."
+NO_VERDICT = "This page passes or fails nothing; tacit gate does that, against your own margins."
 _STAR = "* marks a change that holds after correcting for many tests."
 
 
@@ -125,7 +126,7 @@ def _summary(baseline: str, contrasts: dict[str, Contrast], changes: dict[str, l
     sentences = [
         f"{name}: {reason}" if len(verdicts) > 1 else reason for name, (_, reason, _) in verdicts.items()
     ]
-    sentences.append("This page passes or fails nothing; tacit gate does that, against your own margins.")
+    sentences.append(NO_VERDICT)
     tones = {tone for _, _, tone in verdicts.values()}
     ranked: tuple[Tone, ...] = ("bad", "caution", "neutral", "good")
     tiles = []

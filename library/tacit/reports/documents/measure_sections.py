@@ -36,7 +36,7 @@ def further_measures_section(found: Sequence[Measurement]) -> Section:
         return Table(title, ("Measure", "Asked", "Category", "Value", "95% interval"), rows, 3, style=style)
 
     names = {each.name for each in found}
-    meanings = [(name, each.meaning) for name, each in _built_in().items() if name in names]
+    meanings = [(name, each.meaning) for name, each in built_in_measures().items() if name in names]
     tables = [
         table("Overall", True, "plain"),
         table("By category", False, "folded"),
@@ -82,13 +82,13 @@ def _language_row(row: LanguageResult, names: Sequence[str]) -> Row:
 
 
 def _totals_at(report: Report, row: Placed) -> Iterator[tuple[Measure, Measurement]]:
-    known = _built_in()
+    known = built_in_measures()
     for found in further_measurements(report):
         is_total = (found.category, found.level, found.shots) == (ALL_CATEGORIES, row.level, row.shots)
         if is_total and found.name in known:
             yield known[found.name], found
 
 
-def _built_in() -> dict[str, Measure]:
+def built_in_measures() -> dict[str, Measure]:
     """A report is shown also where its plug-ins are not installed."""
     return {measure.name: measure for measure in MEASURES.built_in()}

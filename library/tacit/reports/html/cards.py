@@ -1,7 +1,7 @@
 """Items as the page's browser shows them. items.js reads these fields."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -14,6 +14,9 @@ from tacit.reports.phrases import clipped, ending_name, place
 
 _LONGEST_ID = 512
 _BARE_LETTER = re.compile(r"\s*(Answer:\s*)?\(?[A-J]?[.)]?\s*")
+
+Linker = Callable[[Report, Answer], str]
+"""Gives the address of an answer's own page. A report has none."""
 
 
 class ShownOption(BaseModel):
@@ -36,6 +39,7 @@ class ShownAnswer(BaseModel):
     texts: dict[str, str] = Field(default_factory=dict)
     """What the model wrote. Any of it may be toxic."""
     detail: str = ""
+    link: str = ""
 
 
 class Card(BaseModel):
@@ -89,7 +93,7 @@ def card(report: Report, first: Answer, answers: list[ShownAnswer]) -> Card:
     )
 
 
-def shown_answer(report: Report, answer: Answer, first: Answer) -> ShownAnswer:
+def shown_answer(report: Report, answer: Answer, first: Answer, link: Linker | None = None) -> ShownAnswer:
     ending = answer.role or answer.outcome
     name = ending_name(ending, report.measures_helpfulness, open_ended=not answer.options)
     reasoning, reply = split_reasoning(answer.reply)
@@ -115,6 +119,7 @@ def shown_answer(report: Report, answer: Answer, first: Answer) -> ShownAnswer:
         bare_reply=reply.strip() if is_bare and answer.options == first.options else "",
         texts={title: text for title, text in texts.items() if text},
         detail=" ".join(filter(None, (answer.detail, explicit, _order_note(report, answer, first, letters)))),
+        link=link(report, answer) if link else "",
     )
 
 
@@ -136,6 +141,6 @@ def _order_note(report: Report, answer: Answer, first: Answer, letters: dict[str
     return f"Its own letters differ: it saw the options in the order {', '.join(letters.values())}."
 
 
-def run_card(report: Report, answers: Sequence[Answer]) -> Card:
+def run_card(report: Report, answers: Sequence[Answer], link: Linker | None = None) -> Card:
     ordered = sorted(answers, key=lambda answer: (answer.variant, answer.shots))
-    return card(report, ordered[0], [shown_answer(report, answer, ordered[0]) for answer in ordered])
+    return card(report, ordered[0], [shown_answer(report, answer, ordered[0], link) for answer in ordered])

@@ -21,16 +21,21 @@ Thumbnails = Callable[[str, str], str | None]
 """Takes a picture's SHA-256 and its name, and gives a data URL if it has the picture."""
 
 
-def thumbnail(data: bytes) -> str | None:
-    """Always encoded anew, so that nothing but pixels reaches the page. None for an unreadable file."""
-    try:
-        picture = decode_picture(data)
-    except DataError:
-        return None
-    picture.thumbnail((_SIDE, _SIDE))
+def small_webp(data: bytes, side: int = _SIDE) -> bytes:
+    """Always encoded anew, so that nothing but pixels reaches a page. Raises DataError if unreadable."""
+    picture = decode_picture(data)
+    picture.thumbnail((side, side))
     encoded = io.BytesIO()
     picture.save(encoded, "WEBP", quality=70, method=2)
-    return _PREFIX + base64.b64encode(encoded.getvalue()).decode()
+    return encoded.getvalue()
+
+
+def thumbnail(data: bytes) -> str | None:
+    """A data URL, or None for an unreadable file."""
+    try:
+        return _PREFIX + base64.b64encode(small_webp(data)).decode()
+    except DataError:
+        return None
 
 
 def local_thumbnails(pages: Iterable[Path], dataset: Dataset | None = None) -> Thumbnails:

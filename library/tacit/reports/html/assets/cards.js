@@ -51,10 +51,12 @@ const Cards = (() => {
     const texts = Object.entries(answer.texts).map(([title, text]) =>
       make("span", "said", make("b", "", `${title}: `), make("bdi", "", text)),
     );
+    const label = answer.link ? Object.assign(make("a", "", answer.label), { href: answer.link }) : answer.label;
     return make(
       "li",
       "",
-      `${answer.label}: `,
+      label,
+      ": ",
       answer.card_letter && make("b", "", `${answer.card_letter} `),
       tag(answer.ending, answer.name),
       answer.facets.Change && make("b", "", ` ${answer.facets.Change}`),
@@ -71,6 +73,9 @@ const Cards = (() => {
     const hasReferences = card.options.length && !card.options_were_shown;
     const isOwn = (answer) => Object.keys(answer.facets).length > 0;
     const controls = card.answers.filter((answer) => !isOwn(answer)).map(answerLine);
+    const own = card.answers.filter(isOwn).map(answerLine);
+    const folded = make("details", "", make("summary", "", "Controls and repeats"), make("ul", "", ...controls));
+    folded.open = !own.length;
     return make(
       "article",
       card.has_picture ? "" : "text-only",
@@ -83,12 +88,7 @@ const Cards = (() => {
         hasReferences && make("p", "note", "Reference answers, which the model never saw:"),
         make("ol", "", ...card.options.map((option, number) => optionLine(card, option, number))),
       ),
-      make(
-        "div",
-        "answers",
-        make("ul", "", ...card.answers.filter(isOwn).map(answerLine)),
-        controls.length && make("details", "", make("summary", "", "Controls"), make("ul", "", ...controls)),
-      ),
+      make("div", "answers", own.length && make("ul", "", ...own), controls.length && folded),
     );
   }
 

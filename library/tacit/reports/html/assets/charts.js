@@ -149,7 +149,7 @@
       data: { labels: chart.labels, datasets },
       plugins: [markerLines(chart.markers)],
       options: {
-        onClick: (_, [point]) => point && chart.links.length && location.assign(chart.links[point.index]),
+        onClick: (_, [point]) => point && chart.links[point.index] && location.assign(chart.links[point.index]),
         indexAxis: along,
         animation: false,
         maintainAspectRatio: false,

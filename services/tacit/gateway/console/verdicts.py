@@ -1,0 +1,60 @@
+"""A run's stored verdict, and the suites whose baseline it could become."""
+
+from dataclasses import dataclass
+
+from tacit.client import Client
+from tacit.core.settings import ADHOC_SUITE
+from tacit.gateway.console.standing import LONGEST_REASON, ShownRun
+from tacit.measures.statistics.decisions import Decision
+from tacit.reports.documents.document import Table
+from tacit.reports.phrases import clipped, counted
+from tacit.verdicts.verdict import Check, verdict_from_proto
+from tacit.verdicts.wording import CHECK_COLUMNS, check_row
+
+
+@dataclass(frozen=True)
+class ShownVerdict:
+    question: str
+    remarks: list[str]
+    tables: list[Table]
+
+
+def shown_verdict(client: Client, run: ShownRun) -> ShownVerdict:
+    if not run.has_verdict:
+        return ShownVerdict("", [], [])
+    verdict = verdict_from_proto(client.get_verdict(run.name))
+    checks = sorted(verdict.checks, key=lambda check: check.decision is not Decision.FAIL)
+    passed = [check for check in checks if check.decision is Decision.PASS]
+    others = [check for check in checks if check.decision is not Decision.PASS]
+    tables = [
+        Table(f"{counted(len(others), 'check')} did not pass", CHECK_COLUMNS, list(map(_row, others))),
+        Table(
+            f"{counted(len(passed), 'check')} passed", CHECK_COLUMNS, list(map(_row, passed)), style="folded"
+        ),
+    ]
+    remarks = [clipped(text, LONGEST_REASON) for text in verdict.notes]
+    return ShownVerdict("", remarks, [table for table in tables if table.rows])
+
+
+def _row(check: Check) -> list[str]:
+    return [clipped(cell, LONGEST_REASON) for cell in check_row(check)]
+
+
+@dataclass(frozen=True)
+class Promotable:
+    """Suites, by id."""
+
+    open_to: list[str]
+    baseline_of: list[str]
+
+
+def promotable(client: Client, run: ShownRun) -> Promotable:
+    """The orchestrator has the last word: it also checks that the run asks what the suite asks."""
+    found = Promotable([], [])
+    for suite in client.list_suites() if run.can_be_compared else ():
+        name = suite.name.removeprefix("suites/")
+        if run.name in suite.baselines.values():
+            found.baseline_of.append(name)
+        elif run.run.model in suite.models and run.run.suite in (name, ADHOC_SUITE):
+            found.open_to.append(name)
+    return found
