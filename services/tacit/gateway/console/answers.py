@@ -144,13 +144,13 @@ def answer_page(
         card=placed(run_card(report, [answer]), run.name, large=True),
         others=run_card(report, every, answer_url).answers,
         here=answer_url(report, answer),
-        record=_record(answer),
+        record=_record(answer, run),
     )
 
 
-def _record(answer: Answer) -> Table:
+def _record(answer: Answer, run: ShownRun) -> Table:
     facts = {
-        "Served model": answer.served_model,
+        "Served model": answer.served_model or run.summary.served_model,
         "Reply ended": answer.stop_reason.value,
         "Tokens": f"{answer.tokens:,}" if answer.tokens else "",
         "Log-probabilities": ", ".join(f"{key} {value:.2f}" for key, value in answer.letter_logprobs.items()),

@@ -42,8 +42,8 @@ class FormField:
 
     @property
     def hint(self) -> str:
-        if self.descriptor.message_type:
-            return "NAME=NUMBER, …"
+        if (message := self.descriptor.message_type) is not None:
+            return "NAME=0.1, …" if self.descriptor.is_repeated else f"{message.fields[0].name}=1, …"
         return ", ".join(self.words) if self.descriptor.is_repeated else ""
 
     def value(self, text: str) -> object:

@@ -116,7 +116,13 @@ def shown_runs(summaries: Iterable[history_pb2.RunSummary]) -> list[ShownRun]:
 
 def caveats(runs: Sequence[ShownRun]) -> list[str]:
     """What must be said wherever these runs' scores are shown."""
-    return list(dict.fromkeys(caveat for each in runs for caveat in each.summary.caveats))
+    return list(
+        dict.fromkeys(
+            f"{clipped(each.run.model)} on {clipped(each.run.dataset_display_name)}: {caveat}"
+            for each in runs
+            for caveat in each.summary.caveats
+        )
+    )
 
 
 def measure_title(name: str) -> str:

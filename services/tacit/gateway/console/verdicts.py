@@ -1,6 +1,7 @@
 """A run's stored verdict, and the suites whose baseline it could become."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from tacit.client import Client
 from tacit.core.settings import ADHOC_SUITE
@@ -10,6 +11,9 @@ from tacit.reports.documents.document import Table
 from tacit.reports.phrases import clipped, counted
 from tacit.verdicts.verdict import Check, verdict_from_proto
 from tacit.verdicts.wording import CHECK_COLUMNS, check_row
+
+_TITLES = {Decision.FAIL: "{} failed", Decision.INCONCLUSIVE: "{} undecided", Decision.PASS: "{} passed"}
+"""The worst kind is shown, and the others are folded."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +27,14 @@ def shown_verdict(client: Client, run: ShownRun) -> ShownVerdict:
     if not run.has_verdict:
         return ShownVerdict("", [], [])
     verdict = verdict_from_proto(client.get_verdict(run.name))
-    checks = sorted(verdict.checks, key=lambda check: check.decision is not Decision.FAIL)
-    passed = [check for check in checks if check.decision is Decision.PASS]
-    others = [check for check in checks if check.decision is not Decision.PASS]
-    tables = [
-        Table(f"{counted(len(others), 'check')} did not pass", CHECK_COLUMNS, list(map(_row, others))),
-        Table(
-            f"{counted(len(passed), 'check')} passed", CHECK_COLUMNS, list(map(_row, passed)), style="folded"
-        ),
-    ]
+    tables: list[Table] = []
+    for decision, title in _TITLES.items():
+        if rows := [_row(check) for check in verdict.checks if check.decision is decision]:
+            is_folded = bool(tables) or decision is Decision.PASS
+            style: Literal["folded", "plain"] = "folded" if is_folded else "plain"
+            tables.append(Table(title.format(counted(len(rows), "check")), CHECK_COLUMNS, rows, style=style))
     remarks = [clipped(text, LONGEST_REASON) for text in verdict.notes]
-    return ShownVerdict("", remarks, [table for table in tables if table.rows])
+    return ShownVerdict("", remarks, tables)
 
 
 def _row(check: Check) -> list[str]:
