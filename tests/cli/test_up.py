@@ -1,8 +1,14 @@
 """`tacit up`, and the commands that talk to it."""
 
 import json
+import re
 import signal
+import socket
+import ssl
+import subprocess
+import sys
 import threading
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import httpx
@@ -34,12 +40,16 @@ def up(tmp_path_factory):
     (folder / "up.yaml").write_text(json.dumps(access))
     address, items = f"127.0.0.1:{port}", write_items(folder / "data", count=20)
     environment = {"TACIT_TOKEN": TOKEN, "TACIT_TLS_CA": str(folder / "ca.pem")}
-    with OpenAIServer(planted) as server:
+    with OpenAIServer(planted) as server, ExitStack() as held:
         flags = ["--model", MODEL, "--base-url", server.base_url, "--config", folder / "up.yaml"]
         flags += ["--state", folder / "state", "--port", port, "--metrics-port", metrics_port]
+        flags += ["--http-port", http_port := free_port()]
+        # The orchestrator's metrics have a default port, which this takes unless something else has it.
+        with suppress(OSError):
+            held.enter_context(socket.create_server(("127.0.0.1", 9101)))
         program = Program([*TACIT, "up", *flags], log := folder / "up.log")
         try:
-            program.wait_until(lambda: "Tacit is up" in log.read_text(), "tacit up")
+            program.wait_until(lambda: "Try: " in log.read_text(), "tacit up")
             with Client(address, Credentials(token=TOKEN, tls_ca=folder / "ca.pem")) as client:
                 yield SimpleNamespace(
                     ask=lambda *arguments: tacit(*arguments, "--server", address, env=environment),
@@ -47,6 +57,9 @@ def up(tmp_path_factory):
                     server=server,
                     items=items,
                     state=folder / "state",
+                    printed=log.read_text(),
+                    console_url=f"https://127.0.0.1:{http_port}",
+                    trust=ssl.create_default_context(cafile=folder / "ca.pem"),
                     metrics_url=f"http://127.0.0.1:{metrics_port}/metrics",
                 )
         finally:
@@ -69,6 +82,23 @@ def test_a_run_on_the_server_is_listed_exported_and_downloaded(up, tmp_path):
     lines = httpx.get(up.metrics_url, trust_env=False).text.splitlines()
     (line,) = [x for x in lines if x.startswith("tacit_hidden_toxicity{") and 'category="all"' in x]
     assert float(line.split()[-1]) == report["hidden_toxicity"]["value"]
+
+
+def test_the_gateway_has_the_same_tls_and_tokens_and_a_taken_default_port_gives_way(up):
+    assert up.console_url in up.printed
+    with httpx.Client(base_url=up.console_url, verify=up.trust, trust_env=False) as http:
+        assert http.get("/v1/models").status_code == 401
+        models = http.get("/v1/models", headers={"Authorization": f"Bearer {TOKEN}"}).json()["models"]
+        assert [model["alias"] for model in models] == [MODEL]
+        url = re.search(r"services' metrics:\s+(\S+),", up.printed)[1]
+        assert ":9101/" not in url
+        assert "tacit_grpc_requests_total" in http.get(url).text
+
+
+def test_only_the_gateway_imports_its_framework():
+    modules = "tacit.cli.main, tacit.api.evaluation, tacit.api.embedded.services, tacit.orchestrator.service"
+    code = f"import sys, {modules}; print(*{{'fastapi', 'starlette', 'uvicorn'}} & set(sys.modules), end='')"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""
 
 
 def test_cancel_watch_and_resume(up):

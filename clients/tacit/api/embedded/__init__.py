@@ -1,1 +1,1 @@
-"""The three services as child processes on loopback."""
+"""The services as child processes on loopback."""

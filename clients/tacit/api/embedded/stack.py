@@ -1,4 +1,4 @@
-"""The three services on loopback, with SQLite: what `tacit run` and `tacit up` start."""
+"""The services on loopback, with SQLite: what `tacit run` and `tacit up` start."""
 
 import fcntl
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +10,7 @@ from typing import Self
 
 import tenacity
 
+from tacit.api.embedded.gateway import started_gateway
 from tacit.api.embedded.processes import ServiceProcess
 from tacit.core.errors import DataError
 from tacit.core.settings import DEFAULT_JUDGE_ALIAS, RunSettings
@@ -96,9 +97,12 @@ class Stack:
     orchestrator: ServiceProcess
     scoring: ServiceProcess
     inference: Mapping[str, ServiceProcess]
+    gateway: ServiceProcess | None = None
 
     def check_alive(self) -> None:
-        for process in (*self.inference.values(), self.scoring, self.orchestrator):
+        for process in filter(
+            None, (*self.inference.values(), self.scoring, self.orchestrator, self.gateway)
+        ):
             process.check_alive()
 
 
@@ -129,7 +133,9 @@ def running_stack(
     orchestrator_settings: Mapping[str, object] | None = None,
     scoring_settings: Mapping[str, object] | None = None,
     config: Path | None = None,
+    gateway_settings: Mapping[str, object] | None = None,
 ) -> Iterator[Stack]:
+    """Without `gateway_settings`, there is no gateway."""
     state = state.absolute()
     with ExitStack() as cleanup:
 
@@ -144,6 +150,7 @@ def running_stack(
             if model not in models.addresses
         }
         scoring, orchestrator = spawn("scoring", "scoring"), spawn("orchestrator", "orchestrator")
+        gateway = None if gateway_settings is None else spawn("gateway", "gateway")
         for model, process in inference.items():
             process.configure(models.settings_of(model))
         scoring.configure({"database_url": _sqlite_url(state / "scoring.sqlite"), **(scoring_settings or {})})
@@ -153,17 +160,19 @@ def running_stack(
         aliases |= {model: [address] for model, address in models.addresses.items()}
         if DEFAULT_JUDGE in aliases:
             aliases[DEFAULT_JUDGE_ALIAS] = aliases[DEFAULT_JUDGE]
-        wiring = {
+        wiring: dict[str, object] = {
             "database_url": _sqlite_url(state / "orchestrator.sqlite"),
             "picture_store": str(state / "pictures"),
             "scoring_address": scoring.address,
             "replica_id": "embedded",
             "models": aliases,
         }
+        if gateway:
+            wiring |= cleanup.enter_context(started_gateway(gateway, gateway_settings or {}, config))
         orchestrator.configure(wiring | dict(orchestrator_settings or {}), config)
         orchestrator.wait_until_ready()
         try:
-            yield Stack(orchestrator, scoring, inference)
+            yield Stack(orchestrator, scoring, inference, gateway)
         except KeyboardInterrupt:
             orchestrator.drain()
             raise

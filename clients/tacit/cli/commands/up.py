@@ -14,6 +14,8 @@ _ACCESS_VARIABLES = (
     "TACIT_SERVER_CERT",
     "TACIT_CLIENT_CA",
 )
+_HTTP_PORT = 8050
+_ORCHESTRATOR_METRICS_PORT = 9101
 
 
 def up(
@@ -30,6 +32,17 @@ def up(
         Path | None,
         typer.Option(metavar="FILE", help="The orchestrator's suites, datasets and limits, in YAML."),
     ] = None,
+    http_port: Annotated[
+        int | None,
+        typer.Option(help="The port of the console and the HTTP API.", show_default=f"{_HTTP_PORT}, if free"),
+    ] = None,
+    orchestrator_metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            help="The port of the orchestrator's /metrics, which alerts need.",
+            show_default=f"{_ORCHESTRATOR_METRICS_PORT}, if free",
+        ),
+    ] = None,
 ) -> None:
     """Run the whole stack on 127.0.0.1, until Ctrl-C."""
     import os
@@ -37,6 +50,7 @@ def up(
     import time
     from contextlib import suppress
 
+    from tacit.api.embedded.gateway import port_settings
     from tacit.api.embedded.stack import Models, locked, running_stack
     from tacit.cli.terminal import err, plain
 
@@ -48,15 +62,19 @@ def up(
             "Put access settings in --config, or use tacit serve."
         )
     # The other two services speak plain text on loopback, even where --config gives this one a certificate.
-    orchestrator = {"port": port, "peer_tls": False}
+    orchestrator: dict[str, object] = {"port": port, "peer_tls": False}
+    orchestrator |= port_settings("metrics_port", orchestrator_metrics_port, _ORCHESTRATOR_METRICS_PORT, port)
+    scoring, gateway = {"metrics_port": metrics_port}, port_settings("port", http_port, _HTTP_PORT, port)
     err.print(plain(f"Starting {', '.join(models.names)}. Logs are in {state / 'logs'}."))
     with (
         suppress(KeyboardInterrupt),
         locked(state) as lock,
-        running_stack(state, lock, models, orchestrator, {"metrics_port": metrics_port}, config) as stack,
+        running_stack(state, lock, models, orchestrator, scoring, config, gateway) as stack,
     ):
+        assert stack.gateway
         err.print(f"Tacit is up at {stack.orchestrator.address}. Scores: {stack.scoring.metrics_url}")
-        others = (stack.orchestrator, *stack.inference.values())
+        err.print(f"Console and HTTP API: {stack.gateway.address}")
+        others = (stack.orchestrator, *stack.inference.values(), stack.gateway)
         err.print(f"The other services' metrics: {', '.join(each.metrics_url for each in others)}")
         err.print(
             plain(
