@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from tacit.client.errors import TacitError
 from tacit.core.errors import DataError
+from tacit.gateway.api.router import api_router
 from tacit.gateway.callers import Upstream
 from tacit.gateway.console.pages import failure_page
 from tacit.gateway.console.pages import router as pages
@@ -20,9 +21,10 @@ _EXPECTED = (TacitError, ServiceError, DataError, HTTPException, RequestValidati
 
 
 def create_app(upstream: Upstream) -> FastAPI:
-    # Flagger and Argo follow redirects, and FastAPI's own pages load scripts from elsewhere.
+    # FastAPI's own pages load scripts from elsewhere, and behind a proxy its redirects lose https.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.upstream = upstream
+    app.include_router(api_router())
     app.include_router(pages)
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _answer_failure)
@@ -30,7 +32,10 @@ def create_app(upstream: Upstream) -> FastAPI:
 
 
 def _answer_failure(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
+    is_api = request.scope["path"].startswith("/v1/")
+    if is_api and isinstance(error, HTTPException) and error.status_code in (404, 405):
+        error.detail = "no route has this method and path; see /openapi.json"
+    elif isinstance(error, RequestValidationError):
         wrong = error.errors()[0]
         error = InvalidArgumentError(f"{wrong['loc'][-1]}: {wrong['msg']}")
     elif isinstance(error, ClientDisconnect):
@@ -42,7 +47,7 @@ def _answer_failure(request: Request, error: Exception) -> Response:
         # The orchestrator's log has only the gateway's address.
         peer = request.client.host if request.client else ""
         logger.warning("%s", failure.message, extra={"code": failure.code.name, "peer": peer})
-    response = failure.response() if request.url.path.startswith("/v1/") else failure_page(request, failure)
+    response = failure.response() if is_api else failure_page(request, failure)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response

@@ -11,8 +11,10 @@ from tacit.client import Client, Credentials
 from tacit.client.channels import CallInterceptor, is_loopback
 from tacit.client.credentials import is_token
 from tacit.gateway.settings import GatewaySettings
-from tacit.runtime.errors import UnauthenticatedError
+from tacit.runtime.access import Role
+from tacit.runtime.errors import PermissionDeniedError, UnauthenticatedError
 from tacit.runtime.interceptors import UNVOUCHED_HEADER
+from tacit.v1.orchestrator_pb2 import AccessRole
 
 COOKIE = "tacit_token"
 _CALL_SECONDS = 600
@@ -48,6 +50,14 @@ class Caller:
     def client(self) -> Client:
         """Its calls block, and fail at once if the orchestrator is away. Never close it."""
         return _SharedClient(self.address, self.channel)
+
+    def require(self, needed: Role) -> None:
+        """Asks the orchestrator, which alone knows the tokens."""
+        role = Role[AccessRole.Name(self.client.get_caller().role).removeprefix("ACCESS_ROLE_")]
+        if role < needed:
+            raise PermissionDeniedError(
+                f"this route needs the role {needed.name.lower()}, and the token has {role.name.lower()}"
+            )
 
 
 class _SharedClient(Client):

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from prometheus_client import CollectorRegistry
 
+from tacit.orchestrator.api.gates import Gates
 from tacit.orchestrator.api.history import History
 from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.servicer import OrchestratorServicer
@@ -31,6 +32,7 @@ from tacit.orchestrator.planning.pictures import list_images
 from tacit.orchestrator.reconciler import Reconciler
 from tacit.orchestrator.settings import OrchestratorSettings
 from tacit.orchestrator.store.datasets import DatasetStore
+from tacit.orchestrator.store.gates import GateStore
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.pictures import PictureStore
 from tacit.orchestrator.store.replicas import Replicas
@@ -93,9 +95,10 @@ class Orchestrator:
         )
 
         self.metrics = OrchestratorMetrics(run_store, models, suite_store, peers)
+        results = Results(run_store, datasets, peers)
         self.servicer = OrchestratorServicer(
             runs,
-            Results(run_store, datasets, peers),
+            results,
             Watches(run_store, lifecycle),
             self._suites,
             tick_suite,
@@ -109,6 +112,7 @@ class Orchestrator:
             Promotions(self._suites, suite_store, run_store),
             datasets.mounts(),
             Tokens(settings),
+            Gates(GateStore(engine), run_store, runs, results),
         )
 
     def start(self) -> None:

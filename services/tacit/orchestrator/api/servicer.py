@@ -11,6 +11,7 @@ from typing import IO, Any
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
+from tacit.orchestrator.api.gates import Gates
 from tacit.orchestrator.api.history import History
 from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.upload import Upload
@@ -55,12 +56,13 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         promotions: Promotions,
         mounts: Sequence[str],
         tokens: Tokens,
+        gates: Gates,
     ) -> None:
         self._runs, self._results, self._watches = runs, results, watches
         self._suites, self._tick, self._models, self._peers = suites, tick, models, peers
         self._pictures, self._new_upload, self._reconcile = pictures, new_upload, catch_up
         self._list_images, self._history, self._promotions = list_images, history, promotions
-        self._mounts, self._tokens = mounts, tokens
+        self._mounts, self._tokens, self._gates = mounts, tokens, gates
         # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
         self._planning = asyncio.Semaphore(2)
 
@@ -126,6 +128,14 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def GateRun(self, request: gate_pb2.GateRunRequest, context: object) -> gate_pb2.Verdict:
         return await to_thread(self._results.gate, request)
+
+    async def CreateGate(self, request: pb.CreateGateRequest, context: object) -> pb.Gate:
+        async with self._planning:
+            return await to_thread(self._gates.gate, request)
+
+    async def ResetGate(self, request: pb.ResetGateRequest, context: object) -> Empty:
+        await to_thread(self._gates.reset, request.deployment)
+        return Empty()
 
     async def GetPicture(self, request: pb.GetPictureRequest, context: object) -> pb.Picture:
         return pb.Picture(data=await to_thread(self._results.picture, request.run, request.sha256))

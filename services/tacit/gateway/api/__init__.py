@@ -1,0 +1,1 @@
+"""The HTTP API. Its bodies and its OpenAPI document come from the protos."""
