@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
+import grpc
 from google.protobuf.field_mask_pb2 import FieldMask
 from tenacity import Retrying
 
@@ -32,6 +33,7 @@ class Client:
     """Talks to an orchestrator. Credentials default to the TACIT_TOKEN and TACIT_TLS* variables.
 
     Once a server has answered, calls that are safe to repeat wait `reconnect_seconds` for it to come back.
+    A `channel` is used as it is, in place of one opened with the credentials.
     """
 
     def __init__(
@@ -39,12 +41,13 @@ class Client:
         address: str = DEFAULT_ADDRESS,
         credentials: Credentials | None = None,
         reconnect_seconds: float = 60,
+        channel: grpc.Channel | None = None,
     ) -> None:
         self.address = address
         self.credentials = credentials or Credentials.from_environment()
         self._reconnect_seconds = reconnect_seconds
         self._has_answered = False
-        self._channel = open_channel(address, self.credentials)
+        self._channel = channel or open_channel(address, self.credentials)
         self._stub = orchestrator_pb2_grpc.OrchestratorServiceStub(self._channel)
 
     def __enter__(self) -> Self:

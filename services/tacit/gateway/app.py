@@ -26,6 +26,7 @@ def create_app(upstream: Upstream) -> FastAPI:
     app.state.upstream = upstream
     app.include_router(api_router())
     app.include_router(pages)
+    # What only the last one catches is a bug, which is raised again, so that uvicorn logs it.
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _answer_failure)
     return app
@@ -37,13 +38,11 @@ def _answer_failure(request: Request, error: Exception) -> Response:
         error.detail = "no route has this method and path; see /openapi.json"
     elif isinstance(error, RequestValidationError):
         wrong = error.errors()[0]
-        error = InvalidArgumentError(f"{wrong['loc'][-1]}: {wrong['msg']}")
+        error = InvalidArgumentError(f"{wrong['loc'][:2][-1]}: {wrong['msg']}")
     elif isinstance(error, ClientDisconnect):
         error = InvalidArgumentError("the request broke off; send it again")
     failure = failure_of(error)
-    if not isinstance(error, _EXPECTED):
-        logger.error("a request failed", exc_info=error)
-    elif failure.status in (401, 403):
+    if failure.status in (401, 403):
         # The orchestrator's log has only the gateway's address.
         peer = request.client.host if request.client else ""
         logger.warning("%s", failure.message, extra={"code": failure.code.name, "peer": peer})

@@ -49,7 +49,7 @@ class Caller:
     @property
     def client(self) -> Client:
         """Its calls block, and fail at once if the orchestrator is away. Never close it."""
-        return _SharedClient(self.address, self.channel)
+        return Client(self.address, Credentials(), reconnect_seconds=0, channel=self.channel)
 
     def require(self, needed: Role) -> None:
         """Asks the orchestrator, which alone knows the tokens."""
@@ -58,14 +58,6 @@ class Caller:
             raise PermissionDeniedError(
                 f"this route needs the role {needed.name.lower()}, and the token has {role.name.lower()}"
             )
-
-
-class _SharedClient(Client):
-    def __init__(self, address: str, channel: grpc.Channel) -> None:
-        from tacit.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-
-        self.address, self.credentials, self._reconnect_seconds = address, Credentials(), 0
-        self._has_answered, self._channel, self._stub = False, channel, OrchestratorServiceStub(channel)
 
 
 class _OnBehalf(CallInterceptor):

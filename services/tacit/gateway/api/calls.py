@@ -105,9 +105,9 @@ async def _upload(route: Route, request: Request, caller: Caller) -> Response:
                 read_json(line[1], message, f"line {line[0]}")
                 yield message
         except Exception as error:
-            # gRPC hides it, but cancels the call, so that half an upload is never stored.
             faults.append(error)
-            raise
+            # gRPC logs this and cancels the call, so nothing is stored. The fault may quote an item.
+            raise InvalidArgumentError("an upload was malformed, or broke off") from None
 
     try:
         return await run_in_threadpool(_call, caller, route, messages())
