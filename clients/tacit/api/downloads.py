@@ -29,12 +29,12 @@ def download_results(client: Client, name: str, folder: Path, listener: Listener
         # Retention prunes answers, and keeps the report.
         warn(f"there is no {ANSWERS_FILE}: {error}")
         sample = sample_items([])
-    write_report(folder, report, _ServerThumbnails(client, name, warn), sample)
+    write_report(folder, report, ServerThumbnails(client, name, warn), sample)
     return report
 
 
 @dataclass
-class _ServerThumbnails:
+class ServerThumbnails:
     """A page without pictures is better than none, so a fault only ends the asking."""
 
     client: Client

@@ -1,5 +1,6 @@
 """`tacit compare`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,9 @@ from tacit.cli.commands.report import PictureData, writing
 
 
 def compare(
-    baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="The --out folder of the first run.")],
+    baseline: Annotated[
+        Path, typer.Argument(metavar="BASELINE", help="The --out folder of the first run, or runs/ID.")
+    ],
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The runs to compare with it.")],
     categories: Annotated[
         bool, typer.Option("--categories", help="Show every category, and not only those that changed.")
@@ -21,29 +24,30 @@ def compare(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")] = None,
     data: PictureData = None,
     columns: options.Columns = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", envvar="TACIT_SERVER", help="Where each runs/ID is.")
+    ] = None,
 ) -> None:
     """Compare runs with the first one, item by item."""
+    from tacit.api.comparing import PlacedRun, compare_placed, page_of_comparison
     from tacit.api.out_folder import check_destination
-    from tacit.api.results import thumbnails_of
-    from tacit.cli.terminal import err, out, plain
+    from tacit.cli.terminal import err, out, plain, warn
     from tacit.cli.views.verdicts import print_contrast
-    from tacit.reports.html.comparison_page import comparison_page
-    from tacit.reports.run_folder import read_answers, read_run
-    from tacit.verdicts.compare import compare as compare_runs
     from tacit.verdicts.compare import compared_measures
 
     if html:
         check_destination(html)
-    everything = [baseline, *folders]
-    runs = [read_run(folder) for folder in everything]
-    comparison = compare_runs(runs[0], runs[1:])
-    reports = [run.report for run in runs]
-    # First, since a reader such as `head` may close the pipe.
-    if html:
-        answers = [read_answers(folder) for folder in everything]
-        thumbnails = thumbnails_of(everything, data, options.parse_columns(columns))
-        with writing(html) as file:
-            file.write(comparison_page(comparison, reports, answers, thumbnails))
+    with options.connect(server) if server else nullcontext() as client:
+        runs = [PlacedRun(place, client) for place in (baseline, *folders)]
+        comparison = compare_placed(runs[0], runs[1:])
+        measures = compared_measures(runs[0].report)
+        # First, since a reader such as `head` may close the pipe.
+        if html:
+            page = page_of_comparison(
+                comparison, runs, data, options.parse_columns(columns), lambda text: warn([text])
+            )
+            with writing(html) as file:
+                file.write(page)
     first = comparison.baseline
     for contrast in comparison.contrasts:
         run = contrast.run
@@ -58,6 +62,6 @@ def compare(
             flag = f"Warning: {run.label} is not comparable: {reasons}. Changes may not come from the model."
             console.print(plain(flag, "bold red"), soft_wrap=True)
         if not as_json:
-            print_contrast(contrast, compared_measures(reports[0]), categories)
+            print_contrast(contrast, measures, categories)
     if as_json:
         typer.echo(comparison.model_dump_json(indent=2))

@@ -28,7 +28,18 @@ def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> Non
         print_json(suites)
         return
     print_table(
-        ("Suite", "Models", "Data set", "Cron", "Next (UTC)", "Baseline", ">Started", ">Skipped", ">Failed"),
+        (
+            "Suite",
+            "Models",
+            "Data set",
+            "Cron",
+            "Next (UTC)",
+            "Baseline",
+            "Now",
+            ">Started",
+            ">Skipped",
+            ">Failed",
+        ),
         [
             (
                 suite.name.removeprefix("suites/"),
@@ -37,6 +48,7 @@ def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> Non
                 suite.cron,
                 utc(suite.next_tick_time),
                 suite.baseline,
+                ", ".join(suite.baselines.get(model, "none") for model in suite.models if suite.baselines),
                 *map(str, (suite.ticks_started, suite.ticks_skipped, suite.ticks_failed)),
             )
             for suite in suites
@@ -86,6 +98,57 @@ def add(
             owner = client.get_run(suite.baseline).model
             err.print(plain(f"{suite.baseline} is the baseline of {owner}. The others have their first run."))
     err.print(f"{suite.name} runs next at {utc(suite.next_tick_time)} UTC.")
+
+
+@app.command()
+def promote(
+    name: Name,
+    model: Annotated[str, typer.Option(metavar="M", help="One of the suite's models.")],
+    run: Annotated[
+        str, typer.Argument(metavar="[RUN]", help="runs/ID. Default: its latest succeeded run.")
+    ] = "",
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Make a run the baseline of its model in a suite."""
+    from tacit.cli.terminal import print_lines
+
+    with connect(server) as client:
+        done = client.promote_baseline(name, model, run and f"runs/{run.removeprefix('runs/')}", reason)
+    before = f" It was {done.previous}." if done.previous not in ("", done.run) else ""
+    print_lines([f"The baseline of {model} in {name} is {done.run}.{before}"])
+
+
+@app.command()
+def promotions(
+    name: Name,
+    model: Annotated[str, typer.Option(metavar="M", help="Only this model's.")] = "",
+    as_json: AsJson = False,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """List a suite's promotions, newest first."""
+    from tacit.cli.terminal import print_table
+    from tacit.cli.views.listings import print_json, utc
+
+    with connect(server) as client:
+        found = list(client.list_promotions(name, model=model))
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ("Promoted (UTC)", "Model", "Run", "Baseline before", "Until (UTC)", "Reason"),
+        [
+            (
+                utc(each.create_time),
+                each.model,
+                each.run,
+                each.previous,
+                utc(each.end_time) if each.HasField("end_time") else "now",
+                each.reason,
+            )
+            for each in found
+        ],
+    )
 
 
 @app.command()
