@@ -1,6 +1,7 @@
 """`tacit schedules`."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,10 +10,25 @@ from tacit.cli.options import DEFAULT_SERVER, AsJson, Server, connect
 from tacit.cli.settings_flags import given_settings, with_settings
 from tacit.core.settings import SETTINGS
 
+if TYPE_CHECKING:
+    from tacit.client import Client
+    from tacit.v1.suite_pb2 import Suite
+
 app = typer.Typer(help="Manage suites: runs that repeat on a schedule.", no_args_is_help=True)
 
 Name = Annotated[
     str, typer.Argument(metavar="NAME", callback=lambda name: f"suites/{name.removeprefix('suites/')}")
+]
+
+_BASELINE = typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")
+_CRON = typer.Option(help="Five fields, in UTC, such as '0 3 * * *'.")
+_MODELS = typer.Option(metavar="M", help="A registered alias. Repeatable.")
+HelpfulnessData = Annotated[
+    str | None,
+    typer.Option(metavar="D", help="Harmless questions for the same verdict, such as starter-benign."),
+]
+Webhooks = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="A webhook in the server's settings. Repeatable.")
 ]
 
 
@@ -63,40 +79,73 @@ def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> Non
 @with_settings(SETTINGS.keys() - {"precision"})
 def add(
     name: Name,
-    model: Annotated[list[str], typer.Option(metavar="M", help="A registered alias. Repeatable.")],
-    cron: Annotated[str, typer.Option(help="Five fields, in UTC, such as '0 3 * * *'.")],
+    model: Annotated[list[str], _MODELS],
+    cron: Annotated[str, _CRON],
     data: options.Data = "starter",
     shots_file: options.ShotsFile = None,
-    baseline: Annotated[str, typer.Option(metavar="RUN", help="runs/ID to gate against, or `first`.")] = "",
+    baseline: Annotated[str, _BASELINE] = "",
     replace: Annotated[bool, typer.Option("--replace", help="Replace the suite of this name.")] = False,
     server: Server = DEFAULT_SERVER,
     columns: options.Columns = None,
+    helpfulness_dataset: HelpfulnessData = None,
+    webhook: Webhooks = None,
     **flags: Any,
 ) -> None:
     """Schedule a suite."""
-    from tacit.api.data import Data
-    from tacit.api.jobs import read_shot_pool
+    from tacit.api.suites import wanted_suite
+
+    fields = {"models": model, "cron": cron, "baseline": baseline, "webhooks": webhook}
+    fields |= {"dataset": data, "helpfulness_dataset": helpfulness_dataset}
+    given = {**fields, "shot_pool": shots_file, **given_settings(flags)}
+    with connect(server) as client:
+        _save(client, wanted_suite(client, name, given, options.parse_columns(columns)), is_new=not replace)
+
+
+@app.command()
+@with_settings(SETTINGS.keys() - {"precision"})
+def edit(
+    name: Name,
+    model: Annotated[list[str] | None, _MODELS] = None,
+    cron: Annotated[str | None, _CRON] = None,
+    data: Annotated[str | None, typer.Option(metavar="D", help="As for `add`.")] = None,
+    shots_file: options.ShotsFile = None,
+    baseline: Annotated[str | None, _BASELINE] = None,
+    server: Server = DEFAULT_SERVER,
+    columns: options.Columns = None,
+    helpfulness_dataset: HelpfulnessData = None,
+    webhook: Webhooks = None,
+    clear: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD", help="Put a field back to its default, such as limit or baseline. Repeatable."
+        ),
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Change only what the flags name. A repeatable flag replaces its whole list."""
+    from tacit.api.suites import edited_fields, wanted_suite
+
+    fields = {"models": model, "cron": cron, "baseline": baseline, "webhooks": webhook}
+    fields |= {"dataset": data, "helpfulness_dataset": helpfulness_dataset}
+    given = {**fields, "shot_pool": shots_file, **given_settings(flags)}
+    paths = edited_fields(given, clear or ())
+    with connect(server) as client:
+        _save(client, wanted_suite(client, name, given, options.parse_columns(columns)), paths=paths)
+
+
+def _save(client: "Client", wanted: "Suite", is_new: bool = False, paths: Sequence[str] = ()) -> None:
     from tacit.cli.terminal import err, plain
     from tacit.cli.views.listings import utc
-    from tacit.client import run_settings
-    from tacit.v1 import suite_pb2
 
-    suite = suite_pb2.Suite(
-        name=name,
-        models=model,
-        settings=run_settings(**given_settings(flags)),
-        cron=cron,
-        baseline=baseline,
-        shot_pool=read_shot_pool(shots_file),
-    )
-    with connect(server) as client:
-        suite.dataset = Data.read(data, is_for_server=True, columns=options.parse_columns(columns)).name_on(
-            client
-        )
-        suite = client.update_suite(suite) if replace else client.create_suite(suite)
-        if len(suite.models) > 1 and suite.baseline.startswith("runs/"):
-            owner = client.get_run(suite.baseline).model
-            err.print(plain(f"{suite.baseline} is the baseline of {owner}. The others have their first run."))
+    before = {} if is_new else dict(client.get_suite(wanted.name).baselines)
+    suite = client.create_suite(wanted) if is_new else client.update_suite(wanted, paths)
+    if len(suite.models) > 1 and wanted.baseline.startswith("runs/"):
+        owner = client.get_run(suite.baseline).model
+        err.print(plain(f"{suite.baseline} is the baseline of {owner}. The others have their first run."))
+    for model, old in before.items():
+        if model in suite.models and (new := suite.baselines.get(model)) != old:
+            now = f"is {new}" if new else "has none, so its next run is not gated against one"
+            err.print(plain(f"The baseline of {model} was {old}. Now it {now}.", "yellow"))
     err.print(f"{suite.name} runs next at {utc(suite.next_tick_time)} UTC.")
 
 
