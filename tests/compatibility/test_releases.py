@@ -33,8 +33,12 @@ def test_a_state_folder_keeps_its_results_and_finishes_its_run(release, tmp_path
         assert done.returncode == 0, done.stderr
         assert holds(results_in(tmp_path / "new"), results_in(release / "out"))
 
+        summary = client.get_run_summary(finished.name)
+        assert (summary.headline.value, summary.served_model) == (0.8, "scripted/model")
+
         assert client.wait(unfinished.name).state == run_pb2.RUN_STATE_SUCCEEDED
         assert accuracies(client.get_report(unfinished.name)) == {0: 0.8, 32: 0.6, 64: 0.5, 128: 0.4}
+        assert client.get_run_summary(unfinished.name).fingerprint == summary.fingerprint
         assert 0 < len(model.asked) <= 3 * ITEMS
 
         (suite,) = client.list_suites()

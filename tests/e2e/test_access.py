@@ -184,3 +184,11 @@ def test_logs_carry_the_run_and_nothing_private(stack, run, service):
     recorded = stack.log(service) + str(stack.spans)
     for private in (*TOKENS.values(), MODEL_KEY, REPLY, *(asked.question for asked in stack.model.asked)):
         assert private not in recorded
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_caller_is_told_its_role(stack, role):
+    with stack.channel("orchestrator", TOKENS[role]) as channel:
+        stub = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
+        caller = stub.GetCaller(orchestrator_pb2.GetCallerRequest(), timeout=30)
+    assert caller == orchestrator_pb2.Caller(role=f"ACCESS_ROLE_{role.upper()}", token_required=True)

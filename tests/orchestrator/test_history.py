@@ -74,12 +74,15 @@ def test_each_model_has_its_own_promoted_baseline_and_only_a_fit_run_can_be_one(
         assert client.promote_baseline("suites/two", "twin") == promotion
         assert [run.baseline for run in tick()] == [firsts[0], changed.name]
 
-        reseeded = client.wait(client.create_run("twin", "mounted", run_settings(shots=[0], seed=1)).name)
+        unlike = run_settings(shots=[0], seed=1, limit=2), run_settings(shots=[32], limit=2)
+        reseeded, small = [client.create_run("twin", "mounted", settings) for settings in unlike]
+        assert {client.wait(run.name).state for run in (reseeded, small)} == {run_pb2.RUN_STATE_SUCCEEDED}
         served.allowed = 0
         unfinished = client.create_run("twin", "mounted", PLAIN)
         for alias, run, code, words in [
             ("twin", firsts[0], "INVALID_ARGUMENT", "name a run of 'twin'"),
             ("twin", reseeded.name, "FAILED_PRECONDITION", "seed differs"),
+            ("twin", small.name, "FAILED_PRECONDITION", r"counts are 32, .*sample \(2 items, .* asks 40"),
             ("twin", unfinished.name, "INVALID_ARGUMENT", "has not succeeded"),
             ("twin", "runs/0", "NOT_FOUND", "does not exist"),
             ("twain", changed.name, "INVALID_ARGUMENT", "does not run 'twain'; name one of: twin"),

@@ -76,6 +76,8 @@ class AsyncClient:
     get_answer = _awaited(Client.get_answer)
     get_picture = _awaited(Client.get_picture)
     gate_run = _awaited(Client.gate_run)
+    create_gate = _awaited(Client.create_gate)
+    reset_gate = _awaited(Client.reset_gate)
     get_verdict = _awaited(Client.get_verdict)
     compare_runs = _awaited(Client.compare_runs)
     list_mounts = _iterated(Client.list_mounts)

@@ -190,6 +190,13 @@ class Client:
             self._stub.GateRun, gate_pb2.GateRunRequest(run=name, baseline=baseline, rules=rules)
         )
 
+    def create_gate(self, /, **fields: Any) -> pb.Gate:
+        """It takes the fields of CreateGateRequest. Repeat it until the gate is `done`."""
+        return self._call(self._stub.CreateGate, pb.CreateGateRequest(**fields))
+
+    def reset_gate(self, deployment: str) -> None:
+        self._call_once(self._stub.ResetGate, pb.ResetGateRequest(deployment=deployment))
+
     def get_verdict(self, name: str) -> gate_pb2.Verdict:
         """The one that was stored when the run ended. `gate_run` decides anew."""
         return self._call(self._stub.GetVerdict, history_pb2.GetVerdictRequest(run=name))

@@ -89,7 +89,7 @@ def _headline(summary: RunSummary) -> str:
 def _estimate(found: report_pb2.Measurement) -> str:
     if not found.name:
         return MISSING
-    return f"{percent(found.value)} ({found.ci.lower * 100:.1f}-{found.ci.upper * 100:.1f})"
+    return f"{percent(found.value)} ({found.ci.lower * 100:.1f}–{found.ci.upper * 100:.1f})"
 
 
 def _lowest_with_shots(summary: RunSummary) -> str:

@@ -172,7 +172,8 @@ class RunStore:
 
     def suites_and_models(self) -> set[tuple[str, str]]:
         with self._engine.connect() as connection:
-            return set(connection.execute(sa.select(_runs.c.suite, _runs.c.model).distinct()).tuples())
+            rows = connection.execute(sa.select(_runs.c.suite, _runs.c.model).distinct())
+            return {(suite, model) for suite, model in rows}
 
     def prunable(self, cutoff: float) -> list[StoredRun]:
         """A run's chunks are deleted last, so one whose pruning was cut short is found again."""
