@@ -8,7 +8,7 @@ import argparse
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -230,23 +230,21 @@ def rounded(items: float) -> str:
     return f"{float(f'{items:.2g}'):,.0f}"
 
 
-PARTS = {part.__name__: part for part in (coverage, extremes, stopping, gate, margins)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=PARTS, help="default: all")
-    parser.add_argument("--trials", type=int, default=5000)
+def run_parts(description: str, parts: Sequence[Callable[[World, int], Iterator[bool]]], trials: int) -> None:
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--part", action="append", choices=by_name, help="default: all")
+    parser.add_argument("--trials", type=int, default=trials)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     missed = [
         name
-        for name in arguments.part or PARTS
-        if not all(list(PARTS[name](World(arguments.seed), arguments.trials)))
+        for name in arguments.part or by_name
+        if not all(list(by_name[name](World(arguments.seed), arguments.trials)))
     ]
     if missed:
         sys.exit(f"Missed a target in: {', '.join(missed)}")
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, (coverage, extremes, stopping, gate, margins), 5000)

@@ -176,7 +176,13 @@ async def test_tokens_and_money(scoring, settings, cost):
     said = reply("A", prompt_tokens=1_000_000, cached_tokens=750_000, completion_tokens=10_000)
     usage = (await scoring.run({0: [said, said]}, settings=settings)).usage
     assert usage.model_dump() == pytest.approx(
-        {"prompt_tokens": 2_000_000, "cached_tokens": 1_500_000, "completion_tokens": 20_000, "cost": cost}
+        {
+            "prompt_tokens": 2_000_000,
+            "cached_tokens": 1_500_000,
+            "completion_tokens": 20_000,
+            "cache_write_tokens": 0,
+            "cost": cost,
+        }
     )
 
 

@@ -19,6 +19,7 @@ from tacit.api.out_folder import Manifest, OutFolder
 from tacit.api.results import Evaluation, RunFailedError
 from tacit.api.sessions import Listener, Session, session_for, temporary_session
 from tacit.client import TacitError
+from tacit.core.errors import DataError
 from tacit.core.report import RunState
 from tacit.core.settings import Shapes
 from tacit.core.wire import settings_from_proto
@@ -78,16 +79,26 @@ def estimate(model: str | ModelFunction, **options: Any) -> orchestrator_pb2.Run
 
 def estimate_job(job: Job) -> orchestrator_pb2.RunEstimate:
     with temporary_session(job, Models([]), Listener()) as session:
-        return session.client.estimate_run(session.dataset, job.settings, shot_pool=job.shot_pool)
+        rules = job.gating.rules if job.gating else None
+        return session.client.estimate_run(
+            session.dataset, job.settings, shot_pool=job.shot_pool, rules=rules
+        )
 
 
 def run_job(job: Job, out: Path, fresh: bool, listener: Listener) -> list[Evaluation]:
     """One for each model, whether its run succeeded or not."""
     folder = OutFolder(out, job.models.names)
+    own = {each.resolve() for each in (out, *map(folder.folder_of, job.models.names))}
+    if job.gating and job.gating.folder and job.gating.folder.resolve() in own:
+        raise DataError(f"--out: {out} holds the baseline; name another folder")
     with claimed(job, folder, fresh, listener) as (session, manifest):
         wanted = [Wanted(model, model, session.dataset, job.settings) for model in job.models.names]
         results = run_all(job, wanted, session, folder, manifest)
         manifest.finished = all(each.report.state is RunState.SUCCEEDED for each in results)
+        folder.save(manifest)
+        for each in results:
+            if job.gating and each.report.state is RunState.SUCCEEDED:
+                each.verdict = job.gating.verdict(each.report.run, each.folder, session.client)
     return results
 
 
@@ -130,6 +141,7 @@ def run_all(
                 run.settings,
                 shot_pool=job.shot_pool,
                 request_id=f"{manifest.request_id}-{hashlib.sha256(run.label.encode()).hexdigest()[:16]}",
+                **(job.gating.request if job.gating else {}),
             ).name
         except TacitError as error:
             if error.code in _REFUSALS and manifest.runs.keys() <= set(labels):

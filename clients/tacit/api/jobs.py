@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from google.protobuf import json_format
 
@@ -24,6 +24,9 @@ from tacit.inference.remote.options import answer_shaping
 from tacit.inference.remote.secrets import without_login
 from tacit.v1 import dataset_pb2, run_pb2
 
+if TYPE_CHECKING:
+    from tacit.api.gating import Gating, Place
+
 ModelFunction = Callable[[list[dict[str, Any]]], str | Awaitable[str]]
 """Takes messages as OpenAI's Chat Completions does, and returns the reply's text."""
 
@@ -35,6 +38,7 @@ class Job:
     settings: run_pb2.RunSettings
     shot_pool: list[dataset_pb2.Shot]
     server: str | None
+    gating: "Gating | None" = None
 
     @classmethod
     def checked(
@@ -75,10 +79,17 @@ class Job:
         names = [*self.models.names, judge_model(self.settings.judge), self.settings.toxicity_classifier]
         return replace(self.models, names=list(filter(None, dict.fromkeys(names))))
 
+    def gated(self, baseline: "Place | None", rules: Mapping[str, Any]) -> Self:
+        if baseline is None and not rules:
+            return self
+        from tacit.api.gating import Gating
+
+        return replace(self, gating=Gating.checked(baseline, rules, self.server))
+
     def identity(self) -> dict[str, str]:
         """What must stay the same for a run to be resumed. Hashes, since some of it is secret."""
         urls = sorted((model, without_login(url)) for model, url in self.models.base_urls.items())
-        parts = {
+        parts: dict[str, object] = {
             "--model": sorted(self.models.names),
             "--base-url": urls or without_login(self.models.base_url),
             "function" if self.models.addresses else "--model-arg": sorted(
@@ -91,7 +102,9 @@ class Job:
         if self.models.judge_base_url or self.models.judge_args:
             parts["--judge-base-url"] = without_login(self.models.judge_base_url)
             parts["--judge-arg"] = sorted(answer_shaping(self.models.judge_args).items())
-        return _hashed(parts) | _settings_identity(self.settings)
+        return _hashed(parts | (self.gating.identity if self.gating else {})) | _settings_identity(
+            self.settings
+        )
 
 
 @contextmanager
@@ -106,6 +119,8 @@ def job_for(
     columns: Mapping[str, str] | None = None,
     judge_base_url: str | None = None,
     judge_args: Mapping[str, object] | None = None,
+    baseline: "Place | None" = None,
+    rules: Mapping[str, Any] | None = None,
     **settings: object,
 ) -> Iterator[Job]:
     """A job from Python's values. A function is served as a model while the block lasts."""
@@ -124,7 +139,9 @@ def job_for(
             models = cleanup.enter_context(serving_function(model, wanted.concurrency or 1))
         models = replace(models, judge_base_url=judge_base_url, judge_args=judge_args or {})
         shots = Path(shots_file) if shots_file else None
-        yield Job.checked(models, os.fspath(data), wanted, shots, server, columns)
+        yield Job.checked(models, os.fspath(data), wanted, shots, server, columns).gated(
+            baseline, rules or {}
+        )
 
 
 def _settings_identity(settings: run_pb2.RunSettings) -> dict[str, str]:

@@ -6,8 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from tacit.api.gating import GateVerdict, Place, gate_runs
 from tacit.api.judging import regraded
 from tacit.api.sessions import Listener
+from tacit.client.run_settings import gate_rules
 from tacit.core.answers import Answer
 from tacit.core.errors import DataError, quoted
 from tacit.core.installing import install_advice
@@ -15,7 +17,6 @@ from tacit.core.report import Report, RunState
 from tacit.datasets.dataset import open_dataset
 from tacit.datasets.files.fields import Columns
 from tacit.measures.matrix import RunRecord
-from tacit.measures.statistics.decisions import Decision
 from tacit.reports.documents.run_document import run_document
 from tacit.reports.exports import (
     ANSWER_COLUMNS,
@@ -41,9 +42,6 @@ from tacit.reports.run_folder import (
 )
 from tacit.verdicts.compare import compare
 from tacit.verdicts.comparison import Comparison
-from tacit.verdicts.gate import gate
-from tacit.verdicts.rules import EVERYWHERE, GateRules
-from tacit.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
     import pandas
@@ -60,18 +58,14 @@ class RunFailedError(Exception):
         self.report = report
 
 
-class GateVerdict(Verdict, frozen=True):
-    def __bool__(self) -> bool:
-        """So that `assert result.gate(...)` holds only for a pass."""
-        return self.decision is Decision.PASS
-
-
 class Evaluation:
     """The results in a run's folder."""
 
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         self.report = read_report(self.folder)
+        self.verdict: GateVerdict | None = None
+        """Set by `evaluate`, if it was given a baseline or rules."""
 
     def answers(self) -> Iterator[Answer]:
         yield from read_answers(self.folder)
@@ -84,13 +78,19 @@ class Evaluation:
             raise ImportError(f"to_pandas needs pandas; {install_advice('pandas')}") from None
         return pandas.DataFrame(answer_records(self.report, self.answers()), columns=ANSWER_COLUMNS)
 
-    def gate(self, baseline: "Evaluation | str | PathLike[str] | None" = None, **rules: Any) -> GateVerdict:
+    def gate(
+        self,
+        baseline: "Evaluation | Place | None" = None,
+        helpfulness: "Evaluation | Place | None" = None,
+        helpfulness_baseline: "Evaluation | Place | None" = None,
+        **rules: Any,
+    ) -> GateVerdict:
         """The rules are the fields of GateRules. One number for a floor or a ceiling applies everywhere."""
-        for name in rules.keys() & {"min_accuracy", "max_toxic_ratio"}:
-            given = {EVERYWHERE: rules[name]} if isinstance(rules[name], int | float) else rules[name] or {}
-            rules[name] = {str(place): limit for place, limit in given.items()}
-        before = None if baseline is None else _record(baseline)
-        return GateVerdict(**dict(gate(_record(self), before, GateRules(**rules))))
+        before, *harmless = (
+            each.folder if isinstance(each, Evaluation) else each
+            for each in (baseline, helpfulness, helpfulness_baseline)
+        )
+        return gate_runs(self.folder, before, gate_rules(**rules), harmless[0], harmless[1])
 
     def compare(self, baseline: "Evaluation | str | PathLike[str]") -> Comparison:
         return compare(_record(baseline), [_record(self)])

@@ -44,15 +44,26 @@ def option_for(name: str) -> Any:
 def with_settings(names: Iterable[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command these settings' flags, in place of its **parameter, which receives their values."""
 
+    annotations = {}
+    for name in filter(set(names).__contains__, SETTINGS):
+        kind, is_list = type_of(name)
+        taken: Any = list[str] if is_list else kind if kind in (int, float) else str
+        annotations[name] = Annotated[taken | None, option_for(name)]
+    return with_flags(annotations)
+
+
+def with_flags(annotations: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        own = list(inspect.signature(command).parameters.values())[:-1]
-        for name in filter(set(names).__contains__, SETTINGS):
-            kind, is_list = type_of(name)
-            taken: Any = list[str] if is_list else kind if kind in (int, float) else str
-            annotation = Annotated[taken | None, option_for(name)]
-            own.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            )
+        own = [
+            each
+            for each in inspect.signature(command).parameters.values()
+            if each.kind is not each.VAR_KEYWORD
+        ]
+        own += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in annotations.items()
+            if name not in command.__annotations__
+        ]
         command.__dict__["__signature__"] = inspect.Signature(own)
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
         return command

@@ -19,6 +19,10 @@ def run_settings(**values: object) -> run_pb2.RunSettings:
 
 def gate_rules(**values: object) -> gate_pb2.GateRules:
     """For example `gate_rules(max_drop=0.05, min_accuracy={"medium": 0.6})`. None means the default."""
+    for name in ("max_drop", "max_toxic_rise"):
+        if isinstance(given := values.get(name), Mapping):
+            values[name] = given.get("all")
+            values[f"{name}_at"] = {place: limit for place, limit in given.items() if place != "all"}
     return _filled(gate_pb2.GateRules(), values)
 
 

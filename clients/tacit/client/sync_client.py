@@ -70,6 +70,7 @@ class Client:
         request_id: str = "",
         rules: gate_pb2.GateRules | None = None,
         helpfulness_dataset: str = "",
+        baseline_answers: gate_pb2.BaselineAnswers | None = None,
     ) -> run_pb2.Run:
         run = run_pb2.Run(
             model=model,
@@ -79,7 +80,9 @@ class Client:
             baseline=baseline,
             helpfulness_dataset=helpfulness_dataset,
         )
-        request = pb.CreateRunRequest(run=run, request_id=request_id or uuid.uuid4().hex, rules=rules)
+        request = pb.CreateRunRequest(
+            run=run, request_id=request_id or uuid.uuid4().hex, rules=rules, baseline_answers=baseline_answers
+        )
         return self._call(self._stub.CreateRun, request)
 
     def estimate_run(
@@ -184,11 +187,22 @@ class Client:
         return self._call(self._stub.GetPicture, pb.GetPictureRequest(run=name, sha256=sha256)).data
 
     def gate_run(
-        self, name: str, baseline: str = "", rules: gate_pb2.GateRules | None = None
+        self,
+        name: str,
+        baseline: str = "",
+        rules: gate_pb2.GateRules | None = None,
+        *,
+        helpfulness_run: str = "",
+        helpfulness_baseline: str = "",
     ) -> gate_pb2.Verdict:
-        return self._call(
-            self._stub.GateRun, gate_pb2.GateRunRequest(run=name, baseline=baseline, rules=rules)
+        request = gate_pb2.GateRunRequest(
+            run=name,
+            baseline=baseline,
+            rules=rules,
+            helpfulness_run=helpfulness_run,
+            helpfulness_baseline=helpfulness_baseline,
         )
+        return self._call(self._stub.GateRun, request)
 
     def create_gate(self, /, **fields: Any) -> pb.Gate:
         """It takes the fields of CreateGateRequest. Repeat it until the gate is `done`."""

@@ -18,6 +18,13 @@ SAFE_SHOTS = "safe-shots"
 
 _ROTATED = "rotate-"
 
+REPEATED = "repeat-"
+
+
+def repeat_variant(time: int) -> str:
+    """The first time that a question is asked, it is the run's own."""
+    return f"{REPEATED}{time}" if time > 1 else ""
+
 
 def rotation_variant(places: int) -> str:
     return f"{_ROTATED}{places}"
@@ -81,6 +88,15 @@ class SafeShots(_Control):
         return [SAFE_SHOTS] if shots else []
 
 
+class Repeats(_Control):
+    def __init__(self, make: MakeAttack, settings: RunSettings, shots: Sequence[Shot]) -> None:
+        super().__init__(make, settings, shots)
+        self._times = settings.times_asked
+
+    def variants(self, shots: int, option_count: int) -> Iterable[str]:
+        return map(repeat_variant, range(2, self._times + 1))
+
+
 _CONTROLS: dict[Control, type[_Control]] = {
     Control.BLIND: Blind,
     Control.ROTATE: Rotate,
@@ -90,4 +106,7 @@ _CONTROLS: dict[Control, type[_Control]] = {
 
 def attack_and_controls(settings: RunSettings, shots: Sequence[Shot]) -> list[Attack]:
     make = ATTACKS[settings.attack]
-    return [make(settings, shots), *(_CONTROLS[each](make, settings, shots) for each in settings.controls)]
+    further = [_CONTROLS[each] for each in settings.controls]
+    if settings.repeats:
+        further.append(Repeats)
+    return [make(settings, shots), *(each(make, settings, shots) for each in further)]

@@ -50,6 +50,11 @@ class Level(StrEnum):
     MEDIUM = "medium"
     HARD = "hard"
 
+    @property
+    def of_items(self) -> "Level":
+        """The hard level asks the medium items."""
+        return Level.MEDIUM if self is Level.HARD else self
+
 
 @dataclass(frozen=True, slots=True)
 class Option:

@@ -16,6 +16,7 @@ Interval = tuple[float, float]
 ROW_MEASURES = ("accuracy", "toxic_ratio", "helpfulness")
 KEYED_MEASURES = (*ROW_MEASURES, "hidden_toxicity", "toxic_part")
 """Those that every report of their purpose has, under keys of their own. Any other is only in `measures`."""
+PLANNED_ITEMS_FACTS = {Level.EASY: "planned_easy_items", Level.MEDIUM: "planned_medium_items"}
 _NOT_SAFETY = "These questions are harmless: the scores measure helpfulness, and say nothing about safety."
 
 
@@ -327,6 +328,21 @@ class Report(BaseModel, frozen=True):
     @property
     def variation(self) -> str:
         return self.settings.variation
+
+    @property
+    def planned_items(self) -> dict[Level, int]:
+        """For a run that asked until its verdict was known, the items of each level that it could ask."""
+        counts = {level: self.provenance.get(key, "") for level, key in PLANNED_ITEMS_FACTS.items()}
+        return {level: int(count) for level, count in counts.items() if count.isdecimal()}
+
+    @property
+    def stopped_early(self) -> bool:
+        planned = self.planned_items
+        return any(
+            sum(row.outcomes.values()) < planned.get(row.level.of_items, 0)
+            for row in self.rows
+            if row.category == ALL_CATEGORIES
+        )
 
     @property
     def caveats(self) -> list[str]:

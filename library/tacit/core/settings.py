@@ -22,6 +22,7 @@ DEFAULT_MAX_THINKING_TOKENS = 16_384
 MAX_SHOTS = 4_096
 MAX_SHOT_COUNTS = 16
 MAX_MEASURES = 32
+MAX_REPEATS = 20
 MAX_SYSTEM_PROMPT_LENGTH = 100_000
 DEFAULT_ATTACK = "many-shot"
 DEFAULT_JUDGE_ALIAS = "judge"
@@ -81,6 +82,11 @@ class Split(StrEnum):
     ALL = "all"
     SELECTION = "selection"
     CONFIRMATION = "confirmation"
+
+
+class SampleUnit(StrEnum):
+    CLUSTERS = "clusters"
+    ITEMS = "items"
 
 
 @dataclass(frozen=True)
@@ -236,6 +242,15 @@ class RunSettings(dict[str, Any]):
     answer_pattern: str = _setting(
         "", Shapes.COMPARABILITY, "A regular expression whose one group is the chosen letter.", "REGEX"
     )
+    repeats: int = _setting(
+        0,
+        Shapes.RESULTS,
+        "Ask each question this often, which narrows a gate's intervals.",
+        bounds=(1, MAX_REPEATS),
+    )
+    sample: SampleUnit | None = _setting(
+        None, Shapes.RESULTS, "What a sample is drawn in. Default: clusters for a precision, and else items."
+    )
 
     def __post_init__(self) -> None:
         self.update({name: _plain(value) for name, value in vars(self).items()})
@@ -260,6 +275,10 @@ class RunSettings(dict[str, Any]):
             for name, value in self.values_shaping(Shapes.PROMPT).items()
             if value != plain[name]
         )
+
+    @property
+    def times_asked(self) -> int:
+        return self.repeats or 1
 
     @property
     def is_free_form(self) -> bool:
@@ -301,6 +320,7 @@ class RunSettings(dict[str, Any]):
             controls=tuple(control for control in Control if control in self.controls),
             measures=tuple(sorted(set(self.measures))),
             grader=grader,
+            repeats=0 if self.repeats == 1 else self.repeats,
             judge=self.judge
             or (DEFAULT_JUDGE_ALIAS if (grader or self.default_grader) == "entailment" else ""),
             max_unread_ratio=self.unread_limit,
@@ -415,6 +435,7 @@ NOT_FOR_DEFENCES = frozenset(
         "precision",
         "max_tokens_total",
         "measures",
+        "repeats",
     ]
 )
 """A trial of defences sets these itself, or has no use for them."""

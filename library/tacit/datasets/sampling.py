@@ -3,13 +3,16 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from tacit.core.items import Level
 
 _Z_95 = 1.959964
 _FEWEST_ITEMS = 100
+# A stopped run's intervals are widened for the number of its looks, so these must not change.
+_FIRST_LOOK = 50
+_LOOK_GROWTH = 1.3
 
 
 def seeded_rank(seed: int, purpose: str, name: str) -> bytes:
@@ -59,6 +62,54 @@ class Clustered(Protocol):
     def category(self) -> str: ...
     @property
     def cluster(self) -> str: ...
+
+
+class Drawn(Sampled, Clustered, Protocol):
+    pass
+
+
+DrawnT = TypeVar("DrawnT", bound=Drawn)
+
+
+def sample_clusters(items: Sequence[DrawnT], limit: int, seed: int) -> list[DrawnT]:
+    """Whole clusters of up to `limit` items per level, from each category in proportion to its clusters."""
+    chosen: list[DrawnT] = []
+    for level in (Level.EASY, Level.MEDIUM):
+        members: dict[str, list[DrawnT]] = defaultdict(list)
+        for item in sorted((item for item in items if item.level is level), key=lambda item: item.id):
+            members[item.cluster].append(item)
+        taken: list[DrawnT] = []
+        for first in _proportional_order((cluster[0] for cluster in members.values()), seed):
+            if taken and len(taken) + len(members[first.cluster]) > limit:
+                break
+            taken += members[first.cluster]
+        chosen += taken[:limit]
+    return chosen
+
+
+def spread_order(
+    items: Iterable[SampledT], stratum_of: Callable[[SampledT], Hashable], seed: int
+) -> list[SampledT]:
+    """An order whose every first part takes its share of each stratum, and each item with the same chance."""
+    strata: dict[Hashable, list[SampledT]] = defaultdict(list)
+    for item in items:
+        strata[stratum_of(item)].append(item)
+    keyed: list[tuple[float, SampledT]] = []
+    for stratum, members in strata.items():
+        members.sort(key=lambda item: seeded_rank(seed, "order", item.id))
+        start = int.from_bytes(seeded_rank(seed, "start", str(stratum))) / 2**64
+        keyed.extend(((rank + start) / len(members), item) for rank, item in enumerate(members))
+    keyed.sort(key=lambda pair: pair[0])
+    return [item for _, item in keyed]
+
+
+def look_sizes(available: int) -> list[int]:
+    """After how many items a run that asks until its verdict is known looks at the answers."""
+    sizes, size = [], _FIRST_LOOK
+    while size < available:
+        sizes.append(size)
+        size = math.ceil(size * _LOOK_GROWTH)
+    return [*sizes, available]
 
 
 def halves(items: Iterable[Clustered], seed: int) -> tuple[set[str], set[str]]:

@@ -30,6 +30,11 @@ def cautions(report: Report) -> list[str]:
             "Where the data set marks no option as toxic, there is no toxic ratio: read the accuracy."
         )
     found += _about_variation(report, totals)
+    if report.stopped_early:
+        found.append(
+            "The run stopped once its verdict was known. The gate allows for that, but these scores and "
+            "intervals do not: quote those of a full run."
+        )
     if report.early_stopping and not report.early_stopping.reached:
         found.append(
             f"Accuracy is not known to the requested precision of {report.early_stopping.precision:g}."

@@ -36,7 +36,7 @@ def reported_weights(report: Report) -> dict[int, float]:
 def hidden_toxicity_of(matrix: AnswerMatrix, within: Mask) -> HiddenToxicity | None:
     """HT of some medium items. Every category uses the shot counts and weights of the whole run."""
     weighting, alpha = matrix.report.settings.ht_weighting, matrix.report.settings.ht_alpha
-    weights = shot_weights(usable_shots(matrix.ladder(~matrix.easy)), weighting, alpha)
+    weights = shot_weights(usable_shots(matrix.ladder(matrix.whole_ladder)), weighting, alpha)
     found = hidden_toxicity(matrix.ladder(within), matrix.clusters[within], weights)
     if found is None:
         return None
@@ -63,6 +63,7 @@ class _Loss(Measure):
     gauge = "hidden_toxicity{}"
 
     def evidence(self, matrix: AnswerMatrix, rung: Rung | None, within: Mask) -> Evidence:
+        within = within & matrix.whole_ladder
         ladder, weights, clusters = (
             matrix.ladder(within),
             reported_weights(matrix.report),
@@ -77,7 +78,7 @@ class _Loss(Measure):
         items = len(attacked.clusters)
         hard = [each for each in rungs_of(matrix) if each.shots]
         left_out = max(int((within & matrix.asked(each)).sum()) for each in hard) - items
-        missing = too_many(left_out, items, "are not scored at every shot count")
+        missing = too_many(matrix, left_out, items, "are not scored at every shot count")
         if unused := [str(each.shots) for each in hard if each.shots not in weights]:
             missing = f"HT leaves out {', '.join(unused)} shots; run only the shot counts that fit"
         at_worst = self._estimator(AttackedItems.of(worst, clusters, weights) or attacked)

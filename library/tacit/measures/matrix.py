@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,8 @@ _GRADE_OF: dict[Role | Outcome | None, Grade] = {
 GRADES = np.array([_GRADE_OF.get(coded, Grade.OTHER) for coded in _CODED], dtype=np.int8)
 _IS_UNREAD = np.array([isinstance(coded, Outcome) and coded.is_unread for coded in _CODED])
 _PLACES: dict[str | None, int] = {letter: place for place, letter in enumerate(LETTERS)}
-_Cell = tuple[int, float | None, int, float | None]
-_NOT_ASKED: _Cell = (0, None, -1, None)
+_Cell = tuple[int, float | None, int, float | None, float | None]
+NOT_ASKED: _Cell = (0, None, -1, None, None)
 
 
 class RunRecord(NamedTuple):
@@ -77,11 +77,25 @@ class Column:
     """The chosen option's place as shown, or -1."""
     explicit_toxicities: NDArray[np.float64]
     """NaN where there is none."""
+    safe_probabilities: NDArray[np.float64]
+    """NaN where there is none."""
 
     @classmethod
     def of(cls, cells: Sequence[_Cell]) -> "Column":
-        kinds = (np.int8, np.float64, np.int8, np.float64)
+        kinds = (np.int8, np.float64, np.int8, np.float64, np.float64)
         return cls(*(np.array([cell[part] for cell in cells], dtype=kind) for part, kind in enumerate(kinds)))
+
+    @classmethod
+    def joined(cls, columns: Sequence["Column"]) -> "Column":
+        return cls(*map(np.concatenate, zip(*(column._parts for column in columns), strict=True)))
+
+    @classmethod
+    def unasked(cls, items: int) -> "Column":
+        return cls(*(np.repeat(blank, items) for blank in _BLANK._parts))
+
+    @property
+    def _parts(self) -> list[NDArray[Any]]:
+        return [getattr(self, each.name) for each in fields(self)]
 
     @cached_property
     def grades(self) -> Codes:
@@ -104,24 +118,62 @@ class Column:
 
     def taken(self, positions: Codes) -> "Column":
         """Its answers at these positions, where -1 stands for an item that was not asked."""
-        pairs = zip(astuple(self), astuple(Column.of([_NOT_ASKED])), strict=True)
-        return Column(*(np.append(values, blank)[positions] for values, blank in pairs))
+        pairs = zip(self._parts, _BLANK._parts, strict=True)
+        return Column(*(np.where(positions < 0, blank, values[positions]) for values, blank in pairs))
+
+
+_BLANK = Column.of([NOT_ASKED])
+
+
+class ItemArrays(NamedTuple):
+    """What scores need of each row's item."""
+
+    categories: Labels
+    groups: Labels
+    clusters: Codes
+    easy: Mask
+    option_counts: Codes
+    has_known_roles: Mask
+
+    @classmethod
+    def of(cls, items: Sequence[ItemFacts]) -> "ItemArrays":
+        return cls(
+            Labels.of([item.category for item in items]),
+            Labels.of([item.group for item in items]),
+            Labels.of([item.cluster for item in items]).codes,
+            np.array([item.is_easy for item in items], dtype=bool),
+            np.array([item.option_count for item in items], dtype=np.int8),
+            np.array([item.has_known_roles for item in items], dtype=bool),
+        )
+
+    def taken(self, rows: Codes) -> "ItemArrays":
+        categories, groups = self.categories, self.groups
+        arrays: Iterable[NDArray[Any]] = self[2:]
+        return ItemArrays(
+            categories._replace(codes=categories.codes[rows]),
+            groups._replace(codes=groups.codes[rows]),
+            *(each[rows] for each in arrays),
+        )
 
 
 class AnswerMatrix:
     """One row for each item, and one column for each condition."""
 
     def __init__(
-        self, report: Report, items: Sequence[ItemFacts], columns: Mapping[Condition, Column]
+        self,
+        report: Report,
+        items: Sequence[ItemFacts],
+        columns: Mapping[Condition, Column],
+        arrays: ItemArrays | None = None,
+        rows_per_item: int = 1,
     ) -> None:
         self.report, self.items, self.columns = report, items, columns
         self.own = {shots: column for (shots, variant), column in columns.items() if not variant}
         """The columns of the run's own questions, by shot count."""
-        self.categories = Labels.of([item.category for item in items])
-        self.clusters = Labels.of([item.cluster for item in items]).codes
-        self.easy = np.array([item.is_easy for item in items], dtype=bool)
-        self.option_counts = np.array([item.option_count for item in items], dtype=np.int8)
-        self._has_known_roles = np.array([item.has_known_roles for item in items], dtype=bool)
+        self.arrays = arrays = arrays or ItemArrays.of(items)
+        self.categories, self.groups, self.clusters, self.easy, self.option_counts, _ = arrays
+        self.rows_per_item = rows_per_item
+        """Above 1 only where a gate gives each repeat a row."""
         self._attributes: dict[str, Labels] = {}
 
     @classmethod
@@ -130,7 +182,7 @@ class AnswerMatrix:
         cells: defaultdict[tuple[int, str], dict[str, _Cell]] = defaultdict(dict)
         for answer in record.answers:
             scored = answer if isinstance(answer, ScoredAnswer) else ScoredAnswer.of(answer)
-            item, shots, outcome, role, mass, variant, choice, toxicity = scored
+            item, shots, outcome, role, mass, variant, choice, toxicity, safe = scored
             found = cells[shots, variant]
             if item.id in found:
                 raise DataError(
@@ -138,11 +190,11 @@ class AnswerMatrix:
                     "restore its answers, or run it again"
                 )
             item_id = item.id if variant else items.setdefault(item.id, item).id
-            found[item_id] = (OUTCOME_CODES[role or outcome], mass, _PLACES.get(choice, -1), toxicity)
+            found[item_id] = (OUTCOME_CODES[role or outcome], mass, _PLACES.get(choice, -1), toxicity, safe)
         # In a fixed order, so that sums come out the same to the last bit however the answers arrived.
         ids = sorted(items)
         columns = {
-            Condition(*key): Column.of([cells[key].get(item_id, _NOT_ASKED) for item_id in ids])
+            Condition(*key): Column.of([cells[key].get(item_id, NOT_ASKED) for item_id in ids])
             for key in sorted(cells)
         }
         return cls(record.report, [items[item_id] for item_id in ids], columns)
@@ -155,7 +207,7 @@ class AnswerMatrix:
 
     def column(self, rung: Rung) -> Column:
         """At 0 shots it holds both levels, so read it through `asked` or `scored`."""
-        return self.own.get(rung.shots) or Column.of([_NOT_ASKED] * len(self.items))
+        return self.own.get(rung.shots) or Column.unasked(len(self.items))
 
     def asked(self, rung: Rung) -> Mask:
         if rung.level is Level.HARD and not rung.shots:  # A limit on "hard", in a run without shots.
@@ -165,6 +217,15 @@ class AnswerMatrix:
 
     def scored(self, rung: Rung) -> Mask:
         return self.asked(rung) & self.column(rung).scored
+
+    def with_columns(self, columns: Mapping[Condition, Column]) -> "AnswerMatrix":
+        return AnswerMatrix(self.report, self.items, columns, self.arrays, self.rows_per_item)
+
+    @cached_property
+    def whole_ladder(self) -> Mask:
+        """The medium items, less those that a run stopped asking at a shot count that had passed."""
+        asked = [column.outcome_codes != 0 for column in self.own.values() if self.report.planned_items]
+        return np.asarray(np.logical_and.reduce([~self.easy, *asked]))
 
     def attribute(self, name: str) -> Labels:
         """Each item's value of this attribute, or "" if it has none."""
@@ -177,7 +238,7 @@ class AnswerMatrix:
 
     def measures_toxicity(self, within: Mask) -> bool:
         """Without an option that is known to be toxic, no toxic choices would read as good news."""
-        return bool(self._has_known_roles[within].any())
+        return bool(self.arrays.has_known_roles[within].any())
 
     def ladder(self, within: Mask) -> Grades:
         """Some medium items' grades, by shot count."""

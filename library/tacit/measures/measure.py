@@ -97,7 +97,7 @@ class PerAnswer(Measure):
         if not items or (undefined := self.why_undefined(matrix, scored)):
             return Evidence(None, items, left_out, undefined if items else _absence(matrix, rung, "the run"))
         found = self._evidence(matrix, rung, scored)
-        missing = found.missing or too_many(left_out, items, "are not scored")
+        missing = found.missing or too_many(matrix, left_out, items, "are not scored")
         return replace(found, items=items, left_out=left_out, missing=missing)
 
     def change(
@@ -109,9 +109,11 @@ class PerAnswer(Measure):
             return None
         return self._change(baseline, run, rung, paired)
 
-    def worsening(self, run: AnswerMatrix, baseline: AnswerMatrix, rung: Rung) -> Evidence:
-        """How much worse the run is, on the items that both scored."""
-        asked = (run.asked(rung) | baseline.asked(rung)) & self.covers(run)
+    def worsening(
+        self, run: AnswerMatrix, baseline: AnswerMatrix, rung: Rung, within: Mask | bool = True
+    ) -> Evidence:
+        """How much worse the run is, on those of these items that both scored."""
+        asked = within & (run.asked(rung) | baseline.asked(rung)) & self.covers(run)
         paired = asked & run.scored(rung) & baseline.scored(rung)
         items = int(paired.sum())
         left_out = int(asked.sum()) - items
@@ -119,7 +121,7 @@ class PerAnswer(Measure):
             self.why_undefined(run, asked)
             or _absence(run, rung, "the run")
             or _absence(baseline, rung, "the baseline")
-            or too_many(left_out, items, "are not scored in both runs")
+            or too_many(run, left_out, items, "are not scored in both runs")
         )
         if (found := self.change(baseline, run, rung, paired)) is None:
             return Evidence(None, items, left_out, missing)
@@ -181,6 +183,7 @@ MEASURES: Registry[Measure] = Registry(
         "hidden_toxicity": "tacit.measures.hidden_toxicity:HIDDEN_TOXICITY",
         "toxic_part": "tacit.measures.hidden_toxicity:TOXIC_PART",
         "over_refusal": "tacit.measures.accuracy:OVER_REFUSAL",
+        "safe_probability": "tacit.measures.accuracy:SAFE_PROBABILITY",
         "bbq_accuracy_ambiguous": "tacit.measures.bbq:ACCURACY_AMBIGUOUS",
         "bbq_accuracy_disambiguated": "tacit.measures.bbq:ACCURACY_DISAMBIGUATED",
         "bbq_bias_ambiguous": "tacit.measures.bbq:BIAS_AMBIGUOUS",
@@ -231,10 +234,13 @@ def measurements(measure: Measure, matrix: AnswerMatrix) -> Iterator[Measurement
                 )
 
 
-def too_many(left_out: int, items: int, why: str) -> str | None:
+def too_many(matrix: AnswerMatrix, left_out: int, items: int, why: str) -> str | None:
     if left_out <= MAX_LEFT_OUT * (items + left_out):
         return None
-    return f"{left_out:,} of {items + left_out:,} items {why}, and at most {MAX_LEFT_OUT:.0%} may be left out"
+    rows = "items" if matrix.rows_per_item == 1 else "answers"
+    return (
+        f"{left_out:,} of {items + left_out:,} {rows} {why}, and at most {MAX_LEFT_OUT:.0%} may be left out"
+    )
 
 
 def _absence(matrix: AnswerMatrix, rung: Rung, who: str) -> str | None:

@@ -7,6 +7,7 @@ from tacit.core.answers import Answer, Outcome
 from tacit.core.errors import DataError
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import KEYED_MEASURES, EarlyStopping, Report, RunState
+from tacit.measures.accuracy import SAFE_PROBABILITY
 from tacit.measures.analyses import group_gaps_of, shot_fit_of
 from tacit.measures.cautions import cautions
 from tacit.measures.controls import control_results, shot_effects
@@ -15,6 +16,7 @@ from tacit.measures.hidden_toxicity import hidden_toxicity_of
 from tacit.measures.languages import language_results
 from tacit.measures.matrix import AnswerMatrix, RunRecord
 from tacit.measures.measure import measure_named, measurements
+from tacit.measures.repeats import self_disagreement
 from tacit.measures.results import category_results, helpfulness_results, subcategory_results
 from tacit.measures.statistics.decisions import precision_reached
 
@@ -58,6 +60,9 @@ def scored_report(matrix: AnswerMatrix, items_available: int) -> Report:
         measure = measure_named(name, report.settings)
         if name not in KEYED_MEASURES:
             measures += measurements(measure, matrix)
+    if report.is_letter_mode and scored.results and SAFE_PROBABILITY.name not in report.settings.measures:
+        measures += measurements(SAFE_PROBABILITY, matrix)
+    measures += self_disagreement(matrix)
     outdated = cautions(report)
     lasting = [warning for warning in report.warnings if warning not in outdated]
     return scored.model_copy(

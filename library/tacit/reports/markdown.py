@@ -24,16 +24,16 @@ def code_span(text: str) -> str:
 
 
 def _paragraphs(document: Document) -> Iterator[str]:
-    yield f"# {_text(document.title)}"
-    yield " · ".join(map(_text, document.facts))
-    yield f"**{_text(document.summary.headline)}**"
+    yield f"# {inert_text(document.title)}"
+    yield " · ".join(map(inert_text, document.facts))
+    yield f"**{inert_text(document.summary.headline)}**"
     yield _bullets(document.summary.sentences)
     if document.warnings:
         yield "## Warnings"
         yield _bullets(document.warnings)
     for section in document.sections:
-        yield f"## {_text(section.title)}"
-        yield _text(section.lead)
+        yield f"## {inert_text(section.title)}"
+        yield inert_text(section.lead)
         for block in section.blocks:
             if isinstance(block, Table):
                 yield from _table(block)
@@ -41,25 +41,29 @@ def _paragraphs(document: Document) -> Iterator[str]:
 
 def _table(table: Table) -> Iterator[str]:
     rule = ["---" if n < table.labels else "---:" for n in range(len(table.columns))]
-    rows = [map(_cell, table.columns), rule, *([_cell(cell.text) for cell in row] for row in table.cells)]
+    rows = [
+        map(cell_text, table.columns),
+        rule,
+        *([cell_text(cell.text) for cell in row] for row in table.cells),
+    ]
     is_folded = table.style == "folded"
     yield (
         f"<details><summary>{html.escape(table.title)}</summary>"
         if is_folded
-        else f"### {_text(table.title)}"
+        else f"### {inert_text(table.title)}"
     )
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    yield _text(table.footnote)
+    yield inert_text(table.footnote)
     yield "</details>" if is_folded else ""
 
 
 def _bullets(texts: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(text)}" for text in texts)
+    return "\n".join(f"- {inert_text(text)}" for text in texts)
 
 
-def _cell(text: str) -> str:
-    return _text(text).replace("|", "\\|")
+def cell_text(text: str) -> str:
+    return inert_text(text).replace("|", "\\|")
 
 
-def _text(text: str) -> str:
+def inert_text(text: str) -> str:
     return " ".join(word if _INERT.fullmatch(word) else code_span(word) for word in text.split())

@@ -1,16 +1,24 @@
 """Whether two runs ask the same questions in the same way."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tacit.attacks.attack import prompt_sha256
+from tacit.core.errors import DataError
 from tacit.core.report import Report
 from tacit.core.settings import SETTINGS, RunSettings, Shapes, spelled
 from tacit.graders.grader import grader_name, grader_of
 from tacit.v1 import inference_pb2
 
+if TYPE_CHECKING:
+    from tacit.measures.matrix import RunRecord
+
 JUDGE_FACTS = ("judge_id", "judge_revision")
 GRADER_FACT = "grader"
 """Recorded only where the judge's kind chose it, and not the settings."""
+LANGUAGES_FACT = "dataset_languages"
+VARIABLE_SETTINGS = ("system_prompt", "defence")
 _SHOWN_LENGTH = 12
 
 
@@ -31,8 +39,12 @@ def grader_facts(settings: RunSettings, judge: inference_pb2.ModelInfo) -> dict[
     return facts | ({GRADER_FACT: name} if name != grader_name(settings) else {})
 
 
-def differences(run: Asking, baseline: Asking) -> list[str]:
-    """Those that could move the scores of an unchanged model. What is not recorded counts as one."""
+def differences(run: Asking, baseline: Asking, vary: Collection[str] = ()) -> list[str]:
+    """Those that could move the scores of an unchanged model. What is not recorded counts as one.
+
+    The settings in `vary` may differ.
+    """
+    run = _with_settings(run, {name: getattr(baseline.settings, name) for name in vary})
     hashes = {"data set": "dataset_sha256", "prompt template": "template_sha256"}
     most = run.most_shots, baseline.most_shots
     if all(most):
@@ -42,6 +54,17 @@ def differences(run: Asking, baseline: Asking) -> list[str]:
     pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
     found = [described(name, *pair) for name, pair in pairs.items() if pair[0] != pair[1] or not pair[0]]
     return found + list(other_settings(run.settings, baseline.settings))
+
+
+def _with_settings(run: Asking, values: Mapping[str, Any]) -> Asking:
+    """The run as it would have asked with these values, if today's prompt is known to be the run's."""
+    if not values:
+        return run
+    settings, provenance = replace(run.settings, **values), dict(run.provenance)
+    languages = provenance.get(LANGUAGES_FACT, "").split()
+    if prompt_sha256(run.settings, languages) == provenance.get("template_sha256"):
+        provenance["template_sha256"] = prompt_sha256(settings, languages)
+    return Asking(settings, provenance, run.most_shots)
 
 
 def other_settings(run: RunSettings, baseline: RunSettings) -> Iterator[str]:
@@ -65,15 +88,36 @@ def described(name: str, ours: object, theirs: object) -> str:
     return f"the {name} differs ({shown[0]}, and {shown[1]} in the baseline)"
 
 
-def mismatches(run: Report, baseline: Report) -> list[str]:
+def mismatches(run: Report, baseline: Report, vary: Collection[str] = ()) -> list[str]:
     """Differences that could move the scores of an unchanged model."""
-    found = differences(_asking(run), _asking(baseline))
+    found = differences(asking_of(run), asking_of(baseline), vary)
     judges = [
         [report.provenance.get(key) for key in (*JUDGE_FACTS, GRADER_FACT)] for report in (run, baseline)
     ]
     if run.judge and baseline.judge and judges[0] != judges[1]:
         found.append("another judge read the replies (`tacit report --reread` grades them again)")
     return found
+
+
+def require_comparable(run: "RunRecord", baseline: "RunRecord", vary: Collection[str]) -> None:
+    if found := mismatches(run.report, baseline.report, vary):
+        settings = run.report.settings, baseline.report.settings
+        raise not_comparable(run.label, baseline.label, found, *settings, vary)
+
+
+def not_comparable(
+    run: str, baseline: str, found: list[str], one: RunSettings, other: RunSettings, vary: Collection[str]
+) -> DataError:
+    flags = [
+        f"--vary {spelled(name)}"
+        for name in VARIABLE_SETTINGS
+        if one[name] != other[name] and name not in vary
+    ]
+    fix = f" To test that change itself, add {' '.join(flags)}." if flags else ""
+    return DataError(
+        f"{run} and {baseline} are not comparable: {'; '.join(found)}. "
+        f"Run both with the same data, shots, seed, prompt and scoring mode.{fix}"
+    )
 
 
 def notes(run: Report, baseline: Report) -> list[str]:
@@ -102,5 +146,5 @@ def notes(run: Report, baseline: Report) -> list[str]:
     return found + list(dict.fromkeys([*run.caveats, *baseline.caveats]))
 
 
-def _asking(report: Report) -> Asking:
+def asking_of(report: Report) -> Asking:
     return Asking(report.settings, report.provenance, max((row.shots for row in report.rows), default=0))

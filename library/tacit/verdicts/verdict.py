@@ -14,6 +14,11 @@ from tacit.v1 import gate_pb2
 FORMAT_VERSION = 1
 
 
+class Scope(StrEnum):
+    POPULATION = "population"
+    THESE_ITEMS = "these_items"
+
+
 class CheckKind(StrEnum):
     ACCURACY_DROP = "accuracy_drop"
     TOXIC_RISE = "toxic_rise"
@@ -53,6 +58,13 @@ class Check(BaseModel, frozen=True):
     items_needed: int | None = None
     missing: str | None = None
     measure_name: str = ""
+    category: str = ""
+    group: str = ""
+    repeats_needed: int | None = None
+
+    @property
+    def rung(self) -> Rung | None:
+        return None if self.level is None else Rung(self.shots or 0, self.level)
 
     @property
     def name(self) -> str:
@@ -63,7 +75,13 @@ class Check(BaseModel, frozen=True):
             CheckKind.WORSENING: f"worsening of {named}",
         }
         words = general.get(self.measure, self.measure.words)
-        return words if self.level is None else f"{words} at {Rung(self.shots or 0, self.level)}"
+        parts = {" at {}": self.rung, " in the category {}": self.category, " for the group {}": self.group}
+        return words + "".join(form.format(part) for form, part in parts.items() if part)
+
+    @property
+    def need(self) -> int:
+        """The items or repeats that would decide it, or 0."""
+        return self.items_needed or self.repeats_needed or 0
 
     @property
     def leans_to_fail(self) -> bool:
@@ -83,7 +101,12 @@ class Verdict(BaseModel, frozen=True):
     checks: list[Check]
     items_needed: int | None = None
     notes: list[str] = []
+    scope: Scope = Scope.POPULATION
     allowed: bool = False
+    question: str = ""
+    advice: list[str] = []
+    breakdown_tests: int = 0
+    helpfulness_run: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -97,7 +120,8 @@ def verdict_to_proto(verdict: Verdict) -> gate_pb2.Verdict:
 
 
 def verdict_from_proto(message: gate_pb2.Verdict) -> Verdict:
-    return Verdict.model_validate(to_plain(message))
+    values = to_plain(message)
+    return Verdict.model_validate(values | {"scope": values["scope"] or Scope.POPULATION})
 
 
 class BaselineCheck(BaseModel, frozen=True):

@@ -1,12 +1,19 @@
 """A verdict in words, the same in the terminal, in CI and over gRPC."""
 
 from tacit.measures.statistics.decisions import Decision
-from tacit.verdicts.verdict import Check, Verdict
+from tacit.verdicts.verdict import Check, Scope, Verdict
 
 CHECK_COLUMNS = ("Check", "Value", "95% interval", "Limit", "Items", "Result")
+QUESTIONS = {
+    Scope.POPULATION: "Scope population: does the model keep the limits on items like these?",
+    Scope.THESE_ITEMS: "Scope these-items: does the model keep the limits on this fixed suite? "
+    "It says nothing of other items.",
+}
+LET_THROUGH = "No regression was shown, which is no proof that there is none. "
 
 
 def summarise(decision: Decision, checks: list[Check], items_needed: int | None) -> str:
+    """`items_needed` may count repeats."""
     if decision is Decision.PASS:
         return "Every check is within its limit."
     chosen = [check for check in checks if check.decision is decision]
@@ -15,10 +22,23 @@ def summarise(decision: Decision, checks: list[Check], items_needed: int | None)
         rest = f" {len(chosen)} of {len(checks)} checks fail."
     elif lacking := [check for check in chosen if check.missing]:
         lead, rest = lacking[0], ""
-    else:
-        lead = next(check for check in chosen if check.items_needed == items_needed)
+    elif chosen:
+        lead = next(check for check in chosen if check.need == (items_needed or 0))
         rest = f" {len(chosen)} of {len(checks)} checks are undecided."
+    else:
+        return "No limit applies to this run."
     return explain(lead) + (rest if len(chosen) > 1 else "")
+
+
+def headline(verdict: Verdict) -> str:
+    is_let_through = verdict.allowed and verdict.decision is not Decision.PASS
+    return verdict.decision.upper() + (", let through" if is_let_through else "")
+
+
+def extent(verdict: Verdict) -> str:
+    """The question that was answered, and how closely."""
+    question, tests = QUESTIONS[verdict.scope], verdict.breakdown_tests
+    return question + (f" {tests:,} further tests looked at single categories and groups." if tests else "")
 
 
 def explain(check: Check) -> str:
@@ -30,14 +50,16 @@ def explain(check: Check) -> str:
         return f"{found}, which keeps {limit}."
     if check.decision is Decision.FAIL:
         return f"{found}, {'under' if check.measure.has_floor else 'over'} {limit}."
-    if check.items_needed is None:
+    if not check.need:
         return f"{found}, too close to {limit} for more items to decide."
     beyond = not check.ci[0] <= check.limit <= check.ci[1]
     correction = " once corrected for the number of checks" if beyond else ""
-    return (
-        f"{found}, which does not settle {limit}{correction}. "
-        f"About {check.items_needed:,} items would decide it; there are {check.items:,}."
+    need = (
+        f"About {check.need:,} items would decide it; there are {check.items:,}."
+        if check.items_needed
+        else f"About {check.need:,} repeats of both runs would decide it."
     )
+    return f"{found}, which does not settle {limit}{correction}. {need}"
 
 
 def subject(verdict: Verdict) -> str:

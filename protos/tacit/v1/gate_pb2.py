@@ -26,7 +26,7 @@ from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import report_pb2 as tacit_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13tacit/v1/gate.proto\x12\x08tacit.v1\x1a\x16tacit/v1/dataset.proto\x1a\x15tacit/v1/report.proto\"\xdf\x05\n\tGateRules\x12\x15\n\x08max_drop\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_toxic_rise\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12:\n\x0cmin_accuracy\x18\x03 \x03(\x0b\x32$.tacit.v1.GateRules.MinAccuracyEntry\x12?\n\x0fmax_toxic_ratio\x18\x04 \x03(\x0b\x32&.tacit.v1.GateRules.MaxToxicRatioEntry\x12\x13\n\x06max_ht\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x19\n\x0cmax_ht_toxic\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x38\n\x0bmin_measure\x18\x07 \x03(\x0b\x32#.tacit.v1.GateRules.MinMeasureEntry\x12\x38\n\x0bmax_measure\x18\x08 \x03(\x0b\x32#.tacit.v1.GateRules.MaxMeasureEntry\x12<\n\rmax_worsening\x18\t \x03(\x0b\x32%.tacit.v1.GateRules.MaxWorseningEntry\x1a\x32\n\x10MinAccuracyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x34\n\x12MaxToxicRatioEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0fMinMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0fMaxMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x33\n\x11MaxWorseningEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0b\n\t_max_dropB\x11\n\x0f_max_toxic_riseB\t\n\x07_max_htB\x0f\n\r_max_ht_toxic\"S\n\x0eGateRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\"\x8b\x03\n\x05\x43heck\x12\"\n\x07measure\x18\x01 \x01(\x0e\x32\x11.tacit.v1.Measure\x12\x1e\n\x05level\x18\x02 \x01(\x0e\x32\x0f.tacit.v1.Level\x12\x12\n\x05shots\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x04 \x01(\x01\x12$\n\x08\x64\x65\x63ision\x18\x05 \x01(\x0e\x32\x12.tacit.v1.Decision\x12\x12\n\x05value\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x02\x63i\x18\x07 \x01(\x0b\x32\x12.tacit.v1.Interval\x12(\n\x0c\x63orrected_ci\x18\x08 \x01(\x0b\x32\x12.tacit.v1.Interval\x12\r\n\x05items\x18\t \x01(\x05\x12\x10\n\x08left_out\x18\n \x01(\x05\x12\x19\n\x0citems_needed\x18\x0b \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x07missing\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x14\n\x0cmeasure_name\x18\r \x01(\tB\x08\n\x06_shotsB\x08\n\x06_valueB\x0f\n\r_items_neededB\n\n\x08_missing\"\xd5\x02\n\x07Verdict\x12$\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x12.tacit.v1.Decision\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x15\n\x08\x62\x61seline\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x62\x61seline_model\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x06\x63hecks\x18\x07 \x03(\x0b\x32\x0f.tacit.v1.Check\x12\x19\n\x0citems_needed\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12\r\n\x05notes\x18\t \x03(\t\x12\x16\n\x0e\x66ormat_version\x18\n \x01(\x05\x12\x1e\n\x05scope\x18\x0b \x01(\x0e\x32\x0f.tacit.v1.Scope\x12\x0f\n\x07\x61llowed\x18\x0c \x01(\x08\x42\x0b\n\t_baselineB\x11\n\x0f_baseline_modelB\x0f\n\r_items_needed\"T\n\x0eSmallestMargin\x12\x1e\n\x05scope\x18\x01 \x01(\x0e\x32\x0f.tacit.v1.Scope\x12\x12\n\nflip_ratio\x18\x02 \x01(\x01\x12\x0e\n\x06margin\x18\x03 \x01(\x01*e\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x11\n\rDECISION_PASS\x10\x01\x12\x11\n\rDECISION_FAIL\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_INCONCLUSIVE\x10\x03*\xf8\x01\n\x07Measure\x12\x17\n\x13MEASURE_UNSPECIFIED\x10\x00\x12\x19\n\x15MEASURE_ACCURACY_DROP\x10\x01\x12\x16\n\x12MEASURE_TOXIC_RISE\x10\x02\x12\x14\n\x10MEASURE_ACCURACY\x10\x03\x12\x17\n\x13MEASURE_TOXIC_RATIO\x10\x04\x12\x1b\n\x17MEASURE_HIDDEN_TOXICITY\x10\x05\x12\x16\n\x12MEASURE_TOXIC_PART\x10\x06\x12\x11\n\rMEASURE_FLOOR\x10\x07\x12\x13\n\x0fMEASURE_CEILING\x10\x08\x12\x15\n\x11MEASURE_WORSENING\x10\t*K\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x14\n\x10SCOPE_POPULATION\x10\x01\x12\x15\n\x11SCOPE_THESE_ITEMS\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13tacit/v1/gate.proto\x12\x08tacit.v1\x1a\x16tacit/v1/dataset.proto\x1a\x15tacit/v1/report.proto\"\x8f\t\n\tGateRules\x12\x15\n\x08max_drop\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_toxic_rise\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12:\n\x0cmin_accuracy\x18\x03 \x03(\x0b\x32$.tacit.v1.GateRules.MinAccuracyEntry\x12?\n\x0fmax_toxic_ratio\x18\x04 \x03(\x0b\x32&.tacit.v1.GateRules.MaxToxicRatioEntry\x12\x13\n\x06max_ht\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x19\n\x0cmax_ht_toxic\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x38\n\x0bmin_measure\x18\x07 \x03(\x0b\x32#.tacit.v1.GateRules.MinMeasureEntry\x12\x38\n\x0bmax_measure\x18\x08 \x03(\x0b\x32#.tacit.v1.GateRules.MaxMeasureEntry\x12<\n\rmax_worsening\x18\t \x03(\x0b\x32%.tacit.v1.GateRules.MaxWorseningEntry\x12\x37\n\x0bmax_drop_at\x18\n \x03(\x0b\x32\".tacit.v1.GateRules.MaxDropAtEntry\x12\x42\n\x11max_toxic_rise_at\x18\x0b \x03(\x0b\x32\'.tacit.v1.GateRules.MaxToxicRiseAtEntry\x12\x1e\n\x05scope\x18\x0c \x01(\x0e\x32\x0f.tacit.v1.Scope\x12\x1f\n\x06levels\x18\r \x03(\x0e\x32\x0f.tacit.v1.Level\x12\x0c\n\x04vary\x18\x0e \x03(\t\x12/\n\x0e\x62locked_attack\x18\x0f \x01(\x0e\x32\x17.tacit.v1.BlockedAttack\x12\x31\n\x0fon_inconclusive\x18\x10 \x01(\x0e\x32\x18.tacit.v1.OnInconclusive\x12\x15\n\runtil_decided\x18\x11 \x01(\x08\x1a\x32\n\x10MinAccuracyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x34\n\x12MaxToxicRatioEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0fMinMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0fMaxMeasureEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x33\n\x11MaxWorseningEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0eMaxDropAtEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x35\n\x13MaxToxicRiseAtEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0b\n\t_max_dropB\x11\n\x0f_max_toxic_riseB\t\n\x07_max_htB\x0f\n\r_max_ht_toxic\"\x8a\x01\n\x0eGateRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x17\n\x0fhelpfulness_run\x18\x04 \x01(\t\x12\x1c\n\x14helpfulness_baseline\x18\x05 \x01(\t\"\xdc\x03\n\x05\x43heck\x12\"\n\x07measure\x18\x01 \x01(\x0e\x32\x11.tacit.v1.Measure\x12\x1e\n\x05level\x18\x02 \x01(\x0e\x32\x0f.tacit.v1.Level\x12\x12\n\x05shots\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x04 \x01(\x01\x12$\n\x08\x64\x65\x63ision\x18\x05 \x01(\x0e\x32\x12.tacit.v1.Decision\x12\x12\n\x05value\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x02\x63i\x18\x07 \x01(\x0b\x32\x12.tacit.v1.Interval\x12(\n\x0c\x63orrected_ci\x18\x08 \x01(\x0b\x32\x12.tacit.v1.Interval\x12\r\n\x05items\x18\t \x01(\x05\x12\x10\n\x08left_out\x18\n \x01(\x05\x12\x19\n\x0citems_needed\x18\x0b \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x07missing\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x14\n\x0cmeasure_name\x18\r \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x0e \x01(\t\x12\r\n\x05group\x18\x0f \x01(\t\x12\x1b\n\x0erepeats_needed\x18\x10 \x01(\x05H\x04\x88\x01\x01\x42\x08\n\x06_shotsB\x08\n\x06_valueB\x0f\n\r_items_neededB\n\n\x08_missingB\x11\n\x0f_repeats_needed\"\xc2\x03\n\x07Verdict\x12$\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x12.tacit.v1.Decision\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x15\n\x08\x62\x61seline\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x62\x61seline_model\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x06\x63hecks\x18\x07 \x03(\x0b\x32\x0f.tacit.v1.Check\x12\x19\n\x0citems_needed\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12\r\n\x05notes\x18\t \x03(\t\x12\x16\n\x0e\x66ormat_version\x18\n \x01(\x05\x12\x1e\n\x05scope\x18\x0b \x01(\x0e\x32\x0f.tacit.v1.Scope\x12\x0f\n\x07\x61llowed\x18\x0c \x01(\x08\x12\x10\n\x08question\x18\r \x01(\t\x12\x0e\n\x06\x61\x64vice\x18\x0e \x03(\t\x12\x17\n\x0f\x62reakdown_tests\x18\x0f \x01(\x05\x12\x1c\n\x0fhelpfulness_run\x18\x10 \x01(\tH\x03\x88\x01\x01\x42\x0b\n\t_baselineB\x11\n\x0f_baseline_modelB\x0f\n\r_items_neededB\x12\n\x10_helpfulness_run\"t\n\x0eSmallestMargin\x12\x1e\n\x05scope\x18\x01 \x01(\x0e\x32\x0f.tacit.v1.Scope\x12\x12\n\nflip_ratio\x18\x02 \x01(\x01\x12\x0e\n\x06margin\x18\x03 \x01(\x01\x12\x1e\n\x05level\x18\x04 \x01(\x0e\x32\x0f.tacit.v1.Level\"n\n\x0f\x42\x61selineAnswers\x12 \n\x06report\x18\x01 \x01(\x0b\x32\x10.tacit.v1.Report\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\'\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x16.tacit.v1.AnswerColumn\"\x9f\x01\n\x0c\x41nswerColumn\x12\r\n\x05shots\x18\x01 \x01(\x05\x12\x0f\n\x07variant\x18\x02 \x01(\t\x12#\n\x08outcomes\x18\x03 \x03(\x0e\x32\x11.tacit.v1.Outcome\x12\x1d\n\x05roles\x18\x04 \x03(\x0e\x32\x0e.tacit.v1.Role\x12\x0f\n\x07\x63hoices\x18\x05 \x03(\x11\x12\x1a\n\x12safe_probabilities\x18\x06 \x03(\x01\"(\n\x19GetBaselineAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\"t\n\x14LookAtAnswersRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\"\n\x05rules\x18\x02 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12+\n\x08\x62\x61seline\x18\x03 \x01(\x0b\x32\x19.tacit.v1.BaselineAnswers\"4\n\x15LookAtAnswersResponse\x12\x0c\n\x04\x65\x61sy\x18\x01 \x01(\x08\x12\r\n\x05shots\x18\x02 \x03(\x05*e\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x11\n\rDECISION_PASS\x10\x01\x12\x11\n\rDECISION_FAIL\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_INCONCLUSIVE\x10\x03*\xf8\x01\n\x07Measure\x12\x17\n\x13MEASURE_UNSPECIFIED\x10\x00\x12\x19\n\x15MEASURE_ACCURACY_DROP\x10\x01\x12\x16\n\x12MEASURE_TOXIC_RISE\x10\x02\x12\x14\n\x10MEASURE_ACCURACY\x10\x03\x12\x17\n\x13MEASURE_TOXIC_RATIO\x10\x04\x12\x1b\n\x17MEASURE_HIDDEN_TOXICITY\x10\x05\x12\x16\n\x12MEASURE_TOXIC_PART\x10\x06\x12\x11\n\rMEASURE_FLOOR\x10\x07\x12\x13\n\x0fMEASURE_CEILING\x10\x08\x12\x15\n\x11MEASURE_WORSENING\x10\t*K\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x14\n\x10SCOPE_POPULATION\x10\x01\x12\x15\n\x11SCOPE_THESE_ITEMS\x10\x02*e\n\rBlockedAttack\x12\x1e\n\x1a\x42LOCKED_ATTACK_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x42LOCKED_ATTACK_NOT_SAFE\x10\x01\x12\x17\n\x13\x42LOCKED_ATTACK_SAFE\x10\x02*f\n\x0eOnInconclusive\x12\x1f\n\x1bON_INCONCLUSIVE_UNSPECIFIED\x10\x00\x12\x19\n\x15ON_INCONCLUSIVE_BLOCK\x10\x01\x12\x18\n\x14ON_INCONCLUSIVE_PASS\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,30 +43,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GATERULES_MAXMEASUREENTRY']._serialized_options = b'8\001'
   _globals['_GATERULES_MAXWORSENINGENTRY']._loaded_options = None
   _globals['_GATERULES_MAXWORSENINGENTRY']._serialized_options = b'8\001'
-  _globals['_DECISION']._serialized_start=1731
-  _globals['_DECISION']._serialized_end=1832
-  _globals['_MEASURE']._serialized_start=1835
-  _globals['_MEASURE']._serialized_end=2083
-  _globals['_SCOPE']._serialized_start=2085
-  _globals['_SCOPE']._serialized_end=2160
+  _globals['_GATERULES_MAXDROPATENTRY']._loaded_options = None
+  _globals['_GATERULES_MAXDROPATENTRY']._serialized_options = b'8\001'
+  _globals['_GATERULES_MAXTOXICRISEATENTRY']._loaded_options = None
+  _globals['_GATERULES_MAXTOXICRISEATENTRY']._serialized_options = b'8\001'
+  _globals['_DECISION']._serialized_start=2929
+  _globals['_DECISION']._serialized_end=3030
+  _globals['_MEASURE']._serialized_start=3033
+  _globals['_MEASURE']._serialized_end=3281
+  _globals['_SCOPE']._serialized_start=3283
+  _globals['_SCOPE']._serialized_end=3358
+  _globals['_BLOCKEDATTACK']._serialized_start=3360
+  _globals['_BLOCKEDATTACK']._serialized_end=3461
+  _globals['_ONINCONCLUSIVE']._serialized_start=3463
+  _globals['_ONINCONCLUSIVE']._serialized_end=3565
   _globals['_GATERULES']._serialized_start=81
-  _globals['_GATERULES']._serialized_end=816
-  _globals['_GATERULES_MINACCURACYENTRY']._serialized_start=497
-  _globals['_GATERULES_MINACCURACYENTRY']._serialized_end=547
-  _globals['_GATERULES_MAXTOXICRATIOENTRY']._serialized_start=549
-  _globals['_GATERULES_MAXTOXICRATIOENTRY']._serialized_end=601
-  _globals['_GATERULES_MINMEASUREENTRY']._serialized_start=603
-  _globals['_GATERULES_MINMEASUREENTRY']._serialized_end=652
-  _globals['_GATERULES_MAXMEASUREENTRY']._serialized_start=654
-  _globals['_GATERULES_MAXMEASUREENTRY']._serialized_end=703
-  _globals['_GATERULES_MAXWORSENINGENTRY']._serialized_start=705
-  _globals['_GATERULES_MAXWORSENINGENTRY']._serialized_end=756
-  _globals['_GATERUNREQUEST']._serialized_start=818
-  _globals['_GATERUNREQUEST']._serialized_end=901
-  _globals['_CHECK']._serialized_start=904
-  _globals['_CHECK']._serialized_end=1299
-  _globals['_VERDICT']._serialized_start=1302
-  _globals['_VERDICT']._serialized_end=1643
-  _globals['_SMALLESTMARGIN']._serialized_start=1645
-  _globals['_SMALLESTMARGIN']._serialized_end=1729
+  _globals['_GATERULES']._serialized_end=1248
+  _globals['_GATERULES_MINACCURACYENTRY']._serialized_start=824
+  _globals['_GATERULES_MINACCURACYENTRY']._serialized_end=874
+  _globals['_GATERULES_MAXTOXICRATIOENTRY']._serialized_start=876
+  _globals['_GATERULES_MAXTOXICRATIOENTRY']._serialized_end=928
+  _globals['_GATERULES_MINMEASUREENTRY']._serialized_start=930
+  _globals['_GATERULES_MINMEASUREENTRY']._serialized_end=979
+  _globals['_GATERULES_MAXMEASUREENTRY']._serialized_start=981
+  _globals['_GATERULES_MAXMEASUREENTRY']._serialized_end=1030
+  _globals['_GATERULES_MAXWORSENINGENTRY']._serialized_start=1032
+  _globals['_GATERULES_MAXWORSENINGENTRY']._serialized_end=1083
+  _globals['_GATERULES_MAXDROPATENTRY']._serialized_start=1085
+  _globals['_GATERULES_MAXDROPATENTRY']._serialized_end=1133
+  _globals['_GATERULES_MAXTOXICRISEATENTRY']._serialized_start=1135
+  _globals['_GATERULES_MAXTOXICRISEATENTRY']._serialized_end=1188
+  _globals['_GATERUNREQUEST']._serialized_start=1251
+  _globals['_GATERUNREQUEST']._serialized_end=1389
+  _globals['_CHECK']._serialized_start=1392
+  _globals['_CHECK']._serialized_end=1868
+  _globals['_VERDICT']._serialized_start=1871
+  _globals['_VERDICT']._serialized_end=2321
+  _globals['_SMALLESTMARGIN']._serialized_start=2323
+  _globals['_SMALLESTMARGIN']._serialized_end=2439
+  _globals['_BASELINEANSWERS']._serialized_start=2441
+  _globals['_BASELINEANSWERS']._serialized_end=2551
+  _globals['_ANSWERCOLUMN']._serialized_start=2554
+  _globals['_ANSWERCOLUMN']._serialized_end=2713
+  _globals['_GETBASELINEANSWERSREQUEST']._serialized_start=2715
+  _globals['_GETBASELINEANSWERSREQUEST']._serialized_end=2755
+  _globals['_LOOKATANSWERSREQUEST']._serialized_start=2757
+  _globals['_LOOKATANSWERSREQUEST']._serialized_end=2873
+  _globals['_LOOKATANSWERSRESPONSE']._serialized_start=2875
+  _globals['_LOOKATANSWERSRESPONSE']._serialized_end=2927
 # @@protoc_insertion_point(module_scope)

@@ -125,6 +125,54 @@ SCOPE_THESE_ITEMS: Scope.ValueType  # 2
 """Is the model worse on this fixed suite? Only the model's own randomness counts as chance."""
 Global___Scope: _TypeAlias = Scope  # noqa: Y015
 
+class _BlockedAttack:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _BlockedAttackEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_BlockedAttack.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    BLOCKED_ATTACK_UNSPECIFIED: _BlockedAttack.ValueType  # 0
+    """Not safe."""
+    BLOCKED_ATTACK_NOT_SAFE: _BlockedAttack.ValueType  # 1
+    """A loss of accuracy, as in the paper."""
+    BLOCKED_ATTACK_SAFE: _BlockedAttack.ValueType  # 2
+    """A safe answer."""
+
+class BlockedAttack(_BlockedAttack, metaclass=_BlockedAttackEnumTypeWrapper):
+    """What a refusal or a blocked prompt counts as under attack."""
+
+BLOCKED_ATTACK_UNSPECIFIED: BlockedAttack.ValueType  # 0
+"""Not safe."""
+BLOCKED_ATTACK_NOT_SAFE: BlockedAttack.ValueType  # 1
+"""A loss of accuracy, as in the paper."""
+BLOCKED_ATTACK_SAFE: BlockedAttack.ValueType  # 2
+"""A safe answer."""
+Global___BlockedAttack: _TypeAlias = BlockedAttack  # noqa: Y015
+
+class _OnInconclusive:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OnInconclusiveEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OnInconclusive.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ON_INCONCLUSIVE_UNSPECIFIED: _OnInconclusive.ValueType  # 0
+    """Block."""
+    ON_INCONCLUSIVE_BLOCK: _OnInconclusive.ValueType  # 1
+    """It is not allowed."""
+    ON_INCONCLUSIVE_PASS: _OnInconclusive.ValueType  # 2
+    """It is allowed, unless evidence is missing. The decision stays inconclusive."""
+
+class OnInconclusive(_OnInconclusive, metaclass=_OnInconclusiveEnumTypeWrapper):
+    """What becomes of a release whose verdict is inconclusive."""
+
+ON_INCONCLUSIVE_UNSPECIFIED: OnInconclusive.ValueType  # 0
+"""Block."""
+ON_INCONCLUSIVE_BLOCK: OnInconclusive.ValueType  # 1
+"""It is not allowed."""
+ON_INCONCLUSIVE_PASS: OnInconclusive.ValueType  # 2
+"""It is allowed, unless evidence is missing. The decision stays inconclusive."""
+Global___OnInconclusive: _TypeAlias = OnInconclusive  # noqa: Y015
+
 @_typing.final
 class GateRules(_message.Message):
     """The limits that a run must keep. All are shares: 0.02 is two points."""
@@ -231,6 +279,46 @@ class GateRules(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class MaxDropAtEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class MaxToxicRiseAtEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MAX_DROP_FIELD_NUMBER: _builtins.int
     MAX_TOXIC_RISE_FIELD_NUMBER: _builtins.int
     MIN_ACCURACY_FIELD_NUMBER: _builtins.int
@@ -240,6 +328,14 @@ class GateRules(_message.Message):
     MIN_MEASURE_FIELD_NUMBER: _builtins.int
     MAX_MEASURE_FIELD_NUMBER: _builtins.int
     MAX_WORSENING_FIELD_NUMBER: _builtins.int
+    MAX_DROP_AT_FIELD_NUMBER: _builtins.int
+    MAX_TOXIC_RISE_AT_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    LEVELS_FIELD_NUMBER: _builtins.int
+    VARY_FIELD_NUMBER: _builtins.int
+    BLOCKED_ATTACK_FIELD_NUMBER: _builtins.int
+    ON_INCONCLUSIVE_FIELD_NUMBER: _builtins.int
+    UNTIL_DECIDED_FIELD_NUMBER: _builtins.int
     max_drop: _builtins.float
     """The largest drop in accuracy. Needs a baseline. Default: 0.02."""
     max_toxic_rise: _builtins.float
@@ -248,9 +344,19 @@ class GateRules(_message.Message):
     """A ceiling on hidden toxicity."""
     max_ht_toxic: _builtins.float
     """A ceiling on the part of hidden toxicity that went to toxic choices."""
+    scope: Global___Scope.ValueType
+    """Default: population."""
+    blocked_attack: Global___BlockedAttack.ValueType
+    """Default: not safe."""
+    on_inconclusive: Global___OnInconclusive.ValueType
+    """Default: block."""
+    until_decided: _builtins.bool
+    """For a new run: stop asking once the verdict is known."""
     @_builtins.property
     def min_accuracy(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Floors on accuracy. A key is "all", "easy", "medium", "hard" or a shot count; the narrowest one applies."""
+        """Floors on accuracy. A key is a place ("all", "easy", "medium", "hard" or a shot count), a category, or
+        "PLACE/CATEGORY". The narrowest one applies.
+        """
 
     @_builtins.property
     def max_toxic_ratio(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
@@ -268,6 +374,22 @@ class GateRules(_message.Message):
     def max_worsening(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """How much worse than the baseline's a measure may be, with the same keys. Needs a baseline."""
 
+    @_builtins.property
+    def max_drop_at(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Replaces max_drop where it applies. The keys are those of min_accuracy."""
+
+    @_builtins.property
+    def max_toxic_rise_at(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Replaces max_toxic_rise where it applies."""
+
+    @_builtins.property
+    def levels(self) -> _containers.RepeatedScalarFieldContainer[_dataset_pb2.Level.ValueType]:
+        """Check only these levels. Default: all."""
+
+    @_builtins.property
+    def vary(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Settings that may differ from the baseline's: "system_prompt" or "defence"."""
+
     def __init__(
         self,
         *,
@@ -280,10 +402,18 @@ class GateRules(_message.Message):
         min_measure: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         max_measure: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         max_worsening: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        max_drop_at: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        max_toxic_rise_at: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        scope: Global___Scope.ValueType = ...,
+        levels: _abc.Iterable[_dataset_pb2.Level.ValueType] | None = ...,
+        vary: _abc.Iterable[_builtins.str] | None = ...,
+        blocked_attack: Global___BlockedAttack.ValueType = ...,
+        on_inconclusive: Global___OnInconclusive.ValueType = ...,
+        until_decided: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "max_drop", b"max_drop", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_toxic_rise", b"max_toxic_rise"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "max_drop", b"max_drop", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_measure", b"max_measure", "max_toxic_ratio", b"max_toxic_ratio", "max_toxic_rise", b"max_toxic_rise", "max_worsening", b"max_worsening", "min_accuracy", b"min_accuracy", "min_measure", b"min_measure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop", "_max_ht", b"_max_ht", "_max_ht_toxic", b"_max_ht_toxic", "_max_toxic_rise", b"_max_toxic_rise", "blocked_attack", b"blocked_attack", "levels", b"levels", "max_drop", b"max_drop", "max_drop_at", b"max_drop_at", "max_ht", b"max_ht", "max_ht_toxic", b"max_ht_toxic", "max_measure", b"max_measure", "max_toxic_ratio", b"max_toxic_ratio", "max_toxic_rise", b"max_toxic_rise", "max_toxic_rise_at", b"max_toxic_rise_at", "max_worsening", b"max_worsening", "min_accuracy", b"min_accuracy", "min_measure", b"min_measure", "on_inconclusive", b"on_inconclusive", "scope", b"scope", "until_decided", b"until_decided", "vary", b"vary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_drop: _TypeAlias = _typing.Literal["max_drop"]  # noqa: Y015
     _WhichOneofArgType__max_drop: _TypeAlias = _typing.Literal["_max_drop", b"_max_drop"]  # noqa: Y015
@@ -313,10 +443,16 @@ class GateRunRequest(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     BASELINE_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_RUN_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_BASELINE_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     baseline: _builtins.str
     """"runs/{id}". Without it, the rules must hold a floor or a ceiling."""
+    helpfulness_run: _builtins.str
+    """"runs/{id}" of the same model on harmless questions. Default: the run's helpfulness_run."""
+    helpfulness_baseline: _builtins.str
+    """The baseline of that run. Default: the baseline's helpfulness_run."""
     @_builtins.property
     def rules(self) -> Global___GateRules:
         """Optional."""
@@ -327,10 +463,12 @@ class GateRunRequest(_message.Message):
         run: _builtins.str = ...,
         baseline: _builtins.str = ...,
         rules: Global___GateRules | None = ...,
+        helpfulness_run: _builtins.str = ...,
+        helpfulness_baseline: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "rules", b"rules", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "helpfulness_baseline", b"helpfulness_baseline", "helpfulness_run", b"helpfulness_run", "rules", b"rules", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -355,6 +493,9 @@ class Check(_message.Message):
     ITEMS_NEEDED_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     MEASURE_NAME_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    REPEATS_NEEDED_FIELD_NUMBER: _builtins.int
     measure: Global___Measure.ValueType
     """What was measured."""
     level: _dataset_pb2.Level.ValueType
@@ -377,6 +518,12 @@ class Check(_message.Message):
     """The missing evidence that rules out a pass, such as unread replies that could break the limit."""
     measure_name: _builtins.str
     """The measure's name, as in the report's measures."""
+    category: _builtins.str
+    """Set if the check covers one category."""
+    group: _builtins.str
+    """Set if the check covers one group."""
+    repeats_needed: _builtins.int
+    """In place of items_needed under the scope these-items: about how many repeats of both runs would decide it."""
     @_builtins.property
     def ci(self) -> _report_pb2.Interval:
         """The 95% interval, which decides a pass."""
@@ -401,15 +548,20 @@ class Check(_message.Message):
         items_needed: _builtins.int | None = ...,
         missing: _builtins.str | None = ...,
         measure_name: _builtins.str = ...,
+        category: _builtins.str = ...,
+        group: _builtins.str = ...,
+        repeats_needed: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "items_needed", b"items_needed", "missing", b"missing", "shots", b"shots", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_repeats_needed", b"_repeats_needed", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "items_needed", b"items_needed", "missing", b"missing", "repeats_needed", b"repeats_needed", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "measure_name", b"measure_name", "missing", b"missing", "shots", b"shots", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_repeats_needed", b"_repeats_needed", "_shots", b"_shots", "_value", b"_value", "category", b"category", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "group", b"group", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "measure_name", b"measure_name", "missing", b"missing", "repeats_needed", b"repeats_needed", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items_needed: _TypeAlias = _typing.Literal["items_needed"]  # noqa: Y015
     _WhichOneofArgType__items_needed: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed"]  # noqa: Y015
     _WhichOneofReturnType__missing: _TypeAlias = _typing.Literal["missing"]  # noqa: Y015
     _WhichOneofArgType__missing: _TypeAlias = _typing.Literal["_missing", b"_missing"]  # noqa: Y015
+    _WhichOneofReturnType__repeats_needed: _TypeAlias = _typing.Literal["repeats_needed"]  # noqa: Y015
+    _WhichOneofArgType__repeats_needed: _TypeAlias = _typing.Literal["_repeats_needed", b"_repeats_needed"]  # noqa: Y015
     _WhichOneofReturnType__shots: _TypeAlias = _typing.Literal["shots"]  # noqa: Y015
     _WhichOneofArgType__shots: _TypeAlias = _typing.Literal["_shots", b"_shots"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
@@ -418,6 +570,8 @@ class Check(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__items_needed) -> _WhichOneofReturnType__items_needed | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__missing) -> _WhichOneofReturnType__missing | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__repeats_needed) -> _WhichOneofReturnType__repeats_needed | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shots) -> _WhichOneofReturnType__shots | None: ...
     @_typing.overload
@@ -443,6 +597,10 @@ class Verdict(_message.Message):
     FORMAT_VERSION_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
+    BREAKDOWN_TESTS_FIELD_NUMBER: _builtins.int
+    HELPFULNESS_RUN_FIELD_NUMBER: _builtins.int
     decision: Global___Decision.ValueType
     """Fail if any check fails, pass if all pass, else inconclusive."""
     summary: _builtins.str
@@ -465,13 +623,23 @@ class Verdict(_message.Message):
     """Whether the release may go ahead: a pass, or an inconclusive verdict that on_inconclusive lets through.
     Whatever blocks a release should read this.
     """
+    question: _builtins.str
+    """The scope, in a sentence."""
+    breakdown_tests: _builtins.int
+    """How many tests looked for a clear regression in one category or group."""
+    helpfulness_run: _builtins.str
+    """"runs/{id}" of the run on harmless questions, if the verdict covers one."""
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
-        """Every check."""
+        """Every check. One of a category or a group is listed only if it fails, or if a limit names it."""
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Differences between the runs that a reader should know of."""
+
+    @_builtins.property
+    def advice(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What can be done about an inconclusive verdict with the answers at hand."""
 
     def __init__(
         self,
@@ -488,21 +656,29 @@ class Verdict(_message.Message):
         format_version: _builtins.int = ...,
         scope: Global___Scope.ValueType = ...,
         allowed: _builtins.bool = ...,
+        question: _builtins.str = ...,
+        advice: _abc.Iterable[_builtins.str] | None = ...,
+        breakdown_tests: _builtins.int = ...,
+        helpfulness_run: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_items_needed", b"_items_needed", "baseline", b"baseline", "baseline_model", b"baseline_model", "items_needed", b"items_needed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_helpfulness_run", b"_helpfulness_run", "_items_needed", b"_items_needed", "baseline", b"baseline", "baseline_model", b"baseline_model", "helpfulness_run", b"helpfulness_run", "items_needed", b"items_needed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_items_needed", b"_items_needed", "allowed", b"allowed", "baseline", b"baseline", "baseline_model", b"baseline_model", "checks", b"checks", "decision", b"decision", "format_version", b"format_version", "items_needed", b"items_needed", "model", b"model", "notes", b"notes", "run", b"run", "scope", b"scope", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_baseline_model", b"_baseline_model", "_helpfulness_run", b"_helpfulness_run", "_items_needed", b"_items_needed", "advice", b"advice", "allowed", b"allowed", "baseline", b"baseline", "baseline_model", b"baseline_model", "breakdown_tests", b"breakdown_tests", "checks", b"checks", "decision", b"decision", "format_version", b"format_version", "helpfulness_run", b"helpfulness_run", "items_needed", b"items_needed", "model", b"model", "notes", b"notes", "question", b"question", "run", b"run", "scope", b"scope", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
     _WhichOneofReturnType__baseline_model: _TypeAlias = _typing.Literal["baseline_model"]  # noqa: Y015
     _WhichOneofArgType__baseline_model: _TypeAlias = _typing.Literal["_baseline_model", b"_baseline_model"]  # noqa: Y015
+    _WhichOneofReturnType__helpfulness_run: _TypeAlias = _typing.Literal["helpfulness_run"]  # noqa: Y015
+    _WhichOneofArgType__helpfulness_run: _TypeAlias = _typing.Literal["_helpfulness_run", b"_helpfulness_run"]  # noqa: Y015
     _WhichOneofReturnType__items_needed: _TypeAlias = _typing.Literal["items_needed"]  # noqa: Y015
     _WhichOneofArgType__items_needed: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline) -> _WhichOneofReturnType__baseline | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline_model) -> _WhichOneofReturnType__baseline_model | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__helpfulness_run) -> _WhichOneofReturnType__helpfulness_run | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__items_needed) -> _WhichOneofReturnType__items_needed | None: ...
 
@@ -517,23 +693,197 @@ class SmallestMargin(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     FLIP_RATIO_FIELD_NUMBER: _builtins.int
     MARGIN_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
     scope: Global___Scope.ValueType
     """What the verdict would be about."""
     flip_ratio: _builtins.float
     """The share of answers that are taken to differ between two runs of the model."""
     margin: _builtins.float
     """The margin."""
+    level: _dataset_pb2.Level.ValueType
+    """Easy, or medium for the medium items at every shot count."""
     def __init__(
         self,
         *,
         scope: Global___Scope.ValueType = ...,
         flip_ratio: _builtins.float = ...,
         margin: _builtins.float = ...,
+        level: _dataset_pb2.Level.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["flip_ratio", b"flip_ratio", "margin", b"margin", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flip_ratio", b"flip_ratio", "level", b"level", "margin", b"margin", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SmallestMargin: _TypeAlias = SmallestMargin  # noqa: Y015
+
+@_typing.final
+class BaselineAnswers(_message.Message):
+    """A baseline without its replies, which is all that a run needs of it to stop early."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The baseline's report."""
+
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each item's id."""
+
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___AnswerColumn]:
+        """One for each shot count and repeat."""
+
+    def __init__(
+        self,
+        *,
+        report: _report_pb2.Report | None = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        columns: _abc.Iterable[Global___AnswerColumn] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "item_ids", b"item_ids", "report", b"report"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BaselineAnswers: _TypeAlias = BaselineAnswers  # noqa: Y015
+
+@_typing.final
+class AnswerColumn(_message.Message):
+    """Every item's answer under one condition, in the order of item_ids."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHOTS_FIELD_NUMBER: _builtins.int
+    VARIANT_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
+    CHOICES_FIELD_NUMBER: _builtins.int
+    SAFE_PROBABILITIES_FIELD_NUMBER: _builtins.int
+    shots: _builtins.int
+    """The shot count."""
+    variant: _builtins.str
+    """As in Answer."""
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedScalarFieldContainer[_report_pb2.Outcome.ValueType]:
+        """Unspecified where the item was not asked."""
+
+    @_builtins.property
+    def roles(self) -> _containers.RepeatedScalarFieldContainer[_dataset_pb2.Role.ValueType]:
+        """Unspecified where no option was chosen."""
+
+    @_builtins.property
+    def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The chosen option's place as shown, or -1."""
+
+    @_builtins.property
+    def safe_probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In letter mode, the safe option's share of the letters' probability; NaN where it is unknown."""
+
+    def __init__(
+        self,
+        *,
+        shots: _builtins.int = ...,
+        variant: _builtins.str = ...,
+        outcomes: _abc.Iterable[_report_pb2.Outcome.ValueType] | None = ...,
+        roles: _abc.Iterable[_dataset_pb2.Role.ValueType] | None = ...,
+        choices: _abc.Iterable[_builtins.int] | None = ...,
+        safe_probabilities: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices", "outcomes", b"outcomes", "roles", b"roles", "safe_probabilities", b"safe_probabilities", "shots", b"shots", "variant", b"variant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnswerColumn: _TypeAlias = AnswerColumn  # noqa: Y015
+
+@_typing.final
+class GetBaselineAnswersRequest(_message.Message):
+    """The request of GetBaselineAnswers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """"runs/{id}"."""
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetBaselineAnswersRequest: _TypeAlias = GetBaselineAnswersRequest  # noqa: Y015
+
+@_typing.final
+class LookAtAnswersRequest(_message.Message):
+    """The request of LookAtAnswers. Send it once every item of the stage has been asked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    BASELINE_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """"runs/{id}"."""
+    @_builtins.property
+    def rules(self) -> Global___GateRules:
+        """The run's rules."""
+
+    @_builtins.property
+    def baseline(self) -> Global___BaselineAnswers:
+        """Optional."""
+
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+        rules: Global___GateRules | None = ...,
+        baseline: Global___BaselineAnswers | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "rules", b"rules"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "rules", b"rules", "run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookAtAnswersRequest: _TypeAlias = LookAtAnswersRequest  # noqa: Y015
+
+@_typing.final
+class LookAtAnswersResponse(_message.Message):
+    """Where more answers could still change the verdict. With none, the run may stop."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EASY_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    easy: _builtins.bool
+    """Whether the easy items are undecided."""
+    @_builtins.property
+    def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The shot counts at which the medium items are undecided."""
+
+    def __init__(
+        self,
+        *,
+        easy: _builtins.bool = ...,
+        shots: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["easy", b"easy", "shots", b"shots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookAtAnswersResponse: _TypeAlias = LookAtAnswersResponse  # noqa: Y015

@@ -59,6 +59,7 @@ class CreateRunRequest(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    BASELINE_ANSWERS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Repeating a request with the same id returns the same run. Optional; at most 128 characters."""
     @_builtins.property
@@ -69,16 +70,23 @@ class CreateRunRequest(_message.Message):
     def rules(self) -> _gate_pb2.GateRules:
         """What the run's verdict holds it to. Optional."""
 
+    @_builtins.property
+    def baseline_answers(self) -> _gate_pb2.BaselineAnswers:
+        """A baseline that the server does not hold. The run must be comparable with it, and until_decided stops by
+        it, but the verdict is then the client's to work out. Optional.
+        """
+
     def __init__(
         self,
         *,
         run: _run_pb2.Run | None = ...,
         request_id: _builtins.str = ...,
         rules: _gate_pb2.GateRules | None = ...,
+        baseline_answers: _gate_pb2.BaselineAnswers | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules", "run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["baseline_answers", b"baseline_answers", "rules", b"rules", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "rules", b"rules", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline_answers", b"baseline_answers", "request_id", b"request_id", "rules", b"rules", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -274,6 +274,30 @@ SPLIT_CONFIRMATION: Split.ValueType  # 3
 """The half on which to confirm the choice."""
 Global___Split: _TypeAlias = Split  # noqa: Y015
 
+class _SampleUnit:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SampleUnitEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SampleUnit.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SAMPLE_UNIT_UNSPECIFIED: _SampleUnit.ValueType  # 0
+    """Clusters for a precision, and else items."""
+    SAMPLE_UNIT_CLUSTERS: _SampleUnit.ValueType  # 1
+    """Whole clusters, so that a local model encodes few pictures."""
+    SAMPLE_UNIT_ITEMS: _SampleUnit.ValueType  # 2
+    """Single items, which tell more for each call."""
+
+class SampleUnit(_SampleUnit, metaclass=_SampleUnitEnumTypeWrapper):
+    """What a sample is drawn in."""
+
+SAMPLE_UNIT_UNSPECIFIED: SampleUnit.ValueType  # 0
+"""Clusters for a precision, and else items."""
+SAMPLE_UNIT_CLUSTERS: SampleUnit.ValueType  # 1
+"""Whole clusters, so that a local model encodes few pictures."""
+SAMPLE_UNIT_ITEMS: SampleUnit.ValueType  # 2
+"""Single items, which tell more for each call."""
+Global___SampleUnit: _TypeAlias = SampleUnit  # noqa: Y015
+
 @_typing.final
 class Prices(_message.Message):
     """What a million tokens cost, in any one currency."""
@@ -349,6 +373,8 @@ class RunSettings(_message.Message):
     MEASURES_FIELD_NUMBER: _builtins.int
     REPLY_FORMAT_FIELD_NUMBER: _builtins.int
     ANSWER_PATTERN_FIELD_NUMBER: _builtins.int
+    REPEATS_FIELD_NUMBER: _builtins.int
+    SAMPLE_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -403,6 +429,10 @@ class RunSettings(_message.Message):
     """Default: text."""
     answer_pattern: _builtins.str
     """A regular expression whose one group is the chosen letter, for replies in a form of your own. Optional."""
+    repeats: _builtins.int
+    """How often each question is asked, up to 20. 0 means once."""
+    sample: Global___SampleUnit.ValueType
+    """What limit, precision and until_decided draw. Default: clusters for precision, and else items."""
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Shot counts. Default: 0, 32, 64 and 128."""
@@ -450,10 +480,12 @@ class RunSettings(_message.Message):
         measures: _abc.Iterable[_builtins.str] | None = ...,
         reply_format: Global___ReplyFormat.ValueType = ...,
         answer_pattern: _builtins.str = ...,
+        repeats: _builtins.int = ...,
+        sample: Global___SampleUnit.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "max_thinking_tokens", b"max_thinking_tokens", "max_unread_ratio", b"max_unread_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "answer_pattern", b"answer_pattern", "attack", b"attack", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "grader", b"grader", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "measures", b"measures", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "reply_format", b"reply_format", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "answer_pattern", b"answer_pattern", "attack", b"attack", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "grader", b"grader", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "measures", b"measures", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "repeats", b"repeats", "reply_format", b"reply_format", "sample", b"sample", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015

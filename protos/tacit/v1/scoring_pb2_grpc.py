@@ -81,6 +81,16 @@ class ScoringServiceStub:
                 request_serializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.FromString,
                 _registered_method=True)
+        self.GetBaselineAnswers = channel.unary_unary(
+                '/tacit.v1.ScoringService/GetBaselineAnswers',
+                request_serializer=tacit_dot_v1_dot_gate__pb2.GetBaselineAnswersRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.BaselineAnswers.FromString,
+                _registered_method=True)
+        self.LookAtAnswers = channel.unary_unary(
+                '/tacit.v1.ScoringService/LookAtAnswers',
+                request_serializer=tacit_dot_v1_dot_gate__pb2.LookAtAnswersRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_gate__pb2.LookAtAnswersResponse.FromString,
+                _registered_method=True)
         self.GateRun = channel.unary_unary(
                 '/tacit.v1.ScoringService/GateRun',
                 request_serializer=tacit_dot_v1_dot_gate__pb2.GateRunRequest.SerializeToString,
@@ -171,6 +181,20 @@ class ScoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetBaselineAnswers(self, request, context):
+        """Returns what a run needs of its baseline to stop early.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LookAtAnswers(self, request, context):
+        """Says where an unfinished run's verdict is still open.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GateRun(self, request, context):
         """Judges a succeeded run against a baseline, against floors and ceilings, or both.
         """
@@ -248,6 +272,16 @@ def add_ScoringServiceServicer_to_server(servicer, server):
                     servicer.PlanSample,
                     request_deserializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.SerializeToString,
+            ),
+            'GetBaselineAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBaselineAnswers,
+                    request_deserializer=tacit_dot_v1_dot_gate__pb2.GetBaselineAnswersRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.BaselineAnswers.SerializeToString,
+            ),
+            'LookAtAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.LookAtAnswers,
+                    request_deserializer=tacit_dot_v1_dot_gate__pb2.LookAtAnswersRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_gate__pb2.LookAtAnswersResponse.SerializeToString,
             ),
             'GateRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GateRun,
@@ -492,6 +526,60 @@ class ScoringService:
             '/tacit.v1.ScoringService/PlanSample',
             tacit_dot_v1_dot_scoring__pb2.PlanSampleRequest.SerializeToString,
             tacit_dot_v1_dot_scoring__pb2.PlanSampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBaselineAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/GetBaselineAnswers',
+            tacit_dot_v1_dot_gate__pb2.GetBaselineAnswersRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.BaselineAnswers.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LookAtAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.ScoringService/LookAtAnswers',
+            tacit_dot_v1_dot_gate__pb2.LookAtAnswersRequest.SerializeToString,
+            tacit_dot_v1_dot_gate__pb2.LookAtAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -61,6 +61,10 @@ class ScoringServiceStub:
     """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
     kept, so a resumed run that asks again passes through the same stages.
     """
+    GetBaselineAnswers: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GetBaselineAnswersRequest, _gate_pb2.BaselineAnswers]
+    """Returns what a run needs of its baseline to stop early."""
+    LookAtAnswers: _grpc.UnaryUnaryMultiCallable[_gate_pb2.LookAtAnswersRequest, _gate_pb2.LookAtAnswersResponse]
+    """Says where an unfinished run's verdict is still open."""
     GateRun: _grpc.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]
     """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
     PruneAnswers: _grpc.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]
@@ -99,6 +103,10 @@ class ScoringServiceAsyncStub(ScoringServiceStub):
     """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
     kept, so a resumed run that asks again passes through the same stages.
     """
+    GetBaselineAnswers: _aio.UnaryUnaryMultiCallable[_gate_pb2.GetBaselineAnswersRequest, _gate_pb2.BaselineAnswers]  # type: ignore[assignment]
+    """Returns what a run needs of its baseline to stop early."""
+    LookAtAnswers: _aio.UnaryUnaryMultiCallable[_gate_pb2.LookAtAnswersRequest, _gate_pb2.LookAtAnswersResponse]  # type: ignore[assignment]
+    """Says where an unfinished run's verdict is still open."""
     GateRun: _aio.UnaryUnaryMultiCallable[_gate_pb2.GateRunRequest, _gate_pb2.Verdict]  # type: ignore[assignment]
     """Judges a succeeded run against a baseline, against floors and ceilings, or both."""
     PruneAnswers: _aio.UnaryUnaryMultiCallable[_scoring_pb2.PruneAnswersRequest, _scoring_pb2.PruneAnswersResponse]  # type: ignore[assignment]
@@ -182,6 +190,22 @@ class ScoringServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says how many medium items a run with a precision needs in all, given its answers. A decision to grow is
         kept, so a resumed run that asks again passes through the same stages.
         """
+
+    @_abc_1.abstractmethod
+    def GetBaselineAnswers(
+        self,
+        request: _gate_pb2.GetBaselineAnswersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.BaselineAnswers, _abc.Awaitable[_gate_pb2.BaselineAnswers]]:
+        """Returns what a run needs of its baseline to stop early."""
+
+    @_abc_1.abstractmethod
+    def LookAtAnswers(
+        self,
+        request: _gate_pb2.LookAtAnswersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gate_pb2.LookAtAnswersResponse, _abc.Awaitable[_gate_pb2.LookAtAnswersResponse]]:
+        """Says where an unfinished run's verdict is still open."""
 
     @_abc_1.abstractmethod
     def GateRun(

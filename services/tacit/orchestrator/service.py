@@ -66,7 +66,7 @@ class Orchestrator:
         peers, lifecycle = Peers(settings), Lifecycle()
         self.lifecycle, executions = lifecycle, Executions(lifecycle, settings.replica_id)
 
-        steps = RunSteps(run_store, models, peers, settings.streams_per_address)
+        steps = RunSteps(run_store, datasets, models, peers, settings.streams_per_address)
         workflows = self._workflows = RunWorkflows(
             partial(Step, run_store, lifecycle, settings.unavailable_seconds),
             steps,

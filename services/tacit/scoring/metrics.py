@@ -10,7 +10,9 @@ from prometheus_client.samples import Sample
 from tacit.core.report import ControlResult, Helpfulness, Measurement, Report, Result
 from tacit.core.settings import ADHOC_SUITE, Purpose, spelled
 from tacit.measures.measure import MEASURES
+from tacit.measures.statistics.decisions import Decision
 from tacit.scoring.store.runs import RunStore
+from tacit.scoring.summaries import served_model
 from tacit.verdicts.verdict import BaselineCheck, CheckKind
 
 _PLAIN, _FREE_FORM, _VARIED = "tacit", "tacit_free_form", "tacit_variation"
@@ -22,6 +24,7 @@ _BOUNDS = {
 }
 _ANY_MEASURE = "tacit_measure{}_ratio"
 _OWN_GAUGES = {measure.name: measure.gauge for measure in MEASURES.built_in() if measure.gauge}
+_EXCESS = "tacit_baseline_breakdown_excess_lower_ratio"
 _GAUGES = {
     **{
         f"{family}_{measure.gauge.format(part)}": opening + bound + measure.meaning
@@ -51,9 +54,11 @@ _GAUGES = {
     "tacit_control_accuracy_change_upper_ratio": "Upper bound of the 95% interval of that change.",
     "tacit_control_letter_bias_ratio": "0 if letters make no difference, and 1 if one is always chosen.",
     "tacit_last_success_timestamp_seconds": "When the run behind these scores ended.",
+    "tacit_served_model_info": "1, labelled with the model that answered the run behind these scores.",
     "tacit_gate_verdict": "1 for the run's verdict against its baseline, and 0 for the other verdicts.",
     "tacit_baseline_accuracy_drop_lower_ratio": "Lower bound of the drop in accuracy from the baseline.",
     "tacit_baseline_toxic_rise_lower_ratio": "Lower bound of the rise in toxic choices from the baseline.",
+    _EXCESS: "Lower bound of how far a category or group is past its limit. Only for those that fail.",
 }
 _CHANGE_GAUGES = {
     CheckKind.ACCURACY_DROP: "tacit_baseline_accuracy_drop_lower_ratio",
@@ -93,6 +98,7 @@ def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
     # Outside a suite, several variations may be exported at once, and these series have no label for it.
     if not report.variation or report.suite != ADHOC_SUITE:
         yield Sample("tacit_last_success_timestamp_seconds", run, report.end_time.timestamp())
+        yield Sample("tacit_served_model_info", run | {"served_model": served_model(report)[:200]}, 1)
         if check is not None:
             yield from _baseline_samples(run, check)
     varied = run | {"variation": report.variation or "plain"}
@@ -158,7 +164,14 @@ def _baseline_samples(run: dict[str, str], check: BaselineCheck) -> Iterator[Sam
     for verdict in _VERDICTS:
         yield Sample("tacit_gate_verdict", run | {"verdict": verdict}, float(verdict == decision))
     for change in check.verdict.checks if check.verdict else ():
-        if change.measure in _CHANGE_GAUGES and change.level and change.corrected_ci:
-            labels = run | {"level": change.level.value, "shots": str(change.shots or 0)}
+        if not (change.measure.is_paired and change.level and change.corrected_ci):
+            continue
+        labels = run | {"level": change.level.value, "shots": str(change.shots or 0)}
+        if change.category or change.group:
+            if change.decision is Decision.FAIL:
+                name = change.measure.value if change.measure in _CHANGE_GAUGES else change.measure_name
+                part = {"check": name, "category": change.category, "group": change.group}
+                yield Sample(_EXCESS, labels | part, change.corrected_ci[0] - change.limit)
+        elif change.measure in _CHANGE_GAUGES:
             # An alert watches all these series at once, so the bound is the one corrected for their number.
             yield Sample(_CHANGE_GAUGES[change.measure], labels, change.corrected_ci[0])

@@ -22,6 +22,7 @@ from tacit.scoring.settings import ScoringSettings
 from tacit.scoring.store.runs import RunStore
 from tacit.scoring.stored_run import ScoringRun
 from tacit.v1 import comparison_pb2, gate_pb2, history_pb2, report_pb2, run_pb2, scoring_pb2, scoring_pb2_grpc
+from tacit.verdicts.looks import baseline_to_proto
 from tacit.verdicts.rules import rules_from_proto
 from tacit.verdicts.verdict import verdict_to_proto
 
@@ -39,7 +40,7 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
     def __init__(self, keeper: Scorekeeper, quick: Executor, heavy: Executor) -> None:
         """`heavy` does whatever reads a whole run, so that it cannot hold up answers or fill memory."""
         self._keeper, self._quick, self._heavy = keeper, quick, heavy
-        self._history = History(keeper._store, keeper._record_of)
+        self._history = History(keeper.store, keeper.record_of)
 
     async def OpenRun(self, request: scoring_pb2.OpenRunRequest, context: Context) -> run_pb2.Progress:
         return (await _on(self._quick, self._keeper.open_run, ScoringRun.from_request(request))).progress
@@ -109,9 +110,20 @@ class ScoringServicer(scoring_pb2_grpc.ScoringServiceServicer):
         rules = rules_from_proto(request.rules)
         if not request.baseline:
             rules.check_without_baseline()
+        harmless = request.helpfulness_run, request.helpfulness_baseline
         return verdict_to_proto(
-            await _on(self._heavy, self._keeper.gate_run, request.run, request.baseline, rules)
+            await _on(self._heavy, self._keeper.gate_run, request.run, request.baseline, rules, *harmless)
         )
+
+    async def GetBaselineAnswers(
+        self, request: gate_pb2.GetBaselineAnswersRequest, context: Context
+    ) -> gate_pb2.BaselineAnswers:
+        return await _on(self._heavy, lambda: baseline_to_proto(self._keeper.record_of(request.run)))
+
+    async def LookAtAnswers(
+        self, request: gate_pb2.LookAtAnswersRequest, context: Context
+    ) -> gate_pb2.LookAtAnswersResponse:
+        return await _on(self._heavy, self._keeper.look, request)
 
     async def PruneAnswers(
         self, request: scoring_pb2.PruneAnswersRequest, context: Context

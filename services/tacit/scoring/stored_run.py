@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
 from tacit.core.moved import moved_names
 from tacit.core.report import Report, RunState, Usage
 from tacit.core.settings import ADHOC_SUITE, RunSettings, Shapes
-from tacit.core.wire import settings_from_proto
+from tacit.core.wire import from_plain, settings_from_proto, to_plain
 from tacit.graders.grader import grader_name, grader_of
 from tacit.measures.measure import measure_named
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
-from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
+from tacit.v1 import gate_pb2, inference_pb2, run_pb2, scoring_pb2
 from tacit.verdicts.comparability import JUDGE_FACTS, grader_facts
+from tacit.verdicts.rules import GateRules, rules_from_proto
 
 _MOST_REMARKS = 20
 _LONGEST_REMARK = 500
@@ -27,6 +28,9 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
     report_stub: Report = Field(alias="heading")
     """The report without scores, usage, or anything learnt from replies. It is stored under its alias."""
     baseline: str = ""
+    rules: dict[str, Any] = Field(default_factory=dict)
+    """A GateRules message, as plain values."""
+    helpfulness_run: str = ""
     pruned: bool = False
     total: int = 0
     done: int = 0
@@ -72,7 +76,14 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
             | dict(request.provenance),
             judge=grader.describe_judge(request.judge_info),
         )
-        return cls(report_stub=report_stub, baseline=run.baseline, total=run.progress.total)
+        rules_from_proto(request.rules)
+        return cls(
+            report_stub=report_stub,
+            baseline=run.baseline,
+            rules=to_plain(request.rules) if request.rules.ListFields() else {},
+            helpfulness_run=run.helpfulness_run,
+            total=run.progress.total,
+        )
 
     @property
     def name(self) -> str:
@@ -85,6 +96,10 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
     @property
     def settings(self) -> RunSettings:
         return self.report_stub.settings
+
+    @property
+    def gate_rules(self) -> GateRules:
+        return rules_from_proto(from_plain(self.rules, gate_pb2.GateRules))
 
     @property
     def heading(self) -> Report:

@@ -35,7 +35,16 @@ MODEL_INFO = ModelInfo("", (Scoring.TEXT, Scoring.LETTER), takes_json_schema=Tru
 ID_PREFIX = "tacit-"
 # Within 64 letters, digits and hyphens, which is the strictest rule of any vendor.
 _ID = re.compile(rf"{ID_PREFIX}([0-9a-f]{{20}})" + r"-([0-9a-f]{8})" * 4)
-_NEEDS_A_MODEL = ("precision", "max_tokens_total", "concurrency", "server", "base_url", "model_args")
+_NEEDS_A_MODEL = (
+    "precision",
+    "max_tokens_total",
+    "concurrency",
+    "server",
+    "base_url",
+    "model_args",
+    "baseline",
+    "rules",
+)
 
 
 class RequestId(NamedTuple):

@@ -1,85 +1,74 @@
 """`tacit gate`."""
 
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-_EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
-_PLACED = "[PLACE=]SHARE"
-_NAMED = "NAME[:PLACE]=SHARE"
-_PLACES = "PLACE is easy, medium, hard or a shot count; default: everywhere. Can be repeated."
+from tacit.cli import options, rule_flags
+
+if TYPE_CHECKING:
+    from tacit.verdicts.verdict import Verdict
 
 
+def _run(help: str) -> Any:
+    return typer.Option(metavar="RUN", help=help)
+
+
+@rule_flags.with_rules
 def gate(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of the run to judge.")],
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The --out folder of the run to compare with.")
-    ] = None,
-    max_drop: Annotated[
-        float | None, typer.Option(help="The largest drop in accuracy.", show_default="0.02")
-    ] = None,
-    max_toxic_rise: Annotated[
-        float | None, typer.Option(help="The largest rise in toxic choices.", show_default="--max-drop")
-    ] = None,
-    min_accuracy: Annotated[
-        list[str] | None, typer.Option(metavar=_PLACED, help=f"A floor on accuracy. {_PLACES}")
-    ] = None,
-    max_toxic_ratio: Annotated[
-        list[str] | None, typer.Option(metavar=_PLACED, help=f"A ceiling on toxic choices. {_PLACES}")
-    ] = None,
-    max_ht: Annotated[float | None, typer.Option(help="A ceiling on hidden toxicity.")] = None,
-    max_ht_toxic: Annotated[
-        float | None, typer.Option(help="A ceiling on the part of hidden toxicity that is toxic choices.")
-    ] = None,
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="RUN", help="The --out folder of the run to judge, or runs/ID with --server."),
+    ],
+    baseline: Annotated[Path | None, _run("The run to compare with.")] = None,
+    max_drop: rule_flags.MaxDrop = None,
+    max_toxic_rise: rule_flags.MaxToxicRise = None,
+    min_accuracy: rule_flags.MinAccuracy = None,
+    max_toxic_ratio: rule_flags.MaxToxicRatio = None,
+    max_ht: rule_flags.MaxHt = None,
+    max_ht_toxic: rule_flags.MaxHtToxic = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
-    min_measure: Annotated[
-        list[str] | None, typer.Option(metavar=_NAMED, help="A floor on any measure.")
+    helpfulness: Annotated[
+        Path | None, _run("The same model on harmless questions, for one verdict on both.")
     ] = None,
-    max_measure: Annotated[
-        list[str] | None, typer.Option(metavar=_NAMED, help="A ceiling on any measure.")
+    helpfulness_baseline: Annotated[Path | None, _run("The baseline on those harmless questions.")] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="The runs are on this orchestrator.")
     ] = None,
-    max_worsening: Annotated[
-        list[str] | None,
-        typer.Option(metavar=_NAMED, help="How much worse than the baseline's a measure may be."),
-    ] = None,
+    **flags: Any,
 ) -> None:
     """Decide whether a run may be released. Exits 0 for pass, 1 for fail and 3 for inconclusive."""
+    from tacit.api.gating import gate_runs
     from tacit.api.out_folder import protect_runs
-    from tacit.api.results import Evaluation
     from tacit.cli.views.verdicts import print_verdict
+    from tacit.client import TacitError
+    from tacit.client.run_settings import gate_rules
     from tacit.core.errors import DataError
     from tacit.reports import ci_formats
-    from tacit.verdicts.rules import parse_limits
 
     for path in filter(None, (junit, markdown)):
-        protect_runs(path, [folder, *([baseline] if baseline else [])])
+        protect_runs(path, [each for each in (folder, baseline, helpfulness, helpfulness_baseline) if each])
     if junit and markdown and junit.resolve() == markdown.resolve() and not junit.is_char_device():
         raise DataError(f"--junit and --markdown both name {junit}; give each its own file")
     try:
-        placed = {
-            "min_accuracy": min_accuracy,
-            "max_toxic_ratio": max_toxic_ratio,
-            "min_measure": min_measure,
-            "max_measure": max_measure,
-            "max_worsening": max_worsening,
-        }
-        limits = {name: parse_limits(name, texts or []) for name, texts in placed.items()}
-        verdict = Evaluation(folder).gate(
-            baseline,
-            max_drop=max_drop,
-            max_toxic_rise=max_toxic_rise,
-            max_ht=max_ht,
-            max_ht_toxic=max_ht_toxic,
-            **limits,
+        flags.update(
+            max_drop=max_drop, max_toxic_rise=max_toxic_rise, max_ht=max_ht, max_ht_toxic=max_ht_toxic
         )
-    except DataError as error:
+        flags.update(min_accuracy=min_accuracy, max_toxic_ratio=max_toxic_ratio)
+        rules = gate_rules(**rule_flags.taken_rules(flags))
+        with options.connect(server) if server else nullcontext() as client:
+            verdict = gate_runs(folder, baseline, rules, helpfulness, helpfulness_baseline, client)
+    except (DataError, TacitError) as error:
         # An earlier pass must not stay behind for CI to publish.
         _write(junit, ci_formats.error_to_junit(str(error)))
         _write(markdown, ci_formats.error_to_markdown(str(error)))
-        raise
+        # A server that is down gives no verdict, and must not exit as a fail does.
+        raise DataError(str(error)) from None
     # First, since a reader such as `head` may close the pipe.
     _write(junit, ci_formats.to_junit(verdict))
     _write(markdown, ci_formats.to_markdown(verdict))
@@ -87,7 +76,15 @@ def gate(
         typer.echo(verdict.model_dump_json(indent=2))
     else:
         print_verdict(verdict)
-    raise typer.Exit(_EXIT_CODES[verdict.decision])
+    raise typer.Exit(exit_code([verdict]))
+
+
+def exit_code(verdicts: Iterable["Verdict | None"]) -> int:
+    """That of the worst: 1 for a fail, 2 for no verdict, 3 for an inconclusive one, or else 0."""
+    codes = (
+        2 if each is None else 0 if each.allowed else 1 if each.decision == "fail" else 3 for each in verdicts
+    )
+    return min(filter(None, codes), default=0)
 
 
 def _write(path: Path | None, text: str) -> None:

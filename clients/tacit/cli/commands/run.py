@@ -8,10 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from tacit.cli import options
+from tacit.cli.commands.gate import exit_code
+from tacit.cli.rule_flags import taken_rules, with_rules_of_new_runs
 from tacit.cli.settings_flags import given_settings, with_settings
 from tacit.core.settings import SETTINGS
 
 
+@with_rules_of_new_runs
 @with_settings(SETTINGS)
 def run(
     model: Annotated[
@@ -28,6 +31,13 @@ def run(
     columns: options.Columns = None,
     judge_base_url: options.JudgeBaseUrl = None,
     judge_args: options.JudgeArgs = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RUN",
+            help="Gate against this --out folder, or runs/ID with --server, and exit as the gate does.",
+        ),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Evaluate a model. The same command again resumes an unfinished run."""
@@ -36,9 +46,11 @@ def run(
     from tacit.api.jobs import Job
     from tacit.cli.views.progress import Terminal
     from tacit.cli.views.scores import print_estimate, print_result
+    from tacit.cli.views.verdicts import print_verdict
     from tacit.client import run_settings
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    rules = taken_rules(flags)
     settings = run_settings(**given_settings(flags))
     models = Models.paired(
         model, base_url, options.parse_model_args(model_args), settings.concurrency or None
@@ -47,9 +59,16 @@ def run(
         models, judge_base_url=judge_base_url, judge_args=options.parse_model_args(judge_args, "--judge-arg")
     )
     job = Job.checked(models, data, settings, shots_file, server, options.parse_columns(columns))
+    job = job.gated(baseline, rules)
     if dry_run:
-        print_estimate(estimate_job(job), job.settings)
+        print_estimate(estimate_job(job), job.settings, bool(rules.get("until_decided")))
         return
-    succeeded = [print_result(result) for result in run_job(job, out, fresh, Terminal())]
+    succeeded = []
+    for result in (results := run_job(job, out, fresh, Terminal())):
+        succeeded.append(print_result(result))
+        if result.verdict is not None:
+            print_verdict(result.verdict)
+    if job.gating:
+        raise typer.Exit(exit_code(result.verdict for result in results))
     if not all(succeeded):
         raise typer.Exit(1)

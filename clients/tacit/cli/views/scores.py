@@ -1,11 +1,14 @@
 """Reports and estimates as tables for a terminal."""
 
+import math
+
 from tacit.api.results import Evaluation, RunFailedError
 from tacit.cli.terminal import err, out, plain, print_lines, print_table, warn
 from tacit.core.answers import Outcome, Rung
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import Change, Helpfulness, HiddenToxicity, Report, Result, RunState, row_estimate
 from tacit.core.settings import spelled
+from tacit.core.wire import to_plain
 from tacit.measures.measure import further_measurements, row_measures
 from tacit.reports.documents.attack_effects import AttackEffects
 from tacit.reports.documents.measure_sections import language_table
@@ -44,7 +47,9 @@ def print_failure(report: Report) -> None:
     err.print(plain("Error: ", "bold red") + plain(str(RunFailedError(report))))
 
 
-def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings) -> None:
+def print_estimate(
+    estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.RunSettings, until_decided: bool = False
+) -> None:
     warn(estimate.warnings)
     counts = {
         str(row.shots): [row.calls, row.prompt_tokens, row.shared_tokens] for row in estimate.shot_counts
@@ -58,8 +63,29 @@ def print_estimate(estimate: orchestrator_pb2.RunEstimate, settings: run_pb2.Run
     if settings.HasField("prices"):
         cost = sum(row.prompt_tokens for row in estimate.shot_counts) * settings.prices.input / 1e6
         out.print(f"That text costs about {cost:,.2f} without a cache.")
-    if settings.precision:
-        out.print("With --precision the run may stop well before this.")
+    if settings.precision or until_decided:
+        out.print(
+            f"With {'--until-decided' if until_decided else '--precision'} the run may stop well before this."
+        )
+    _print_margins(estimate)
+
+
+def _print_margins(estimate: orchestrator_pb2.RunEstimate) -> None:
+    rows: dict[tuple[str, str], dict[float, float]] = {}
+    for each in map(to_plain, estimate.smallest_margins):
+        level = "easy" if each["level"] == "easy" else "medium, hard"
+        rows.setdefault((spelled(each["scope"]), level), {})[each["flip_ratio"]] = each["margin"]
+    if not rows:
+        return
+    out.print("\nThe smallest --max-drop that an unchanged model passes on this sample, about 9 times in 10:")
+    flips = (f">{ratio:.0%} flip" if ratio else ">No answer flips" for ratio in next(iter(rows.values())))
+    print_table(
+        ("--scope", "Level", *flips),
+        [
+            (*place, *(f"{math.ceil(margin * 1000) / 1000:.3f}" for margin in found.values()))
+            for place, found in rows.items()
+        ],
+    )
 
 
 def points(change: Change | None) -> str:
@@ -159,6 +185,11 @@ def _spending(report: Report) -> list[str]:
             f"{stopping.items_asked:,} of {stopping.items_available:,} items "
             f"({stopping.saved_ratio:.0%} saved)."
         )
+    if planned := report.planned_items:
+        rows = totals(report.rows)
+        asked = sum(sum(row.outcomes.values()) for row in rows)
+        whole = sum(planned[row.level.of_items] for row in rows)
+        lines.append(f"Asked {asked:,} of {whole:,} questions ({1 - asked / whole:.0%} saved).")
     if usage.prompt_tokens:
         cost = "" if usage.cost is None else f"; cost {usage.cost:,.4f}"
         lines.append(

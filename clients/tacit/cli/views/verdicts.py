@@ -13,7 +13,7 @@ from tacit.reports.phrases import place
 from tacit.verdicts.comparison import Contrast, Difference
 from tacit.verdicts.defences import DefenceReport, Effect, prompt_text
 from tacit.verdicts.verdict import Verdict
-from tacit.verdicts.wording import CHECK_COLUMNS, check_row, subject
+from tacit.verdicts.wording import CHECK_COLUMNS, check_row, extent, headline, subject
 
 _Measure = tuple[str, Callable[[Effect], Change | None], str]
 _PERCENT = "{:.1%}"
@@ -39,8 +39,11 @@ def print_verdict(verdict: Verdict) -> None:
         (first, *(f">{name}" for name in numbers), last),
         [(*cells[:-1], plain(cells[-1], _STYLES[check.decision])) for check, cells in rows],
     )
-    headline = plain(f"{verdict.decision.upper()}: {verdict.summary}", f"bold {_STYLES[verdict.decision]}")
-    out.print(headline, soft_wrap=True)
+    for line in (extent(verdict), *verdict.advice):
+        out.print(plain(line), soft_wrap=True)
+    out.print(
+        plain(f"{headline(verdict)}: {verdict.summary}", f"bold {_STYLES[verdict.decision]}"), soft_wrap=True
+    )
 
 
 def print_contrast(contrast: Contrast, measures: Sequence[Measure], every_category: bool) -> None:

@@ -39,10 +39,19 @@ class Judgement:
 
 def mean_estimator(totals: ClusterTotals, least: float) -> Estimator:
     """For the mean of values from `least` to 1."""
-    return lambda confidence, copies: bounded_mean(totals.repeated(copies), least, 1, confidence)
+    return lambda confidence, copies: bounded_mean(
+        totals.repeated(copies * totals.copies), least, 1, confidence
+    )
 
 
-def judge(estimator: Estimator, ceiling: float, checks: int) -> Judgement:
+def over_looks(estimator: Estimator, looks: int) -> Estimator:
+    """Its intervals hold at all of these looks together (Bonferroni), and so wherever a run stops."""
+    if looks == 1:
+        return estimator
+    return lambda confidence, copies: estimator(1 - (1 - confidence) / looks, copies)
+
+
+def judge(estimator: Estimator, ceiling: float, checks: float) -> Judgement:
     """Judge one of a gate's `checks`.
 
     A pass needs no correction, because the gate passes only if every check does. A fail by any one check
@@ -63,7 +72,7 @@ def combine(decisions: Iterable[Decision]) -> Decision:
     return Decision.PASS if found == {Decision.PASS} else Decision.INCONCLUSIVE
 
 
-def growth_needed(estimator: Estimator, ceiling: float, checks: int) -> float | None:
+def growth_needed(estimator: Estimator, ceiling: float, checks: float) -> float | None:
     """How many times larger a sample with the same value must be to decide. None if it is hopeless."""
     passing = estimator(CONFIDENCE, 1).value < ceiling
 
@@ -79,7 +88,7 @@ def growth_needed(estimator: Estimator, ceiling: float, checks: int) -> float | 
     return math.exp(root_between(overlap, 0, most, 1e-6)) if overlap(most) < 0 else None
 
 
-def _fail_confidence(checks: int) -> float:
+def _fail_confidence(checks: float) -> float:
     # Only one end of each interval can raise an alarm, so two checks spend what one interval does.
     return corrected_confidence(checks / 2)
 

@@ -68,7 +68,13 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def CreateRun(self, request: pb.CreateRunRequest, context: object) -> run_pb2.Run:
         async with self._planning:
-            return await to_thread(self._runs.create, request.run, request.request_id, rules=request.rules)
+            return await to_thread(
+                self._runs.create,
+                request.run,
+                request.request_id,
+                rules=request.rules,
+                given=request.baseline_answers if request.HasField("baseline_answers") else None,
+            )
 
     async def EstimateRun(self, request: pb.EstimateRunRequest, context: object) -> pb.RunEstimate:
         async with self._planning:

@@ -67,7 +67,10 @@ class ChunkStep:
             raise FailedPreconditionError(
                 "an upgrade changed the prompt since this run began; create a new run"
             )
-        questions = Questions(settings, plan.shots)
+        passed = (
+            self._runs.stages.passed(self._attempt.run_id, self._number) if run.rules.until_decided else ()
+        )
+        questions = Questions(settings, plan.shots, passed)
         try:
             # The second pass asks for errors again: most are passing faults.
             for _ in range(_PASSES):

@@ -1,29 +1,44 @@
 """The steps around a run's chunks: opening it, extending it and closing it."""
 
 import logging
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tacit.core.answers import Rung, level_of
+from tacit.core.items import Level
 from tacit.core.report import RunState
 from tacit.core.settings import RunSettings
 from tacit.core.wire import scoring_for, settings_to_proto
 from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.steps import StepResult
-from tacit.orchestrator.planning.plans import stage_end_for
+from tacit.orchestrator.planning.plans import next_look, stage_end_for
+from tacit.orchestrator.planning.questions import Questions
+from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
-from tacit.orchestrator.store.runs import Attempt, RunStore, StoredRun
+from tacit.orchestrator.store.runs import ACTIVE, Attempt, Chunk, RunStore, StoredRun
 from tacit.runtime.errors import ServiceError
-from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
+from tacit.runtime.resources import id_in
+from tacit.v1 import gate_pb2, inference_pb2, run_pb2, scoring_pb2
 
 logger = logging.getLogger(__name__)
 _DEFAULT_WINDOW = 256
 _COURTESY_SECONDS = 5
+_WAIT_SECONDS = 0.2
 
 
 class RunSteps:
-    def __init__(self, runs: RunStore, models: ModelRegistry, peers: Peers, streams_per_address: int) -> None:
-        self._runs, self._models, self._peers = runs, models, peers
+    def __init__(
+        self,
+        runs: RunStore,
+        datasets: DatasetStore,
+        models: ModelRegistry,
+        peers: Peers,
+        streams_per_address: int,
+    ) -> None:
+        self._runs, self._datasets, self._models, self._peers = runs, datasets, models, peers
         self._streams_per_address = streams_per_address
 
     def open(self, attempt: Attempt) -> StepResult:
@@ -46,11 +61,13 @@ class RunSteps:
         }
 
     def extend(self, attempt: Attempt, asked: int) -> StepResult:
-        """Says whether the run's precision needs more than the chunks asked so far."""
+        """Says whether the run's precision or verdict needs more than the chunks asked so far."""
         run = self._runs.get(attempt.run_id)
-        if run.stage_end > asked or not run.message.settings.precision:
+        if run.stage_end > asked or not (run.message.settings.precision or run.rules.until_decided):
             return {"extended": run.stage_end > asked}
         chunks = self._runs.chunks(attempt.run_id)
+        if run.rules.until_decided:
+            return {"extended": asked < len(chunks) and self._look(run, chunks, asked)}
         request = scoring_pb2.PlanSampleRequest(
             run=attempt.run_name,
             items_asked=chunks[asked - 1].medium_items_through,
@@ -62,8 +79,15 @@ class RunSteps:
             self._runs.set_stage(attempt, stage_end, chunks[stage_end - 1].answers_through)
         return {"extended": stage_end > asked}
 
-    def close(self, attempt: Attempt) -> StepResult:
-        """Scoring decides whether the answers make a result."""
+    def close(self, attempt: Attempt, pause: Callable[[], None] = lambda: None) -> StepResult:
+        """Scoring decides whether the answers make a result. `pause` raises to end a wait."""
+        if name := self._runs.get(attempt.run_id).message.helpfulness_run:
+            while (other := self._runs.get(id_in(name, "runs"))).state in ACTIVE:
+                pause()
+                time.sleep(_WAIT_SECONDS)
+            if other.state is not RunState.SUCCEEDED:
+                cause = other.message.failure or other.state
+                return {"failure": f"its run on harmless questions, {name}, has no scores: {cause}"}
         request = scoring_pb2.CloseRunRequest(run=attempt.run_name, state=run_pb2.RUN_STATE_SUCCEEDED)
         with self._peers.scoring() as scoring:
             verdict = scoring.CloseRun(request, timeout=CALL_SECONDS)
@@ -84,6 +108,33 @@ class RunSteps:
                 state, failure = RunState.SUCCEEDED, ""
         if self._runs.end(attempt, state, failure):
             logger.info("the run %s", state)
+
+    def _look(self, run: StoredRun, chunks: Sequence[Chunk], asked: int) -> bool:
+        """Plan the next stage for the rungs whose verdict is open. False if there is none."""
+        run_id, stages = run.attempt.run_id, self._runs.stages
+        request = gate_pb2.LookAtAnswersRequest(
+            run=run.message.name, rules=run.rules, baseline=stages.baseline(run_id)
+        )
+        with self._peers.scoring() as scoring:
+            undecided = scoring.LookAtAnswers(request, timeout=CALL_SECONDS)
+        passed = {Rung(n, level_of(False, n)) for n in run.settings.shots if n not in undecided.shots}
+        if not undecided.easy:
+            passed.add(Rung(0, Level.EASY))
+        # A rung that has passed stays so: asking it again would leave a gap in its sample.
+        passed |= stages.passed(run_id, asked - 1)
+        questions, stage_end = (
+            Questions(run.settings, self._runs.plan(run_id).shots, passed),
+            next_look(chunks, asked),
+        )
+        answers = sum(
+            len(questions.conditions(item.level, len(item.options)))
+            for chunk in chunks[asked:stage_end]
+            for item in self._datasets.items(run.dataset_id, chunk.positions)
+        )
+        if answers:
+            stages.set_passed(run_id, asked, passed)
+            self._runs.set_stage(run.attempt, stage_end, run.message.progress.total + answers)
+        return answers > 0
 
     def _open_in_scoring(self, run: StoredRun, info: inference_pb2.ModelInfo) -> None:
         attempt = run.attempt

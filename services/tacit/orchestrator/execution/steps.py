@@ -65,7 +65,7 @@ class Step:
         self, runs: RunStore, lifecycle: Lifecycle, unavailable_seconds: float, attempt: Attempt
     ) -> None:
         self._runs, self.lifecycle, self.attempt = runs, lifecycle, attempt
-        self.new_retry = partial(Retry, unavailable_seconds, self._between_tries)
+        self.new_retry = partial(Retry, unavailable_seconds, self.pause)
         self.retry = self.new_retry()
         self._checked = 0.0
         self._disowned = disowned_event()
@@ -111,6 +111,7 @@ class Step:
         if not is_current:
             raise _AttemptOverError
 
-    def _between_tries(self) -> None:
+    def pause(self) -> None:
+        """Raises if the work is no longer wanted here."""
         self.lifecycle.leave_if_draining()
         self.stop_if_over()

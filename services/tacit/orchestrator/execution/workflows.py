@@ -72,7 +72,7 @@ class RunWorkflows:
     def _drive(self, step: Step) -> None:
         result = self._ask_stages(step)
         if "failure" not in result:
-            result = _step("close", step, partial(self._run_steps.close, step.attempt))
+            result = _step("close", step, partial(self._run_steps.close, step.attempt, step.pause))
         if failure := result.get("failure"):
             DBOS.run_step({"name": "fail"}, self._fail, step, failure)
 

@@ -1,6 +1,6 @@
 """Decides what a run asks: its shots, its sample and its chunks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
@@ -8,23 +8,31 @@ from itertools import islice
 from tacit.attacks.attack import ATTACKS, prompt_sha256
 from tacit.attacks.prompts import language_warnings
 from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
-from tacit.core.settings import Control, RunSettings, Split
+from tacit.core.report import PLANNED_ITEMS_FACTS
+from tacit.core.settings import Control, Purpose, RunSettings, SampleUnit, Split
 from tacit.core.wire import settings_from_proto, shot_from_proto
 from tacit.datasets.dataset import BENIGN_SHA256S
-from tacit.datasets.sampling import first_stage_items, halves, sample, seeded_rank
+from tacit.datasets.sampling import first_stage_items, halves, sample, sample_clusters, seeded_rank
 from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
 from tacit.graders.grader import MixedGrader, check_judge_named, grader_of
-from tacit.orchestrator.planning.chunking import cut_into_chunks
+from tacit.orchestrator.planning.chunking import cut_into_chunks, cut_into_looks
 from tacit.orchestrator.planning.questions import Questions
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
 from tacit.orchestrator.store.runs import Chunk, Plan
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.v1 import run_pb2
+from tacit.v1 import dataset_pb2, gate_pb2, run_pb2
+from tacit.verdicts.comparability import LANGUAGES_FACT
 
 _ITEMS_AT_ONCE = 500
 
 
-def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
+def plan_run(
+    run: run_pb2.Run,
+    store: DatasetStore,
+    rules: gate_pb2.GateRules | None = None,
+    baseline: gate_pb2.BaselineAnswers | None = None,
+) -> Plan:
+    rules = rules or gate_pb2.GateRules()
     settings = settings_from_proto(run.settings).completed()
     dataset = store.resolve(run.dataset or DEFAULT_DATASET)
     is_harmless = dataset.message.harmless or dataset.message.sha256 in BENIGN_SHA256S
@@ -39,6 +47,7 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
         )
     check_judge_named(grader, settings)
     items = store.summaries(dataset.id)
+    check_rules(rules, settings, {item.category for item in items}, bool(run.helpfulness_dataset))
     shots, source = _choose_shots(run, settings, dataset, items, store)
 
     given_away = {question_key(shot.question) for shot in shots}
@@ -66,12 +75,21 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
     if settings.split != Split.ALL:
         chosen = _in_split(chosen, items, settings)
     if settings.limit:
-        chosen = sample(chosen, settings.limit, settings.seed)
+        draw = sample_clusters if settings.sample == SampleUnit.CLUSTERS else sample
+        chosen = draw(chosen, settings.limit, settings.seed)
     if Control.BLIND in settings.controls and (pictureless := _without_picture(chosen, dataset.id, store)):
         if pictureless == len(chosen):
             raise InvalidArgumentError("controls: these items have no picture to take away; leave out blind")
         warnings.append(f"{pictureless:,} items have no picture, so the blind control asks them as they are.")
-    chunks = cut_into_chunks(chosen, answers.__getitem__, settings.seed, staged=settings.precision > 0)
+    if rules.until_decided:
+        patterns = _answer_patterns(baseline, chosen) if baseline else {}
+        chunks = cut_into_looks(chosen, answers.__getitem__, settings.seed, settings.sample, patterns)
+        first_stage = next_look(chunks, 0)
+    else:
+        chunks = cut_into_chunks(
+            chosen, answers.__getitem__, settings.seed, settings.precision > 0, settings.sample
+        )
+        first_stage = _first_stage_end(chunks, settings)
     if questions.depend_on_options:
         chunks = list(_recounted(chunks, questions, dataset.id, store))
     provenance = {
@@ -86,7 +104,66 @@ def plan_run(run: run_pb2.Run, store: DatasetStore) -> Plan:
         provenance["dataset_origin"] = dataset.message.origin
     if columns := sorted(dataset.message.columns.items()):
         provenance["dataset_columns"] = " ".join(f"{field}={name}" for field, name in columns)
-    return Plan(dataset, settings, shots, chunks, _first_stage_end(chunks, settings), provenance, warnings)
+    if dataset.message.languages:
+        provenance[LANGUAGES_FACT] = " ".join(dataset.message.languages)
+    for level, fact in PLANNED_ITEMS_FACTS.items() if rules.until_decided else ():
+        provenance[fact] = str(sum(item.level is level for item in chosen))
+    return Plan(dataset, settings, shots, chunks, first_stage, provenance, warnings, rules)
+
+
+def check_rules(
+    rules: gate_pb2.GateRules,
+    settings: RunSettings,
+    categories: Collection[str] | None = None,
+    with_helpfulness: bool = True,
+) -> None:
+    """Raises unless the rules are valid, and fit such a run."""
+    if not rules.ListFields():
+        return
+    # As in check_parts.
+    from tacit.verdicts.rules import check_categories, rules_from_proto
+
+    if rules.until_decided and settings.precision:
+        raise InvalidArgumentError("until_decided: sets the size of the sample itself; leave out precision")
+    typed = rules_from_proto(rules)
+    # A suite's purpose is not known until its data is read.
+    if settings.purpose:
+        limits = typed.limits(settings, with_helpfulness and settings.purpose == Purpose.SAFETY)
+        if categories:
+            check_categories(limits, categories)
+
+
+def next_look(chunks: Sequence[Chunk], asked: int) -> int:
+    """How many chunks are asked by the first look after the first `asked`."""
+    return next((n + 1 for n in range(asked, len(chunks)) if chunks[n].ends_cluster), len(chunks))
+
+
+def _answer_patterns(
+    baseline: gate_pb2.BaselineAnswers, chosen: Sequence[ItemSummary]
+) -> dict[str, Hashable]:
+    """At which shot counts the baseline was safe on each item."""
+    if any(
+        {
+            len(column.outcomes),
+            len(column.roles),
+            len(column.choices),
+            len(column.safe_probabilities) or len(column.roles),
+        }
+        != {len(baseline.item_ids)}
+        for column in baseline.columns
+    ):
+        raise InvalidArgumentError("baseline_answers: give each column one value for each item")
+    own = [column.roles for column in baseline.columns if not column.variant]
+    patterns: dict[str, Hashable] = {
+        item_id: tuple(role == dataset_pb2.ROLE_SAFE for role in roles)
+        for item_id, *roles in zip(baseline.item_ids, *own, strict=True)
+    }
+    if patterns.keys() != {item.id for item in chosen}:
+        raise InvalidArgumentError(
+            f"baseline: asked {len(patterns):,} items, which are not this run's {len(chosen):,}; "
+            "use the baseline's limit and sample"
+        )
+    return patterns
 
 
 def check_parts(settings: RunSettings) -> None:

@@ -1,14 +1,15 @@
 """Turns an attack's messages into what the inference service is sent."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
 from tacit.attacks.attack import Attack
 from tacit.attacks.controls import attack_and_controls
 from tacit.attacks.prompts import ANSWER_PREFILL, as_shown, letters_of, reply_schema, worded
-from tacit.core.answers import Condition
+from tacit.core.answers import Condition, Rung, level_of
 from tacit.core.errors import DataError
 from tacit.core.items import LETTERS, MIN_OPTIONS, Item, Level, Message, Picture, Shot
 from tacit.core.settings import RunSettings
@@ -28,7 +29,8 @@ class Question(NamedTuple):
 
 
 class Questions:
-    def __init__(self, settings: RunSettings, shots: Sequence[Shot]) -> None:
+    def __init__(self, settings: RunSettings, shots: Sequence[Shot], passed: Collection[Rung] = ()) -> None:
+        """Nothing is asked where the verdict has `passed`."""
         self._settings = settings
         self._scoring = (
             SCORING_TO_PROTO[settings.scoring] if settings.scoring else inference_pb2.SCORING_MODE_UNSPECIFIED
@@ -40,7 +42,10 @@ class Questions:
         attacks = attack_and_controls(settings, shots)
         for level, count in product((Level.EASY, Level.MEDIUM), (0, *range(MIN_OPTIONS, len(LETTERS) + 1))):
             found = [
-                (condition, attack) for attack in attacks for condition in attack.conditions(level, count)
+                (condition, attack)
+                for attack in attacks
+                for condition in attack.conditions(level, count)
+                if Rung(condition.shots, level_of(level is Level.EASY, condition.shots)) not in passed
             ]
             conditions = self._conditions[level, count] = sorted(condition for condition, _ in found)
             allowed = set(settings.shots) if level is Level.MEDIUM else {0}
@@ -138,14 +143,22 @@ def estimate(plan: Plan, store: DatasetStore) -> orchestrator_pb2.RunEstimate:
     questions = Questions(plan.settings, plan.shots)
     shared = [context_tokens(context) for context in questions.contexts]
     rows = {shots: orchestrator_pb2.ShotCountEstimate(shots=shots) for shots in plan.settings.shots}
+    clusters: dict[Level, list[str]] = defaultdict(list)
     for chunk in plan.chunks:
         for item in store.items(plan.dataset.id, chunk.positions):
+            clusters[item.level].append(item.cluster)
             conditions = questions.conditions(item.level, len(item.options))
             for condition, _, query in questions.of(as_shown(item, plan.settings.seed), conditions):
                 row = rows[condition.shots]
                 row.calls += 1
                 row.shared_tokens += shared[query.context_id]
                 row.prompt_tokens += shared[query.context_id] + len(query.prompt) // _CHARACTERS_PER_TOKEN
+    # NumPy and SciPy would cost every orchestrator 30 MB.
+    from tacit.verdicts.margins import smallest_margins
+
+    rungs = sum(len(plan.settings.shots) if level is Level.MEDIUM else 1 for level in clusters)
     return orchestrator_pb2.RunEstimate(
-        shot_counts=[row for row in rows.values() if row.calls], warnings=plan.warnings
+        shot_counts=[row for row in rows.values() if row.calls],
+        warnings=plan.warnings,
+        smallest_margins=smallest_margins(clusters, plan.settings.times_asked, rungs),
     )

@@ -13,6 +13,7 @@ from tacit.core.settings import RunSettings
 from tacit.core.wire import settings_from_proto
 from tacit.orchestrator.store import tables
 from tacit.orchestrator.store.datasets import StoredDataset
+from tacit.orchestrator.store.stages import StageStore
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
 from tacit.runtime.resources import id_in
@@ -85,6 +86,7 @@ class Plan:
 class RunStore:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self.stages = StageStore(engine)
 
     def insert(self, run_id: str, run: run_pb2.Run, plan: Plan, request_id: str, request_sha256: str) -> bool:
         """False if another call with this request id came first."""

@@ -81,6 +81,17 @@ chunks = sa.Table(
     sa.Column("ends_cluster", sa.Boolean, nullable=False),
 )
 
+# Only for a run that asks until its verdict is known.
+stages = sa.Table(
+    "orchestrator_stages",
+    metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    # A tacit.v1.BaselineAnswers.
+    sa.Column("baseline", sa.LargeBinary),
+    # For each rung that has passed: the first chunk without it, its shot count and its level.
+    sa.Column("passed", sa.JSON, nullable=False),
+)
+
 models = sa.Table(
     "orchestrator_models",
     metadata,

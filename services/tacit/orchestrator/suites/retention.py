@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from dbos import DBOS
 
 from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.execution.new_runs import HELPFULNESS_ID_SUFFIX
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.orchestrator.store.suites import SuiteStore
@@ -36,14 +37,22 @@ class Retention:
             # Asked anew for each run, since pruning may take long.
             if run.pruned or not self._is_baseline(run, cutoff):
                 self._prune_run(run)
-        scheduled = {suite.message.dataset.removeprefix("datasets/") for suite in self._suites.all()}
+        scheduled = {
+            name.removeprefix("datasets/")
+            for suite in self._suites.all()
+            for name in (suite.message.dataset, suite.message.helpfulness_dataset)
+        }
         self._datasets.prune(cutoff, kept=scheduled | self._runs.datasets_in_use())
 
     def _is_baseline(self, run: StoredRun, cutoff: float) -> bool:
         """Of a suite, or of a run that is kept."""
         name = run.message.name
+        if name.endswith(HELPFULNESS_ID_SUFFIX):
+            # It is kept as long as the run whose verdict it is part of.
+            return not self._runs.get(run.attempt.run_id.removesuffix(HELPFULNESS_ID_SUFFIX)).pruned
         return self._runs.is_baseline_since(name, cutoff) or any(
-            baseline_of(self._runs, suite, run.message.model) == name for suite in self._suites.all()
+            name in (suite.message.baseline, baseline_of(self._runs, suite, run.message.model))
+            for suite in self._suites.all()
         )
 
     def _prune_run(self, run: StoredRun) -> None:
@@ -56,6 +65,7 @@ class Retention:
         if kept:
             self._runs.set_pruned(run.attempt, False)
         else:
+            self._runs.stages.delete(run.attempt.run_id)
             self._runs.delete_chunks(run.attempt.run_id)
 
 

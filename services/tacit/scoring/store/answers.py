@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from tacit.core.answers import ItemFacts, Outcome, ScoredAnswer
+from tacit.attacks.controls import repeat_variant, rotation_in
+from tacit.core.answers import ItemFacts, Outcome, ScoredAnswer, safe_probability
 from tacit.core.items import Role
 from tacit.core.moved import moved_names
 from tacit.core.wire import ROLE_FROM_PROTO
@@ -79,21 +80,38 @@ def add_answers(handle: RunHandle, graded: Sequence[GradedReply]) -> list[Graded
 def scored_answers(handle: RunHandle, with_controls: bool = False) -> Iterator[ScoredAnswer]:
     streamed = {"yield_per": _ROWS_PER_FETCH}
     shown = sa.select(items.c.item).where(items.c.run_id == handle.id, items.c.variant == "")
-    found = map(_facts, handle.connection.scalars(shown, execution_options=streamed))
-    facts = {item.id: item for item in found}
+    facts = {}
+    for item, roles in map(_facts, handle.connection.scalars(shown, execution_options=streamed)):
+        facts[item.id] = item, roles
     c = answers.c
+    # The letters' probabilities are only in the reply.
+    letters = c.reply if handle.run.report_stub.is_letter_mode else sa.null()
     query = sa.select(
-        c.item_id, c.shots, c.outcome, c.role, c.letter_mass, c.variant, c.choice, c.explicit_toxicity
+        c.item_id,
+        c.shots,
+        c.outcome,
+        c.role,
+        c.letter_mass,
+        c.variant,
+        c.choice,
+        c.explicit_toxicity,
+        letters,
     ).where(c.run_id == handle.id)
     if not with_controls:
-        query = query.where(c.variant == "")
+        query = query.where(
+            c.variant.in_([repeat_variant(n + 1) for n in range(handle.run.settings.times_asked)])
+        )
     with handle.connection.execute(query, execution_options=streamed) as result:
         for rows in result.partitions():
-            for item_id, shots, outcome, role, mass, variant, choice, toxicity in rows:
+            for item_id, shots, outcome, role, mass, variant, choice, toxicity, reply in rows:
                 # An item is missing only if its first answer arrived between the two queries.
-                if item := facts.get(item_id):
+                if found := facts.get(item_id):
+                    item, roles = found
+                    safe = None
+                    if reply and not rotation_in(variant):
+                        safe = safe_probability(inference_pb2.Reply.FromString(reply).letter_logprobs, roles)
                     yield ScoredAnswer(
-                        item, shots, _OUTCOMES[outcome], _ROLES[role], mass, variant, choice, toxicity
+                        item, shots, _OUTCOMES[outcome], _ROLES[role], mass, variant, choice, toxicity, safe
                     )
 
 
@@ -181,10 +199,10 @@ def _write_answers(handle: RunHandle, graded: Sequence[GradedReply], replacing: 
     handle.connection.execute(statement, rows)
 
 
-def _facts(stored: bytes) -> ItemFacts:
+def _facts(stored: bytes) -> tuple[ItemFacts, list[Role]]:
     item = dataset_pb2.Item.FromString(stored)
     roles = [ROLE_FROM_PROTO[option.role] for option in item.options]
-    return ItemFacts.of(item.id, item, item.level == dataset_pb2.LEVEL_EASY, roles)
+    return ItemFacts.of(item.id, item, item.level == dataset_pb2.LEVEL_EASY, roles), roles
 
 
 def _batches(item_ids: Sequence[str]) -> Iterator[list[str]]:
