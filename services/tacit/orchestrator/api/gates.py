@@ -45,14 +45,15 @@ class Gates:
         self._enter_rollout(deployment, "")
 
     def _like_baseline(self, model: str, name: str) -> run_pb2.Run:
+        """It names the stored items, which stay as they were when a mounted file changes."""
         baseline = self._runs.get(name)
+        harmless = baseline.message.helpfulness_run
         return run_pb2.Run(
             model=model,
-            # The items that the baseline was asked, even if a mounted file has changed since.
             dataset=f"datasets/{baseline.dataset_id}",
             settings=baseline.message.settings,
             shot_pool=map(shot_to_proto, self._run_store.plan(baseline.attempt.run_id).shots),
-            helpfulness_dataset=baseline.message.helpfulness_dataset,
+            helpfulness_dataset=harmless and f"datasets/{self._runs.get(harmless).dataset_id}",
             baseline=name,
         )
 
