@@ -11,14 +11,18 @@ from tacit import v1
 from tacit.gateway.api.messages import is_map
 
 Schema = dict[str, Any]
+_BYTES: Schema = {"type": "string", "contentEncoding": "base64"}
+# Written as a string, and read as either.
+_LONG: Schema = {"type": ["string", "integer"], "pattern": r"^-?\d+$"}
 _SCALARS: dict[int, Schema] = {
-    FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
-    FieldDescriptor.TYPE_STRING: {"type": "string"},
-    FieldDescriptor.TYPE_BYTES: {"type": "string", "contentEncoding": "base64"},
-    FieldDescriptor.TYPE_DOUBLE: {"type": "number", "format": "double"},
-    FieldDescriptor.TYPE_INT32: {"type": "integer", "format": "int32"},
-    # Written as a string, and read as either.
-    FieldDescriptor.TYPE_INT64: {"type": ["string", "integer"], "format": "int64", "pattern": r"^-?\d+$"},
+    FieldDescriptor.CPPTYPE_BOOL: {"type": "boolean"},
+    FieldDescriptor.CPPTYPE_STRING: {"type": "string"},
+    FieldDescriptor.CPPTYPE_FLOAT: {"type": "number", "format": "float"},
+    FieldDescriptor.CPPTYPE_DOUBLE: {"type": "number", "format": "double"},
+    FieldDescriptor.CPPTYPE_INT32: {"type": "integer", "format": "int32"},
+    FieldDescriptor.CPPTYPE_UINT32: {"type": "integer", "format": "uint32"},
+    FieldDescriptor.CPPTYPE_INT64: _LONG | {"format": "int64"},
+    FieldDescriptor.CPPTYPE_UINT64: _LONG | {"format": "uint64"},
 }
 _WELL_KNOWN: dict[str, Schema] = {
     "google.protobuf.Timestamp": {"type": "string", "format": "date-time"},
@@ -64,7 +68,9 @@ class Schemas:
     def _of_one(self, field: FieldDescriptor) -> Schema:
         if field.message_type:
             return self.of_message(field.message_type)
-        return self._of_enum(field.enum_type) if field.enum_type else _SCALARS[field.type]
+        if field.enum_type:
+            return self._of_enum(field.enum_type)
+        return _BYTES if field.type == field.TYPE_BYTES else _SCALARS[field.cpp_type]
 
     def _of_enum(self, enum: EnumDescriptor) -> Schema:
         names = [value.name for value in enum.values]
