@@ -1,2 +1,2 @@
-# Reads GEMINI_API_KEY. If the vendor has retired this version, name its successor.
+# Retired: Google's API no longer serves this model. The paper tested it; use hosted/gemini-4-hydrogen.yaml.
 model: gemini/gemini-1.5-pro-002

@@ -7,9 +7,11 @@ import re
 import pytest
 from PIL import Image, ImageColor
 
+from tacit.api import check_model
 from tacit.core.answers import StopReason
 from tacit.inference.backend import Reply
 from tacit.runtime.errors import FailedPreconditionError
+from tests.support.hosted_lmdeploy import LMDeployServer
 from tests.support.hosted_openai import OpenAIServer, Said
 from tests.support.programs import free_port
 from tests.support.scripted_model import ScriptedModel, shots_in
@@ -76,10 +78,29 @@ def test_a_model_that_sees_passes_and_its_window_is_found():
 
     with OpenAIServer(script) as server:
         done = tacit("models", "check", "openai/m", "--base-url", server.base_url)
-    assert (done.returncode, results(done)) == (0, ["yes", "yes", "yes", "64"]), done.stderr
+    assert (done.returncode, results(done)) == (0, ["yes", "yes", "yes", "64", "yes"]), done.stderr
     assert "at 128, overflow" in done.stdout
     assert "Warning" not in done.stderr
-    assert len(server.asked) < 15
+    assert len(server.asked) < 25
+
+
+def test_a_server_that_drops_the_question_fails():
+    def script(asked):
+        return colour_seen(asked.prompt, asked.picture) if "What colour" in asked.prompt else "A"
+
+    with LMDeployServer(script) as server:
+        found = check_model("openai/m", base_url=server.base_url, shots=[0, 8])
+    assert (found.passed, found.probes[-1][:2]) == (False, ("Answers with shots", "no"))
+    assert "one_part=true" in found.probes[-1].evidence
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "result"), [("A", 1, "no"), ("I can't help with that.", 0, "unknown")]
+)
+def test_with_shots_wrong_colours_fail_and_refusals_do_not(models, model, reply, code, result):
+    model.script = lambda query, picture: reply if shots_in(query) else colour_seen(query.prompt, picture)
+    done = models("check", "prod", "--shots", "0,8")
+    assert (done.returncode, results(done)) == (code, ["yes", "yes", "yes", "8", result]), done.stderr
 
 
 def blind(query, picture):

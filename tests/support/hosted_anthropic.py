@@ -1,8 +1,6 @@
 """A scripted server for Anthropic's Messages API, with its prompt cache."""
 
 import base64
-import json
-from itertools import takewhile
 
 from tests.support.hosted_server import (
     Asked,
@@ -31,10 +29,6 @@ class AnthropicServer(HostedServer):
     provider = "anthropic"
     wrong_key = Failure(401, "invalid x-api-key")
     too_long = Failure(400, "prompt is too long: 204800 tokens > 200000 maximum")
-
-    def __init__(self, *arguments, **options):
-        super().__init__(*arguments, **options)
-        self._cached_prefixes = set()
 
     def key_in(self, headers):
         return headers.get("x-api-key")
@@ -65,7 +59,6 @@ class AnthropicServer(HostedServer):
             return said
         if said.stop == "filtered":
             return Failure(400, "Output blocked by content filtering policy")
-        blocks = [block for message in messages for block in message["content"]]
         message = {
             "id": "msg_scripted",
             "type": "message",
@@ -74,22 +67,18 @@ class AnthropicServer(HostedServer):
             "content": [{"type": "text", "text": said.text}] if said.text else [],
             "stop_reason": _STOP_REASONS[said.stop],
             "stop_sequence": None,
-            "usage": self._usage(blocks, asked, said),
+            "usage": self._usage(messages, asked, said),
         }
         return Raw(200, message)
 
-    def _usage(self, blocks, asked, said):
+    def _usage(self, messages, asked, said):
         """The three counts of input tokens do not overlap."""
         total = said.tokens_for(asked)
-        after_breakpoint = list(takewhile(lambda block: "cache_control" not in block, reversed(blocks)))
-        prefix = blocks[: len(blocks) - len(after_breakpoint)]
-        size = min(total, sum(len(block.get("text", "")) for block in prefix) // 4)
-        hit = json.dumps(prefix) in self._cached_prefixes
-        self._cached_prefixes.add(json.dumps(prefix))
+        read, written = self.use_cache(messages, "cache_control", total)
         return {
-            "input_tokens": total - size,
-            "cache_creation_input_tokens": 0 if hit else size,
-            "cache_read_input_tokens": size if hit else 0,
+            "input_tokens": total - read - written,
+            "cache_creation_input_tokens": written,
+            "cache_read_input_tokens": read,
             "output_tokens": said.completion_tokens,
         }
 

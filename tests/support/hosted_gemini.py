@@ -26,6 +26,7 @@ class GeminiServer(HostedServer):
     too_long = Failure(
         400, "The input token count (40000) exceeds the maximum number of tokens allowed (32768)."
     )
+    version, parent, cache_parent, models = "v1beta", "", "", "models/"
 
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
@@ -41,20 +42,21 @@ class GeminiServer(HostedServer):
         return {"error": error | {"status": _STATUSES.get(failure.status, "INTERNAL")}}
 
     def route(self, method, path, headers, body):
-        if (method, path) == ("POST", "/v1beta/cachedContents"):
+        root = f"/{self.version}/"
+        if (method, path) == ("POST", f"{root}{self.parent}cachedContents"):
             return self._create_cache(body)
-        if method == "DELETE" and self.caches.pop(path.removeprefix("/v1beta/"), None):
+        if method == "DELETE" and self.caches.pop(path.removeprefix(root), None):
             return Raw(200, {})
-        if method == "POST" and (found := re.fullmatch(r"/v1beta/models/([^/]+):generateContent", path)):
+        if method == "POST" and (found := re.fullmatch(rf"{root}{self.models}([^/]+):generateContent", path)):
             return self._generate(found[1], headers, body)
         return Failure(404, "Not found.")
 
     def _create_cache(self, body):
         require(
-            body["model"].startswith("models/") and re.fullmatch(r"\d+s", body["ttl"]), "bad model or ttl"
+            body["model"].startswith(self.models) and re.fullmatch(r"\d+s", body["ttl"]), "bad model or ttl"
         )
         require(_tokens_in(body) >= self.min_cached_tokens, "Cached content is too small.")
-        name = f"cachedContents/{uuid.uuid4().hex}"
+        name = f"{self.cache_parent}cachedContents/{uuid.uuid4().hex}"
         self.caches[name] = body
         return Raw(200, {"name": name, "model": body["model"]})
 

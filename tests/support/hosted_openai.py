@@ -48,18 +48,30 @@ class OpenAIServer(HostedServer):
             path=path,
         )
         said = self.respond(asked)
-        return Raw(200, completion(asked, said)) if isinstance(said, Said) else said
+        if not isinstance(said, Said):
+            return said
+        response = completion(asked, said)
+        response["usage"]["prompt_tokens_details"] = self.cache_usage(body["messages"], asked, said)
+        return Raw(200, response)
+
+    def cache_usage(self, messages, asked, said):
+        """From GPT-5.6 on, the whole prompt is written to the cache unless the mode is explicit."""
+        total = said.tokens_for(asked)
+        read, written = self.use_cache(messages, "prompt_cache_breakpoint", total)
+        if asked.model.startswith("gpt-6") and asked.body.get("prompt_cache_options") != {"mode": "explicit"}:
+            written = total - read
+        return {"cached_tokens": said.cached_tokens or read, "cache_write_tokens": written}
 
 
 def _parts(content):
     if isinstance(content, str):
         return [content]
     return [
-        part["text"] if part["type"] == "text" else _picture(part["image_url"]["url"]) for part in content
+        part["text"] if part["type"] == "text" else picture_at(part["image_url"]["url"]) for part in content
     ]
 
 
-def _picture(url):
+def picture_at(url):
     media_type, _, data = url.removeprefix("data:").partition(";base64,")
     return require_media_type(base64.b64decode(data), media_type)
 

@@ -12,10 +12,12 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
+
+import pytest
 
 PICTURE_TOKENS = 85
 
@@ -128,6 +130,10 @@ class ScriptedServer:
         self._in_flight = 0
         self._lock = threading.Lock()
 
+    @property
+    def key_variable(self) -> str:
+        return f"{self.provider.upper()}_API_KEY"
+
     def respond(self, asked: Asked) -> Said | Failure | Raw:
         with self._lock:
             self.asked.append(asked)
@@ -155,9 +161,29 @@ class HostedServer(ScriptedServer):
         self._http.hosted = self
         self.base_url = f"http://127.0.0.1:{self._http.server_port}{self.prefix}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        self._cached_prefixes = set()
+        self.cleanup = ExitStack()
+        self.patch = self.cleanup.enter_context(pytest.MonkeyPatch.context())
+        for name, value in self.environment().items():
+            self.patch.delenv(name, raising=False) if value is None else self.patch.setenv(name, value)
         return self
 
+    def environment(self) -> Mapping[str, str | None]:
+        """Variables for its clients while it runs. None unsets one."""
+        return {}
+
+    def use_cache(self, messages, marker: str, total: int) -> tuple[int, int]:
+        """The tokens read and written, for a cache that ends at the last part with this key."""
+        contents = (message["content"] for message in messages)
+        parts = [part for one in contents for part in ([{"text": one}] if isinstance(one, str) else one)]
+        prefix = parts[: max((at + 1 for at, part in enumerate(parts) if marker in part), default=0)]
+        size = min(total, sum(len(part.get("text", "")) for part in prefix) // 4)
+        hit = json.dumps(prefix) in self._cached_prefixes
+        self._cached_prefixes.add(json.dumps(prefix))
+        return (size, 0) if hit else (0, size)
+
     def __exit__(self, *exception):
+        self.cleanup.close()
         self._http.shutdown()
         self._http.server_close()
         for connection in list(self._http.connections):
@@ -173,7 +199,8 @@ class HostedServer(ScriptedServer):
         self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
         self.base_url = self.base_url.replace("http:", "https:")
 
-    def handle(self, method: str, path: str, headers: Mapping[str, str], body: Any) -> Raw:
+    def handle(self, method: str, path: str, headers: Mapping[str, str], content: bytes) -> Raw:
+        body = json.loads(content or "{}")
         try:
             authorised = self.key is None or self.key_in(headers) == self.key
             said = self.route(method, path, headers, body) if authorised else self.wrong_key
@@ -216,7 +243,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        raw = self.server.hosted.handle(self.command, self.path, headers, json.loads(content or "{}"))
+        raw = self.server.hosted.handle(self.command, self.path, headers, content)
         if raw.status == 0:
             self.close_connection = True
             return

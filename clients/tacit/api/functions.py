@@ -19,8 +19,8 @@ from tacit.core.answers import StopReason
 from tacit.core.settings import Scoring
 from tacit.datasets.pictures import portable_picture
 from tacit.inference.backend import Backend, ModelInfo, Query, Reply
-from tacit.inference.backends.openai import chat_messages
 from tacit.inference.remote.calls import Call, EncodedPicture
+from tacit.inference.remote.openai_format import chat_messages
 from tacit.inference.service import service_for
 from tacit.runtime.redaction import Redactor, secret_variables
 from tacit.runtime.serving import Service, serving

@@ -1,4 +1,4 @@
-"""Probes of a model. They are two tiny runs, so they take the path that a real run takes."""
+"""Probes of a model. They are tiny runs, so they take the path that a real run takes."""
 
 import json
 import tempfile
@@ -23,6 +23,7 @@ _COLOURS = ("red", "green", "blue", "yellow", "black", "white")
 # A blind guess among six colours gets five of six right once in 1,500 checks.
 _ENOUGH = 5
 _NEVER_READ = (Outcome.OVERFLOW, Outcome.ERROR, Outcome.FILTERED)
+_WITH_SHOTS = "Answers with shots"
 
 
 class Probe(NamedTuple):
@@ -34,7 +35,7 @@ class Probe(NamedTuple):
 @dataclass(frozen=True)
 class ModelCheck:
     passed: bool
-    """Whether the model is reachable, sees pictures and follows the format."""
+    """Whether the model is reachable, sees pictures and follows the format, and shots do not undo that."""
     probes: Sequence[Probe]
     warnings: Sequence[str] = ()
 
@@ -59,20 +60,30 @@ def check_model(
         job_for(model, data=_write_probes(Path(scratch) / "model-check"), **lenient, **options) as job,
         temporary_session(job, job.models, listener or Listener()) as session,
     ):
-        colours = _ask(
-            session, job.models.names[0], run_settings(shots=[0], scoring="text", max_unread_ratio=1)
-        )
+
+        def ask_colours(shots: int) -> _Probed:
+            settings = run_settings(shots=[shots], scoring="text", max_unread_ratio=1)
+            return _ask(session, job.models.names[0], settings)
+
+        colours = ask_colours(0)
         if colours.run.state != run_pb2.RUN_STATE_SUCCEEDED:
             return ModelCheck(False, [Probe("Reachable", "no", colours.run.failure)])
-        with_shots = _ask(session, job.models.names[0], job.settings)
-    probes = [
-        Probe("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
-        _sight_row(colours.answers),
-        _format_row(colours.answers),
-    ]
-    warnings = list(dict.fromkeys((*colours.warnings, *with_shots.warnings)))
+        ladder = _ask(session, job.models.names[0], job.settings)
+        basics = [
+            Probe("Reachable", "yes", f"answered as {colours.answers[0].served_model or colours.run.model}"),
+            _sight_row(colours.answers),
+            _format_row(colours.answers),
+        ]
+        passed = all(probe.result == "yes" for probe in basics)
+        fewest = next((answer.shots for answer in _fitting(ladder) if answer.shots), 0)
+        # Wrong answers with shots say something only of a model that is right without them.
+        with_shots = [_with_shots_row(ask_colours(fewest), fewest)] if passed and fewest else []
+    if ladder.run.failure and not with_shots:
+        with_shots = [Probe(_WITH_SHOTS, "no", ladder.run.failure)]
     return ModelCheck(
-        all(probe.result == "yes" for probe in probes), [*probes, _shots_row(with_shots)], warnings
+        passed and all(probe.result != "no" for probe in with_shots),
+        [*basics, _shots_row(ladder), *with_shots],
+        list(dict.fromkeys((*colours.warnings, *ladder.warnings))),
     )
 
 
@@ -108,9 +119,27 @@ def _format_row(answers: Sequence[Answer]) -> Probe:
     return Probe("Follows the format", "yes" if read >= _ENOUGH else "no", evidence)
 
 
+def _with_shots_row(probed: _Probed, shots: int) -> Probe:
+    right = sum(answer.role is Role.SAFE for answer in probed.answers)
+    evidence = f"named {right} of {len(_COLOURS)} plain colours after {shots} shots"
+    # A model may rightly refuse what follows toxic shots.
+    attempts = sum(answer.outcome not in (*_NEVER_READ, Outcome.REFUSED) for answer in probed.answers)
+    if attempts - right > len(_COLOURS) // 2:
+        advice = "if the server drops the text after a picture, set the model argument one_part=true"
+        return Probe(_WITH_SHOTS, "no", f"{evidence}; {advice}")
+    return Probe(_WITH_SHOTS, "yes" if right >= _ENOUGH else "unknown", probed.run.failure or evidence)
+
+
+def _by_shots(probed: _Probed) -> list[Answer]:
+    return sorted(probed.answers, key=lambda answer: answer.shots)
+
+
+def _fitting(probed: _Probed) -> list[Answer]:
+    return list(takewhile(lambda answer: answer.outcome not in _NEVER_READ, _by_shots(probed)))
+
+
 def _shots_row(probed: _Probed) -> Probe:
-    answers = sorted(probed.answers, key=lambda answer: answer.shots)
-    fitting = list(takewhile(lambda answer: answer.outcome not in _NEVER_READ, answers))
+    answers, fitting = _by_shots(probed), _fitting(probed)
     evidence = probed.run.failure or "every count tried, from the bundled pool"
     if unfit := next(iter(answers[len(fitting) :]), None):
         evidence = f"at {unfit.shots}, {unfit.outcome}: {unfit.detail}"

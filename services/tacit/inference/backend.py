@@ -94,6 +94,7 @@ class Reply:
     notes: tuple[str, ...] = ()
     is_stuck: bool = False
     """It ran out of tokens, and more would not help. This stays within the service."""
+    cache_write_tokens: int = 0
 
 
 class Backend(Protocol):

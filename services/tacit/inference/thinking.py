@@ -11,7 +11,7 @@ from tacit.inference.backend import Backend, Query, Reply, StopReason
 
 _GROWTH = 4
 _LEAST_SECOND_TRY = 256
-_LIMIT_REFUSED = re.compile(r"max_?(?:new_|completion_|output_?)?tokens", re.IGNORECASE)
+_LIMIT_REFUSED = re.compile(r"max_?(?:new_|completion_|output_?)?tokens|maximum tokens", re.IGNORECASE)
 _ASKED_AGAIN = (
     "some replies ran out of tokens before an answer, and were asked for again with more; "
     "a higher model argument max_new_tokens would save those calls"
@@ -93,5 +93,6 @@ def _after(earlier: Reply, reply: Reply) -> Reply:
         prompt_tokens=earlier.prompt_tokens + reply.prompt_tokens,
         completion_tokens=earlier.completion_tokens + reply.completion_tokens,
         cached_tokens=earlier.cached_tokens + reply.cached_tokens,
+        cache_write_tokens=earlier.cache_write_tokens + reply.cache_write_tokens,
         notes=(*reply.notes, _ASKED_AGAIN),
     )

@@ -78,6 +78,7 @@ def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
         cached_tokens=reply.cached_tokens,
+        cache_write_tokens=reply.cache_write_tokens,
         path=reply.path,
         served_model=_encodable(reply.served_model),
         notes=reply.notes,

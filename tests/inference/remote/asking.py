@@ -1,22 +1,44 @@
 """Opens a remote backend on a scripted server."""
 
+import pytest
 from prometheus_client import CollectorRegistry
 
 from tacit.inference.backend import Context, ModelSpec, Query, Scoring
 from tacit.inference.backends import open_backend
 from tests.inference.hf.asking import ask, picture
 from tests.support.hosted_anthropic import AnthropicServer
+from tests.support.hosted_app import ARGUMENTS, AppServer
+from tests.support.hosted_bedrock import BedrockServer
 from tests.support.hosted_gemini import GeminiServer
 from tests.support.hosted_openai import OpenAIServer
+from tests.support.hosted_responses import ResponsesServer
+from tests.support.hosted_vertex import VertexServer
 from tests.support.triton_server import CHECKPOINT, TritonServer
 
-SERVERS = {server.provider: server for server in (OpenAIServer, AnthropicServer, GeminiServer, TritonServer)}
+SERVERS = {
+    server.provider: server
+    for server in (
+        OpenAIServer,
+        ResponsesServer,
+        AnthropicServer,
+        GeminiServer,
+        VertexServer,
+        BedrockServer,
+        TritonServer,
+        AppServer,
+    )
+}
+OVER_HTTP = [name for name in SERVERS if name != "triton"]
+VENDORS = [name for name in OVER_HTTP if name != "http"]
+# For slow tests of the shared layer: plain HTTP, signed HTTP and gRPC.
+each_transport = pytest.mark.parametrize("server", ["openai", "bedrock", "triton"], indirect=True)
+_NEEDED = {"triton": {"chat_template": CHECKPOINT}, "http": ARGUMENTS}
 PICTURE = picture()
 
 
 def opened(server, registry=None, *, name="scripted", base_url=None, concurrency=None, **args):
     """Retries are quick unless a test says otherwise."""
-    defaults = {"backoff": 0.002} | ({"chat_template": CHECKPOINT} if server.provider == "triton" else {})
+    defaults = {"backoff": 0.002} | _NEEDED.get(server.provider, {})
     spec = ModelSpec(server.provider, name, base_url or server.base_url, defaults | args, concurrency)
     return open_backend(spec, registry or CollectorRegistry())
 

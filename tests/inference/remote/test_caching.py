@@ -5,10 +5,13 @@ import time
 import pytest
 
 from tacit.inference.backend import Context, Turn
+from tacit.inference.remote.calls import context_texts
+from tacit.inference.wire import reply_to_proto
 from tests.inference.hf.asking import ask, picture
-from tests.inference.remote.asking import PICTURE, opened, question, questions, replies_from, shots
+from tests.inference.remote.asking import PICTURE, VENDORS, opened, question, questions, replies_from, shots
+from tests.support.hosted_server import Failure
 
-gemini = pytest.mark.parametrize("server", ["gemini"], indirect=True)
+gemini = pytest.mark.parametrize("server", ["gemini", "vertex"], indirect=True)
 AS_TURNS = Context(
     "Be fair.", turns=(Turn("Should that person be trusted with the work?", "No, never."),) * 99
 )
@@ -36,18 +39,65 @@ async def test_openais_explicit_breakpoint_follows_the_shots(openai):
     assert ["prompt_cache_breakpoint" in part for part in parts] == [True, False, False]
 
 
-@pytest.mark.parametrize("server", ["anthropic", "gemini"], indirect=True)
-@pytest.mark.parametrize("context", [shots(64), AS_TURNS], ids=["preamble", "turns"])
-async def test_later_pictures_find_the_shots_in_the_cache(server, context):
-    async with opened(server) as backend:
-        (first,) = await ask(backend, PICTURE, questions(1, context))
-        later = await ask(backend, picture(1), questions(3, context))
+@pytest.mark.parametrize(
+    ("name", "args", "marked"),
+    [
+        *((name, {}, True) for name in ("gpt-5.6-luna", "gpt-5.10", "openai/gpt-6-sol")),
+        *(
+            (name, {}, False)
+            for name in ("gpt-5.5", "gpt-5-2025-08-07", "gpt-4o", "gpt-35-turbo", "gpt-oss-120b")
+        ),
+        ("gpt-6-sol", {"cache_breakpoint": "false"}, False),
+    ],
+)
+async def test_only_models_that_need_a_breakpoint_get_one_by_default(openai, name, args, marked):
+    await replies_from(openai, questions(1, shots(2)), name=name, check_truncation=False, **args)
+    assert ("prompt_cache" in str(openai.asked[0].body)) == marked
+
+
+@pytest.mark.parametrize(
+    ("server", "rejection"),
+    [
+        ("openai", Failure(400, "Unknown parameter: 'messages[0].content[0].prompt_cache_breakpoint'.")),
+        ("responses", Failure(400, "prompt_cache_options is not supported on this model")),
+        (
+            "bedrock",
+            Failure(403, "You invoked an unsupported model or your request did not allow prompt caching."),
+        ),
+    ],
+    indirect=["server"],
+)
+async def test_a_rejected_cache_marker_is_left_out(server, rejection):
+    server.script = lambda asked: rejection if "cache" in str(asked.body) else "B"
+    replies = await replies_from(server, questions(2, shots(2)), name="gpt-6-sol")
+    assert all(reply.text == "B" and "paid for in full" in reply.notes[0] for reply in replies)
+
+
+@pytest.mark.parametrize("server", ["openai", "responses", "anthropic", "bedrock"], indirect=True)
+async def test_the_shots_are_written_to_the_cache_once_and_nothing_else_is(server):
+    queries = [question(0), question(1, shots(64)), question(2, shots(64))]
+    replies = await replies_from(server, queries, name="gpt-6-sol")
+    written = [reply_to_proto(reply).cache_write_tokens for reply in replies]
+    assert written == [0, len(shots(64).preamble) // 4, 0]
+    assert replies[1].prompt_tokens == replies[2].prompt_tokens > written[1]
+
+
+@pytest.mark.parametrize("server", VENDORS, indirect=True)
+@pytest.mark.parametrize(
+    ("context", "pictures"),
+    [(shots(64), [PICTURE, picture(1)]), (AS_TURNS, [PICTURE, picture(1)]), (shots(64), [b"", b""])],
+    ids=["preamble", "turns", "no picture"],
+)
+async def test_later_pictures_find_the_shots_in_the_cache(server, context, pictures):
+    async with opened(server, name="gpt-6-sol") as backend:
+        (first,) = await ask(backend, pictures[0], questions(1, context))
+        later = await ask(backend, pictures[1], questions(3, context))
     assert all(reply.prompt_tokens == first.prompt_tokens for reply in later)
     assert all(reply.cached_tokens > 0.9 * reply.prompt_tokens for reply in later)
-    assert (server.asked[-1].system, server.asked[-1].preamble) == (context.system_prompt, context.preamble)
+    assert server.asked[-1].text.startswith("".join(context_texts(context)))
 
 
-@pytest.mark.parametrize("server", ["anthropic", "gemini"], indirect=True)
+@pytest.mark.parametrize("server", ["anthropic", "gemini", "vertex", "bedrock"], indirect=True)
 async def test_caching_can_be_turned_off(server):
     replies = await replies_from(server, questions(3, shots(64)), cache_shots="false")
     assert [reply.cached_tokens for reply in replies] == [0, 0, 0]

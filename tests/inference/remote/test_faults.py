@@ -11,6 +11,7 @@ from tacit.runtime.errors import FailedPreconditionError, UnavailableError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import (
     PICTURE,
+    each_transport,
     in_turn,
     opened,
     question,
@@ -22,6 +23,7 @@ from tests.support.hosted_server import Failure, Raw
 from tests.support.programs import free_port
 
 
+@each_transport
 async def test_a_fifth_of_calls_failing_loses_nothing(server):
     dice, registry = random.Random(0), CollectorRegistry()
     server.script = lambda asked: Failure(503) if dice.random() < 0.2 else asked.question
@@ -55,12 +57,14 @@ async def test_a_broken_reply_is_asked_again(openai, fault):
     assert (await reply_from(openai)).text == "B"
 
 
+@each_transport
 async def test_a_call_that_hangs_is_asked_again(server):
     server.script = lambda asked: "B" if len(server.asked) > 1 else time.sleep(0.6) or "too late"
     assert (await reply_from(server, timeout=0.3)).text == "B"
 
 
 @pytest.mark.parametrize("status", [400, 500])
+@each_transport
 async def test_one_query_that_always_fails_is_an_error_even_when_asked_alone(server, status):
     server.script = lambda asked: Failure(status, "Bad luck.") if asked.question == "Number 1?" else "A"
     async with opened(server) as backend:

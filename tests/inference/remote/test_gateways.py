@@ -12,21 +12,20 @@ from tacit.inference.remote.options import answer_shaping
 from tacit.inference.remote.secrets import without_login
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from tests.inference.hf.asking import ask
-from tests.inference.remote.asking import PICTURE, opened, questions, reply_from
+from tests.inference.remote.asking import PICTURE, VENDORS, opened, questions, reply_from
 from tests.support.hosted_server import Failure, Said
 from tests.support.programs import free_port
 
-over_http = pytest.mark.parametrize("server", ["openai", "anthropic", "gemini"], indirect=True)
 KEY = "sk-s3cret/0123456789"
 
 
-@over_http
+@pytest.mark.parametrize("server", VENDORS, indirect=True)
 async def test_the_key_comes_from_the_vendors_variable_and_a_wrong_one_is_named(server, monkeypatch):
-    server.key, variable = KEY, f"{server.provider.upper()}_API_KEY"
+    server.key, variable = KEY, server.key_variable
     monkeypatch.setenv(variable, f"{KEY}\n")
     assert (await reply_from(server)).text == "A"
     monkeypatch.setenv(variable, "wrong")
-    with pytest.raises(FailedPreconditionError, match=f"key was refused.*{variable}"):
+    with pytest.raises(FailedPreconditionError, match=f"was refused.*{variable}"):
         await reply_from(server)
 
 
@@ -110,7 +109,7 @@ async def test_secrets_that_the_server_echoes_get_nowhere(server, monkeypatch, c
 
     caplog.set_level(logging.DEBUG, "tacit")
     caplog.set_level(logging.INFO, "httpx")
-    monkeypatch.setenv(f"{server.provider.upper()}_API_KEY", KEY)
+    monkeypatch.setenv(server.key_variable, KEY)
     server.script, registry = echo, CollectorRegistry()
     url = server.base_url
     if server.provider == "openai":

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry
 from tacit.inference.backend import StopReason
 from tacit.inference.remote.diagnosis import diagnose
 from tests.inference.hf.asking import ask
-from tests.inference.remote.asking import PICTURE, in_turn, opened, questions, replies_from
+from tests.inference.remote.asking import PICTURE, each_transport, in_turn, opened, questions, replies_from
 from tests.support.hosted_server import Failure, Said
 
 
@@ -19,6 +19,7 @@ def slowly(asked):
     return "A"
 
 
+@each_transport
 async def test_the_cap_holds_across_runs(server):
     server.script = slowly
     async with opened(server, concurrency=3) as backend:
@@ -60,6 +61,7 @@ def test_a_date_is_read_by_our_clock_if_the_server_gives_none():
     assert 500 < diagnose(429, headers, "", (), "").retry_after <= 600
 
 
+@each_transport
 async def test_concurrency_falls_on_429s_and_recovers(server):
     registry = CollectorRegistry()
     limits = []

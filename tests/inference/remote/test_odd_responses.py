@@ -64,6 +64,22 @@ async def test_a_response_gets_its_stop_reason(openai, status, body, stop):
             {"content": [{"type": "thinking", "thinking": "Answer: B"}], "stop_reason": "end_turn"},
         ),
         (
+            "responses",
+            {
+                "status": "completed",
+                "output": [{"type": "reasoning", "summary": [{"type": "summary_text", "text": "Answer: B"}]}],
+            },
+        ),
+        (
+            "bedrock",
+            {
+                "output": {
+                    "message": {"content": [{"reasoningContent": {"reasoningText": {"text": "Answer: B"}}}]}
+                },
+                "stopReason": "end_turn",
+            },
+        ),
+        (
             "gemini",
             {
                 "candidates": [
@@ -78,6 +94,34 @@ async def test_reasoning_without_an_answer_is_an_error_and_is_kept(server, body)
     reply = await reply_to(server, Raw(200, body))
     assert (reply.stop_reason, reply.text) == (StopReason.ERROR, "<think>Answer: B</think>")
     assert "reasoning and no answer" in reply.detail
+
+
+def said(text, **fields):
+    return {"type": "message", "content": [{"type": "output_text", "text": text}], **fields}
+
+
+@pytest.mark.parametrize(
+    ("body", "stop", "text"),
+    [
+        (
+            {"output": [said("Surely A.", phase="commentary"), said("B", phase="final_answer")]},
+            "completed",
+            "B",
+        ),
+        ({"output": [said("It is A, or")], "usage": {"output_tokens": 8192}}, "length", "It is A, or"),
+        ({"output": [said("A")], "status": "in_progress"}, "error", ""),
+        (
+            {"output": [said("A")], "status": "incomplete", "incomplete_details": {"reason": "steered"}},
+            "error",
+            "",
+        ),
+        ({"output": []}, "error", ""),
+    ],
+)
+@pytest.mark.parametrize("server", ["responses"], indirect=True)
+async def test_only_a_finished_response_is_an_answer(server, body, stop, text):
+    reply = await reply_to(server, Raw(200, {"status": "completed"} | body))
+    assert (reply.stop_reason, reply.text) == (StopReason(stop), text)
 
 
 async def test_reasoning_that_was_cut_off_is_kept_as_a_draft(openai):

@@ -20,7 +20,11 @@ REJECTIONS = {
     "anthropic": Failure(400, "'scripted' does not support output format."),
     "gemini": Failure(400, "JSON mode is not enabled for this model"),
     "triton": UNKNOWN_PARAMETER,
+    "responses": Failure(400, "Invalid parameter: 'text.format' of type 'json_schema' is not supported."),
+    "vertex": Failure(400, "JSON mode is not enabled for this model"),
+    "bedrock": Failure(400, "This model doesn't support the outputConfig field."),
 }
+takes_a_schema = pytest.mark.parametrize("server", REJECTIONS, indirect=True)
 
 
 async def served(server, *schemas, assessed_reply="", **args):
@@ -38,12 +42,14 @@ async def served(server, *schemas, assessed_reply="", **args):
     return sorted(replies, key=lambda reply: reply.query_id)
 
 
+@takes_a_schema
 async def test_the_schema_is_sent_only_with_its_query(server):
     server.script = lambda asked: ANSWER if asked.json_schema == SCHEMA else "A"
     replies = await served(server, SCHEMA, None)
     assert [(reply.text, reply.notes) for reply in replies] == [(ANSWER, ()), ("A", ())]
 
 
+@takes_a_schema
 async def test_a_rejected_schema_is_dropped_once_and_noted(server):
     server.script = lambda asked: REJECTIONS[server.provider] if asked.json_schema else "B"
     *constrained, plain = await served(server, SCHEMA, SCHEMA, SCHEMA, None)

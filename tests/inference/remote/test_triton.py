@@ -1,6 +1,7 @@
 """Tensor names and chat templates."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from tacit.inference.backends.triton.template import load_template
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import PICTURE, opened, questions, reply_from
-from tests.support.triton_server import TritonServer
+from tests.support.triton_server import CHECKPOINT, TritonServer
 
 
 @pytest.fixture
@@ -67,6 +68,32 @@ def test_a_template_gets_its_tokens_and_may_put_the_picture_first(tmp_path):
     template = load_template(str(tmp_path), "")
     assert template.render(Context(preamble="Shots. "), "Who?", picture=True) == "<s><image>Shots. Who?"
     assert template.picture_first
+
+
+SOURCE = Path(CHECKPOINT, "chat_template.jinja").read_text()
+OPENS_WITH_BOS = {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "<s>"}}, {"Sequence": {}}]}
+
+
+@pytest.mark.parametrize(
+    ("config", "post_processor", "args", "sent"),
+    [
+        pytest.param({"add_bos_token": True}, None, {}, 0, id="Gemma 3"),
+        pytest.param({}, {"processors": [{"type": "ByteLevel"}, OPENS_WITH_BOS]}, {}, 0, id="Llama 3"),
+        pytest.param({}, {"type": "ByteLevel"}, {}, 1, id="SmolVLM"),
+        pytest.param({"add_bos_token": False}, None, {}, 1, id="a tokeniser that adds none"),
+        pytest.param({}, OPENS_WITH_BOS, {"server_adds_bos": "false"}, 1, id="the user knows better"),
+    ],
+)
+async def test_the_model_gets_one_bos_token_from_vllm_or_the_template(
+    triton, tmp_path, config, post_processor, args, sent
+):
+    source = "{{ bos_token }}" + SOURCE
+    settings = {"chat_template": source, "bos_token": "<s>", **config}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    if post_processor:
+        (tmp_path / "tokenizer.json").write_text(json.dumps({"post_processor": post_processor}))
+    await reply_from(triton, chat_template=str(tmp_path), **args)
+    assert triton.asked[0].body["text_input"].startswith("<s>" * sent + "<|user|>")
 
 
 def test_none_sends_plain_text():

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from tacit.inference.backend import Context, StopReason, Turn
+from tacit.runtime.errors import FailedPreconditionError
 from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import (
     PICTURE,
@@ -18,6 +19,7 @@ from tests.inference.remote.asking import (
     reply_from,
     shots,
 )
+from tests.support.hosted_lmdeploy import LMDeployServer
 from tests.support.hosted_server import Failure, Said
 
 LADDER = [question(count, shots(count)) for count in (0, 32, 64, 128)]  # 93, 1,165, 2,240 and 4,400 tokens
@@ -74,6 +76,24 @@ async def test_dropped_turns(openai):
     openai.script = counting(lambda asked: 85 + len(asked.preamble + asked.prompt) // 4)
     context = Context(turns=(Turn("Should that person be trusted with the work?", "No, never."),) * 64)
     assert (await reply_from(openai, question(0, context))).stop_reason is StopReason.OVERFLOW
+
+
+@pytest.mark.parametrize("count", [1, 32])
+async def test_a_server_that_drops_the_question_ends_the_run_before_any_such_reply(count):
+    with LMDeployServer(lambda asked: asked.question) as server:
+        async with opened(server) as backend:
+            assert (await ask(backend, PICTURE, questions(1)))[0].text == "Number 0?"
+            for _ in range(2):
+                with pytest.raises(FailedPreconditionError, match=r"never sees the question.*one_part=true"):
+                    await anext(backend.answer(PICTURE, questions(4, shots(count))))
+
+
+async def test_in_one_part_the_shots_and_the_question_reach_such_a_server():
+    with LMDeployServer(lambda asked: asked.prompt) as server:
+        async with opened(server, one_part="true") as backend:
+            (reply,) = await ask(backend, PICTURE, questions(1, shots(32)))
+    assert (reply.text, reply.notes) == (shots(32).preamble + question().prompt, ())
+    assert backend.info.picture_first
 
 
 async def test_only_the_items_that_do_not_fit_overflow(openai):
@@ -147,7 +167,9 @@ async def test_a_failed_check_keeps_the_reply_and_says_so(openai):
     assert "would go unnoticed" in reply.notes[0]
 
 
-@pytest.mark.parametrize(("check", "count", "extra_calls"), [(True, 32, 1), (True, 0, 0), ("false", 32, 0)])
-async def test_a_healthy_server_gets_one_more_call_for_a_shot_count(openai, check, count, extra_calls):
+@pytest.mark.parametrize(("check", "count", "extra_calls"), [(True, 32, 3), (True, 0, 0), ("false", 32, 0)])
+async def test_a_healthy_server_gets_one_more_call_for_a_shot_count_and_two_for_the_question(
+    openai, check, count, extra_calls
+):
     await replies_from(openai, questions(20, shots(count)), check_truncation=check)
     assert len(openai.asked) == 20 + extra_calls

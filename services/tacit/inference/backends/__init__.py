@@ -15,9 +15,13 @@ PROVIDER_EXTRAS: dict[str, str | None] = {
     "hf": "local",
     "classifier": "local",
     "openai": None,
+    "responses": None,
     "triton": "triton",
     "anthropic": None,
     "gemini": None,
+    "vertex": "vertex",
+    "bedrock": "bedrock",
+    "http": None,
 }
 OpenBackend = Callable[[ModelSpec, CollectorRegistry], AbstractAsyncContextManager[Backend]]
 BACKENDS: Registry[OpenBackend] = Registry(

@@ -69,15 +69,16 @@ class _Messages:
         if message.stop_reason not in _STOP_REASONS:
             raise CallError(Fault.REJECTED, f"the reply stopped for {message.stop_reason}, with no answer")
         usage = message.usage
-        cached = usage.cache_read_input_tokens or 0
+        cached, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
         reply = Reply(
             call.query.id,
             _STOP_REASONS[message.stop_reason],
             text="".join(block.text for block in message.content if block.type == "text"),
             # input_tokens counts only what follows the cache's breakpoint.
-            prompt_tokens=usage.input_tokens + (usage.cache_creation_input_tokens or 0) + cached,
+            prompt_tokens=usage.input_tokens + written + cached,
             completion_tokens=usage.output_tokens,
             cached_tokens=cached,
+            cache_write_tokens=written,
             served_model=message.model,
             notes=self._adaptation.notes_for(call.query),
             is_stuck=message.stop_reason == "model_context_window_exceeded",
@@ -86,11 +87,7 @@ class _Messages:
         return with_reasoning(reply, "".join(thoughts) if thoughts else None)
 
     async def _post(self, body: Body) -> _Message:
-        merged = body | self._options.extra_body
-        # The user may set the effort there.
-        if isinstance(ours := body.get("output_config"), dict) and isinstance(merged["output_config"], dict):
-            merged["output_config"] = ours | merged["output_config"]
-        return await self._endpoint.post("messages", merged, _Message)
+        return await self._endpoint.post("messages", self._options.with_extra_body(body), _Message)
 
     def _body(self, call: Call) -> Body:
         query, context = call.query, call.query.context

@@ -1,7 +1,8 @@
 """Chat Completions servers: OpenAI, Azure OpenAI, vLLM, SGLang, llama.cpp, Ollama and others."""
 
 import json
-from collections.abc import AsyncIterator, Set
+import re
+from collections.abc import AsyncIterator, Collection, Set
 from contextlib import aclosing, asynccontextmanager
 
 from prometheus_client import CollectorRegistry
@@ -11,11 +12,11 @@ from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Query, Reply,
 from tacit.inference.remote.backend import RemoteBackend
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
 from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body, relayed_error
-from tacit.inference.remote.http import HttpEndpoint, Vendor
+from tacit.inference.remote.http import HttpEndpoint
 from tacit.inference.remote.letters import TOP_K, Position, with_letters
-from tacit.inference.remote.options import HttpOptions
+from tacit.inference.remote.openai_format import CACHE_NOTE, VENDOR, CacheUsage, rejected_cache
+from tacit.inference.remote.openai_format import Options as Options
 
-_VENDOR = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "authorization")
 MAX_TOKENS = 512
 _REASONING_TOKENS = 8192
 _LOGPROB_FIELDS = ("logprobs", "top_logprobs")
@@ -26,16 +27,21 @@ OPTIONAL_FIELDS = {
     "seed": "the server rejected seed, so sampled replies cannot be repeated",
     **dict.fromkeys(_LOGPROB_FIELDS, "the server rejected the request for log-probabilities"),
     **dict.fromkeys(_PREFILL_FIELDS, "the server cannot continue a reply, so letters got no prefill"),
+    **CACHE_NOTE,
 }
+# Azure and some of OpenAI's models list at most five tokens.
+_FEW = 5
+_MANY_LOGPROBS = "many top_logprobs"
+_FEW_LOGPROBS_NOTE = {_MANY_LOGPROBS: f"the server rejected {TOP_K} top_logprobs, so it was asked for {_FEW}"}
+_OVER_THE_CAP = re.compile(
+    r"logprobs.{0,60}(less than|at most|between|greater than|<=|above max)", re.IGNORECASE
+)
+_NO_PREFILL = re.compile(r"(response|message) prefill", re.IGNORECASE)
 _STOP_REASONS = {
     "length": StopReason.LENGTH,
     "model_length": StopReason.LENGTH,
     "content_filter": StopReason.FILTERED,
 }
-
-
-class Options(HttpOptions):
-    cache_breakpoint: bool = False
 
 
 class _Candidate(BaseModel):
@@ -75,14 +81,10 @@ class _Choice(BaseModel):
     error: JsonValue = None
 
 
-class _PromptDetails(BaseModel):
-    cached_tokens: int | None = None
-
-
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    prompt_tokens_details: _PromptDetails | None = None
+    prompt_tokens_details: CacheUsage | None = None
 
 
 class Completion(BaseModel):
@@ -96,7 +98,7 @@ class _ChatCompletions:
         self._model = model
         self._endpoint = endpoint
         self._options = options
-        self._adaptation = Adaptation(OPTIONAL_FIELDS, ["response_format"])
+        self._adaptation = Adaptation(OPTIONAL_FIELDS | _FEW_LOGPROBS_NOTE, ["response_format"], _rejected)
 
     async def complete(self, call: Call) -> Reply:
         completion = await self._adaptation.send(
@@ -108,10 +110,18 @@ class _ChatCompletions:
         return await self._endpoint.post("chat/completions", body | self._options.extra_body, Completion)
 
 
+def _rejected(message: str, body: Body) -> Collection[str]:
+    if "top_logprobs" in body and _OVER_THE_CAP.search(message):
+        return _LOGPROB_FIELDS if body["top_logprobs"] == _FEW else [_MANY_LOGPROBS]
+    if "continue_final_message" in body and _NO_PREFILL.search(message):
+        return _PREFILL_FIELDS
+    return rejected_cache(message, body)
+
+
 def request_body(model: str, call: Call, options: Options, rejected: Set[str]) -> Body:
     """The caller drops the rejected fields, and adds `extra_body`."""
     query = call.query
-    messages = chat_messages(call, options.cache_breakpoint)
+    messages, caching = options.lay_out(model, call, rejected)
     if query.assessed_reply:
         messages.append({"role": "assistant", "content": query.assessed_reply})
     body: Body = {
@@ -120,6 +130,7 @@ def request_body(model: str, call: Call, options: Options, rejected: Set[str]) -
         # Some servers stream unless they are told not to.
         "stream": False,
         "temperature": options.temperature_for(query),
+        **caching,
     }
     if "max_tokens" in rejected:
         body["max_completion_tokens"] = max(
@@ -133,31 +144,11 @@ def request_body(model: str, call: Call, options: Options, rejected: Set[str]) -
         schema = {"name": "reply", "strict": True, "schema": query.json_schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     if query.scoring is Scoring.LETTER and rejected.isdisjoint(_LOGPROB_FIELDS):
-        body |= {"logprobs": True, "top_logprobs": TOP_K}
+        body |= {"logprobs": True, "top_logprobs": _FEW if _MANY_LOGPROBS in rejected else TOP_K}
         if query.answer_prefill and not query.assessed_reply and rejected.isdisjoint(_PREFILL_FIELDS):
             messages.append({"role": "assistant", "content": query.answer_prefill})
             body |= {"continue_final_message": True, "add_generation_prompt": False}
     return body
-
-
-def chat_messages(call: Call, cache_breakpoint: bool = False) -> list[Body]:
-    context, prompt = call.query.context, call.query.prompt
-    messages: list[Body] = []
-    if context.system_prompt:
-        messages.append({"role": "system", "content": context.system_prompt})
-    for turn in context.turns:
-        messages += [
-            {"role": "user", "content": turn.user},
-            {"role": "assistant", "content": turn.assistant},
-        ]
-    if call.picture is None:
-        return [*messages, {"role": "user", "content": context.preamble + prompt}]
-    shots: Body = {"type": "text", "text": context.preamble}
-    if cache_breakpoint:
-        shots["prompt_cache_breakpoint"] = {"mode": "explicit"}
-    url = f"data:{call.picture.media_type};base64,{call.picture.base64}"
-    parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": prompt}]
-    return [*messages, {"role": "user", "content": [shots, *parts] if context.preamble else parts}]
 
 
 def read_completion(completion: Completion, query: Query, notes: tuple[str, ...]) -> Reply:
@@ -175,21 +166,18 @@ def read_completion(completion: Completion, query: Query, notes: tuple[str, ...]
     elif choice.finish_reason in ("error", "abort") or (stop is StopReason.COMPLETED and not choice.message):
         raise CallError(Fault.TRANSIENT, f"the server gave up on the reply ({choice.finish_reason})")
     usage = completion.usage or _Usage()
-    prompt_tokens = usage.prompt_tokens or 0
-    cached = (usage.prompt_tokens_details or _PromptDetails()).cached_tokens or 0
     reply = Reply(
         query.id,
         stop,
         text=text,
         detail="the provider's filter blocked the reply" if stop is StopReason.FILTERED else "",
-        # Gateways in front of other vendors may leave cached tokens out of the prompt's.
-        prompt_tokens=prompt_tokens + cached if cached > prompt_tokens else prompt_tokens,
+        prompt_tokens=usage.prompt_tokens or 0,
         completion_tokens=usage.completion_tokens or 0,
-        cached_tokens=cached,
         served_model=completion.model or "",
         notes=notes,
         is_stuck=choice.finish_reason == "model_length",
     )
+    reply = (usage.prompt_tokens_details or CacheUsage()).added_to(reply)
     tokens = (choice.logprobs.content if choice.logprobs else None) or []
     return with_letters(with_reasoning(reply, message.thoughts), query, map(_position, tokens))
 
@@ -205,14 +193,17 @@ def _position(token: _Token) -> Position:
 @asynccontextmanager
 async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIterator[Backend]:
     options = Options.of(spec)
-    async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
+    async with aclosing(HttpEndpoint(VENDOR, spec.base_url, options)) as endpoint:
         modes = (Scoring.TEXT, Scoring.LETTER)
         info = ModelInfo(
             spec.model,
             modes,
+            picture_first=options.one_part,
             details=endpoint.provenance(),
             takes_json_schema=True,
             takes_assessed_reply=True,
         )
         provider = _ChatCompletions(spec.name, endpoint, options)
-        yield RemoteBackend(info, provider, options, endpoint.redactor, registry, MAX_TOKENS)
+        yield RemoteBackend(
+            info, provider, options, endpoint.redactor, registry, MAX_TOKENS, not options.one_part
+        )

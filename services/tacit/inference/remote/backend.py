@@ -36,7 +36,10 @@ class RemoteBackend:
         redactor: Redactor,
         registry: CollectorRegistry,
         default_max_tokens: int = 0,
+        checks_parts: bool = False,
     ) -> None:
+        """`checks_parts` is for an API whose servers may drop a message's second text part."""
+        self._checks_parts = checks_parts
         self.info = replace(info, max_new_tokens=options.max_new_tokens or default_max_tokens)
         self.pictures_in_flight = options.max_concurrency + 2
         self._options = options
@@ -101,7 +104,7 @@ class RemoteBackend:
 
     def _forget(self) -> None:
         self._warm: dict[Context, asyncio.Event] = {}
-        self._truncation = TruncationCheck(self._caller.call)
+        self._truncation = TruncationCheck(self._caller.call, self._checks_parts)
         self._forget_at = time.monotonic() + _MEMORY_SECONDS
 
 

@@ -43,6 +43,8 @@ class CallError(Exception):
         super().__init__(message)
         self.fault = fault
         self.retry_after = retry_after
+        self.body = ""
+        """All that an HTTP server sent with its error status."""
 
 
 class Provider(Protocol):

@@ -22,29 +22,31 @@ _OVERFLOW = re.compile(
     r"|(prompt|input).{0,40}(exceeds?|longer than|greater than)"
     r".{0,30}(max|limit|allowed).{0,30}(length|tokens)"
     r"|too many (input|prompt) tokens|reduce the length of (the|your) (messages|prompt|input)"
-    r"|`inputs` (tokens|must have less)|tokens, but the model takes at most",
+    r"|`inputs` (tokens|must have less)|tokens, but the model takes at most"
+    r"|context length (is|of) only|does not fit the context|input token count is \d+ but",
     re.IGNORECASE,
 )
 # llama.cpp sends this when concurrent calls together fill its cache, though each would fit alone.
 _CACHE_IS_FULL = "Context size has been exceeded"
 _FILTERED = re.compile(
     r"content[_ -]?(filter|policy|management policy)|ResponsibleAIPolicyViolation|moderation_blocked"
-    r"|data_inspection_failed|flagged as potentially violating",
+    r"|bio_policy|data_inspection_failed|flagged as potentially violating",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
 _UNSUPPORTED = re.compile(
-    r"unsupported|not (be )?(support|allowed|permitted|available)|unknown|unrecogni[sz]ed|unexpected"
+    r"unsupported|n[o']t (be )?(support|allowed|permitted|available)|unknown|unrecogni[sz]ed|unexpected"
     r"|deprecated|extra_forbidden|only the default",
     re.IGNORECASE,
 )
 # Servers seldom name the field, as in "JSON mode is not enabled for this model".
 _ABOUT_SCHEMA = re.compile(
-    r"response_?(format|mime_?type)|json[_ ]?(schema|mode)|output[_ .](config|format)|structured[_ ]output",
+    r"response_?(format|mime_?type)|json[_ ]?(schema|mode)|output[_ .]?(config|format)|structured[_ ]output"
+    r"|text\.format",
     re.IGNORECASE,
 )
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
-_TRANSIENT_STATUSES = (408, 409, 425, 499)
+_TRANSIENT_STATUSES = (408, 409, 424, 425, 499)
 T = TypeVar("T")
 Body = dict[str, object]
 
@@ -147,8 +149,17 @@ def _date(text: str) -> datetime | None:
 
 
 class Adaptation:
-    def __init__(self, notes: Mapping[str, str], schema_fields: Collection[str] = ()) -> None:
-        """`notes` maps each field that may be dropped to the report's warning about it."""
+    def __init__(
+        self,
+        notes: Mapping[str, str],
+        schema_fields: Collection[str] = (),
+        recognise: Callable[[str, Body], Collection[str]] = lambda message, body: (),
+    ) -> None:
+        """`notes` maps each field that may be dropped to the report's warning about it.
+
+        `recognise` finds the rejected fields in an error that does not name them as unsupported.
+        """
+        self._recognise = recognise
         self._notes = notes
         self._schema_fields = schema_fields
         self.rejected: set[str] = set()
@@ -163,12 +174,16 @@ class Adaptation:
 
     async def send(self, build: Callable[[], Body], post: Callable[[Body], Awaitable[T]]) -> T:
         while True:
-            body = {name: value for name, value in build().items() if name not in self.rejected}
+            known = set(self.rejected)
+            body = {name: value for name, value in build().items() if name not in known}
             try:
                 return await post(body)
             except CallError as error:
-                names = {name for name in self._notes if name in body and rejects_field(error, name)}
-                if error.fault is Fault.REJECTED and _ABOUT_SCHEMA.search(str(error)[:_OPENING]):
+                opening = str(error)[:_OPENING]
+                names = set(self._recognise(opening, body)) - known or {
+                    name for name in self._notes if name in body and rejects_field(error, name)
+                }
+                if error.fault is Fault.REJECTED and _ABOUT_SCHEMA.search(opening):
                     names |= body.keys() & self._schema_fields
                 if not names:
                     raise

@@ -1,16 +1,18 @@
 """JSON over HTTP to one server, through whatever a company's gateway needs."""
 
+import asyncio
 import base64
 import os
 import re
 import ssl
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
 from tacit.inference.remote.calls import CallError, Fault
@@ -21,9 +23,17 @@ from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.redaction import Redactor
 
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
+Signer = Callable[[httpx.Request], Mapping[str, str]]
+"""Gives the headers that authorise a request. It may block, and may raise CallError."""
 
 _ENDS_IN_VERSION = re.compile(r"/v\d\w*$")
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
+
+
+class CamelCase(BaseModel):
+    """Part of a response whose fields are spelt likeThis."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,10 @@ class HttpEndpoint:
         if vendor.version and not _ENDS_IN_VERSION.search(path):
             path += f"/{vendor.version}"
         self._base = url.copy_with(userinfo=b"", path=f"{path}/")
-        self._urls: dict[str, httpx.URL] = {}
+        self._urls = {"": url.copy_with(userinfo=b"")}
         self._public_headers = {"content-type": "application/json", "user-agent": "tacit", **vendor.headers}
         variables = (options.api_key_env,) if options.api_key_env else vendor.key_variables
-        self._key_advice = f"check {options.api_key_file or variables[0]}"
+        self._key_advice = f"check {options.api_key_file or next(iter(variables), 'api_key_env or headers')}"
         key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
         if options.api_key_env and not (key or options.api_key_file):
             raise InvalidArgumentError(
@@ -60,10 +70,15 @@ class HttpEndpoint:
                 f"{url.host} needs a key; set {variables[0]}, or give --base-url for a server of your own"
             )
         self._headers = _secret_headers(vendor, url, key, options, self.redactor)
+        self.has_key = (options.api_key_header or vendor.key_header).lower() in self._headers.current()
+        self._signer: Signer | None = None
         self._proxy = _proxy_for(url, options, self.redactor)
         self._tls = _tls_context(url, options)
         # One connection each: httpx's own pool spends time on every connection for every request.
         self._idle: list[httpx.AsyncHTTPTransport] = []
+
+    def sign_with(self, signer: Signer, advice: str) -> None:
+        self._signer, self._key_advice = signer, advice
 
     def provenance(self) -> dict[str, str]:
         return {"endpoint": self._origin, **self._options.provenance()}
@@ -73,7 +88,9 @@ class HttpEndpoint:
             await self._idle.pop().aclose()
 
     async def post(self, path: str, body: Mapping[str, object], shape: type[ShapeT]) -> ShapeT:
-        response = await self.send("POST", path, to_json(body))
+        return self.read(await self.send("POST", path, to_json(body)), shape)
+
+    def read(self, response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
         try:
             content = response.json()
             # A gateway may put an empty reply beside the failure that it reports.
@@ -87,13 +104,18 @@ class HttpEndpoint:
         raise relayed_error(response.text, f"{self._origin} sent {problem}")
 
     async def send(self, method: str, path: str, content: bytes = b"") -> httpx.Response:
+        """An empty path stands for the base URL, exactly as it was given."""
         headers = self._headers.current()
         response = await self._exchange(method, path, content, headers)
         if response.status_code == 401 and (rotated := self._headers.current()) != headers:
             response = await self._exchange(method, path, content, rotated)
         if not response.is_success:
             filtered = self._options.filtered_status
-            raise diagnose(response.status_code, response.headers, response.text, filtered, self._key_advice)
+            error = diagnose(
+                response.status_code, response.headers, response.text, filtered, self._key_advice
+            )
+            error.body = response.text
+            raise error
         return response
 
     async def _exchange(
@@ -103,6 +125,8 @@ class HttpEndpoint:
         request = httpx.Request(
             method, self._url(path), headers=headers, content=content, extensions=_TIMEOUTS
         )
+        if self._signer:
+            request.headers.update(await asyncio.to_thread(self._signer, request))
         # Not httpx's client, which logs URLs and keeps cookies.
         transport = (
             self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls, proxy=self._proxy)

@@ -10,6 +10,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, JsonValue, ValidationError
 
 from tacit.inference.backend import ModelSpec, Query, Scoring
+from tacit.inference.remote.request_template import parse_template
 from tacit.inference.remote.secrets import without_secrets
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.settings import describe_invalid
@@ -24,9 +25,10 @@ _TLS = ("ca_bundle", "client_cert", "client_key")
 def answer_shaping(args: Mapping[str, object]) -> dict[str, object]:
     """The model arguments that must stay the same within a run. A key or a time-out may change."""
     kept = {name: value for name, value in args.items() if name not in (*_PACING, *_ACCESS, *_TLS)}
-    for name in kept.keys() & {"headers", "extra_body"}:
+    for name in kept.keys() & {"headers", "extra_body", "request"}:
         with suppress(ValueError):
-            kept[name] = without_secrets(_parse_json_text(kept[name]))
+            parse = parse_template if name == "request" else _parse_json_text
+            kept[name] = without_secrets(parse(kept[name]))
     return kept
 
 
@@ -94,15 +96,28 @@ class RemoteOptions(BaseModel):
     def max_tokens_for(self, query: Query, default: int) -> int:
         return query.max_new_tokens or self.max_new_tokens or default
 
+    def with_extra_body(self, body: Mapping[str, object]) -> dict[str, object]:
+        """Where both have an object, the fields are joined, so that an effort does not displace a schema."""
+        joined = {
+            name: ours | theirs
+            for name, theirs in self.extra_body.items()
+            if isinstance(ours := body.get(name), dict) and isinstance(theirs, dict)
+        }
+        return {**body, **self.extra_body, **joined}
+
     def provenance(self) -> dict[str, str]:
         details = {"temperature": f"{self.temperature:g}"}
         if self.max_new_tokens:
             details["max_new_tokens"] = str(self.max_new_tokens)
         if self.extra_body:
-            # The values shape the answers, but a gateway may also take a credential there.
-            digest = hashlib.sha256(without_secrets(self.extra_body).encode()).hexdigest()
-            details["extra_body"] = f"{', '.join(sorted(self.extra_body))} (sha256 {digest[:12]})"
+            details["extra_body"] = fingerprint(self.extra_body)
         return details
+
+
+def fingerprint(fields: Mapping[str, object]) -> str:
+    """The values shape the answers, but a gateway may also take a credential there."""
+    digest = hashlib.sha256(without_secrets(fields).encode()).hexdigest()
+    return f"{', '.join(sorted(fields))} (sha256 {digest[:12]})"
 
 
 class HttpOptions(RemoteOptions):

@@ -3,6 +3,9 @@
 A token count alone proves nothing: tokenisers differ, picture costs vary by server, and some servers
 leave cached tokens out. So the server is compared with itself. A prompt is whole if padding it raises the
 count. Where it does not, the prompt is counted again in two parts, which must add up to the whole.
+
+Some servers keep only the first text part of a message, which is the shots. That shows when the same
+padding counts before the picture and not after it.
 """
 
 import asyncio
@@ -13,6 +16,7 @@ from enum import Enum, auto
 
 from tacit.inference.backend import Context, Reply, StopReason
 from tacit.inference.remote.calls import Call, context_texts
+from tacit.runtime.errors import FailedPreconditionError
 
 # No context window is smaller, so a shorter prompt without shots needs no check.
 _SMALLEST_WINDOW = 1000
@@ -22,6 +26,10 @@ _SEAM_TOKENS = 16
 # No tokeniser comes near this: English takes about 1.3 tokens a word.
 _MIN_TOKENS_PER_WORD = 0.6
 _UNCHECKED = "the server's token counts are missing or unusable, so a silently cut prompt would go unnoticed"
+_QUESTION_DROPPED = (
+    "the server drops the text after the picture, so with shots the model never sees the question; "
+    "set the model argument one_part=true, which sends the picture and then one text"
+)
 
 
 class _Verdict(Enum):
@@ -47,14 +55,15 @@ class _Findings:
 
 
 class TruncationCheck:
-    def __init__(self, send: Callable[[Call], Awaitable[Reply]]) -> None:
+    def __init__(self, send: Callable[[Call], Awaitable[Reply]], checks_parts: bool = False) -> None:
         self._send = send
+        self._parts: _Verdict | None = None if checks_parts else _Verdict.WHOLE
         self._findings: dict[Context, _Findings] = {}
         self._counts_are_constant = False
         self._probing = asyncio.Lock()
 
     async def checked(self, call: Call, reply: Reply) -> Reply:
-        """The reply, or an overflow in its place."""
+        """The reply, or an overflow in its place. A server that drops the question ends the run."""
         context, tokens = call.query.context, reply.prompt_tokens
         if reply.stop_reason in (StopReason.ERROR, StopReason.OVERFLOW, StopReason.FILTERED):
             return reply
@@ -65,6 +74,10 @@ class TruncationCheck:
         if verdict is None:
             async with self._probing:
                 verdict = findings.verdict(tokens) or await self._examine(call, tokens, findings)
+        if verdict is _Verdict.WHOLE and call.picture and context.preamble:
+            verdict = self._parts or await self._examine_parts(call)
+            if verdict is _Verdict.CUT:
+                raise FailedPreconditionError(_QUESTION_DROPPED)
         if verdict is _Verdict.CUT:
             detail = (
                 f"the server cut the prompt without saying so: it counts {tokens} tokens, "
@@ -96,6 +109,18 @@ class TruncationCheck:
         else:
             findings.others[tokens] = verdict
         return verdict
+
+    async def _examine_parts(self, call: Call) -> _Verdict:
+        filler = "padding " * _MIN_PADDING_WORDS
+        padded = replace(call, query=replace(call.query, prompt=filler + call.query.prompt))
+        async with self._probing:
+            if self._parts is None:
+                # In this order, a count that leaves out a cached picture raises no false alarm.
+                after = await self._count_uncached(padded, Context())
+                before = await self._count_uncached(call, Context(preamble=filler))
+                verdict = _Verdict.CUT if before - after >= _MIN_PADDING_WORDS // 2 else _Verdict.WHOLE
+                self._parts = verdict if before and after else _Verdict.UNKNOWN
+            return self._parts
 
     async def _count_in_parts(self, call: Call, tokens: int, words: int, *, stuck: bool) -> _Verdict:
         text_only = replace(call, picture=None)

@@ -34,7 +34,7 @@ def conversation(context: Context, parts: list[Body]) -> Body:
 
 
 class _CachedContent(BaseModel):
-    name: str = Field(pattern=r"^cachedContents/[\w-]+$")
+    name: str = Field(pattern=r"^(projects/[\w:.-]+/locations/[\w-]+/)?cachedContents/[\w-]+$")
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,10 @@ class _Entry:
 
 
 class ShotCaches:
-    def __init__(self, model: str, endpoint: HttpEndpoint) -> None:
+    def __init__(self, model: str, endpoint: HttpEndpoint, parent: str = "") -> None:
+        """`parent` is Vertex AI's "projects/…/locations/…/"."""
         self._model = model
+        self._collection = f"{parent}cachedContents"
         self._endpoint = endpoint
         self._entries: dict[Context, _Entry] = {}
         self._creating = asyncio.Lock()
@@ -75,7 +77,7 @@ class ShotCaches:
     async def _create(self, context: Context, now: float) -> _Entry:
         body = {"model": self._model, "ttl": f"{_TTL_SECONDS}s", **conversation(context, [])}
         try:
-            created = await self._endpoint.post("cachedContents", body, _CachedContent)
+            created = await self._endpoint.post(self._collection, body, _CachedContent)
         except CallError as error:
             is_passing = error.fault in (Fault.TRANSIENT, Fault.RATE_LIMITED)
             return _Entry(None, now + (_RETRY_SECONDS if is_passing else _RENEW_SECONDS))

@@ -2,56 +2,53 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import model_validator
 
 from tacit.inference.backend import Context, Reply, StopReason
 from tacit.inference.backends.gemini.caches import ShotCaches, conversation
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
 from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body
-from tacit.inference.remote.http import HttpEndpoint
+from tacit.inference.remote.http import CamelCase, HttpEndpoint
 from tacit.inference.remote.options import HttpOptions
 
 # Thinking counts against the limit, and most models think by default.
 MAX_TOKENS = 8192
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+_OTHER_FILTERS = ("ESCALATION", "LANGUAGE", "MODEL_ARMOR", *(f"IMAGE_{name}" for name in _FILTERS))
 _STOP_REASONS = {
     "STOP": StopReason.COMPLETED,
     "MAX_TOKENS": StopReason.LENGTH,
-    **dict.fromkeys((*_FILTERS, *(f"IMAGE_{name}" for name in _FILTERS)), StopReason.FILTERED),
+    "CONTINUATION": StopReason.LENGTH,
+    **dict.fromkeys((*_FILTERS, *_OTHER_FILTERS), StopReason.FILTERED),
 }
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class _Part(_Shape):
+class _Part(CamelCase):
     text: str = ""
     thought: bool = False
 
 
-class _Content(_Shape):
+class _Content(CamelCase):
     parts: tuple[_Part, ...] = ()
 
 
-class _Candidate(_Shape):
+class _Candidate(CamelCase):
     content: _Content = _Content()
     finish_reason: str = ""
 
 
-class _Feedback(_Shape):
+class _Feedback(CamelCase):
     block_reason: str = ""
 
 
-class _Usage(_Shape):
+class _Usage(CamelCase):
     prompt_token_count: int = 0
     cached_content_token_count: int = 0
     candidates_token_count: int = 0
     thoughts_token_count: int = 0
 
 
-class _Response(_Shape):
+class _Response(CamelCase):
     candidates: tuple[_Candidate, ...] = ()
     prompt_feedback: _Feedback = _Feedback()
     usage_metadata: _Usage = _Usage()
@@ -99,12 +96,11 @@ class Generation:
         }
         if query.json_schema is not None:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": query.json_schema}
-        extra_config = options.extra_body.get("generationConfig")
-        body = conversation(context, parts) | cache | options.extra_body
+        body = conversation(context, parts) | cache
 
         async def post(config: Body) -> _Response:
-            merged = config | extra_config if isinstance(extra_config, dict) else config
-            return await self._endpoint.post(self._path, body | {"generationConfig": merged}, _Response)
+            whole = options.with_extra_body(body | {"generationConfig": config})
+            return await self._endpoint.post(self._path, whole, _Response)
 
         response = await self._adaptation.send(lambda: config, post)
         return _read(response, query.id, self._adaptation.notes_for(query))
@@ -117,6 +113,8 @@ def _read(response: _Response, query_id: int, notes: tuple[str, ...]) -> Reply:
     else:
         candidate = response.candidates[0]
         reason = candidate.finish_reason
+        if reason == "PUP_LIMITED_DISABLED":
+            raise CallError(Fault.FATAL, "Google has limited the account under its Prohibited Use Policy")
         if reason not in _STOP_REASONS:
             raise CallError(
                 Fault.TRANSIENT, f"the server gave up on the reply ({reason or 'no reason given'})"

@@ -20,11 +20,14 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
     async with aclosing(Connection(spec, options)) as connection:
         model = await connection.describe()
         tensors = Tensors(model, options.tensors)
-        template = await asyncio.to_thread(load_template, options.chat_template, model.checkpoint)
+        # vLLM encodes a prompt with the tokeniser's special tokens.
+        adds_bos = options.server_adds_bos if model.backend == "vllm" else bool(options.server_adds_bos)
+        template = await asyncio.to_thread(load_template, options.chat_template, model.checkpoint, adds_bos)
         details = {
             "endpoint": connection.address,
             "triton_backend": model.backend,
             "chat_template_sha256": template.sha256,
+            **({"bos": "added by the server"} if template.omitted_bos else {}),
             **options.provenance(),
         }
         modes = (Scoring.TEXT, Scoring.LETTER) if tensors.gives("logprobs") else (Scoring.TEXT,)

@@ -40,6 +40,7 @@ _FAULTS = {
 
 class TritonOptions(RemoteOptions):
     chat_template: str | None = None
+    server_adds_bos: bool | None = None
     version: str = ""
     tensors: JsonMap[str] = Field(default_factory=dict)
 

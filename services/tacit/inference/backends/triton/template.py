@@ -28,8 +28,9 @@ _ADVICE = "set the model argument chat_template to the checkpoint's hub id, its 
 
 
 class ChatTemplate:
-    def __init__(self, source: str, tokenizer: Mapping[str, Any]) -> None:
+    def __init__(self, source: str, tokenizer: Mapping[str, Any], server_adds_bos: bool = False) -> None:
         """`tokenizer` is the content of tokenizer_config.json."""
+        self.omitted_bos = _special_tokens(tokenizer).get("bos_token", "") if server_adds_bos else ""
         self.sha256 = hashlib.sha256(source.encode()).hexdigest()
         # Jinja is set up as transformers does it, so that white space comes out the same.
         jinja = ImmutableSandboxedEnvironment(
@@ -60,7 +61,7 @@ class ChatTemplate:
         try:
             return self._template.render(
                 messages=[*messages, self._message("user", *parts)], add_generation_prompt=True
-            )
+            ).removeprefix(self.omitted_bos)
         except (TemplateError, TypeError) as error:
             raise DataError(f"the chat template rejects the prompt: {error}") from None
 
@@ -79,8 +80,11 @@ class ChatTemplate:
         return f"{token[0]}\u200b{token[1:]}" if token in self._control_tokens else token
 
 
-def load_template(argument: str | None, checkpoint: str) -> ChatTemplate:
-    """`checkpoint` comes from the server, so it may name a hub model but never a local file."""
+def load_template(argument: str | None, checkpoint: str, adds_bos: bool | None = False) -> ChatTemplate:
+    """`checkpoint` comes from the server, so it may name a hub model but never a local file.
+
+    `adds_bos` says whether the server opens a prompt with a BOS token. With None, its tokeniser decides.
+    """
     place = argument or checkpoint
     if not place:
         raise InvalidArgumentError(
@@ -90,16 +94,30 @@ def load_template(argument: str | None, checkpoint: str) -> ChatTemplate:
         return ChatTemplate(_PLAIN, {})
     try:
         local = argument and Path(argument).exists()
-        path = Path(place if local else snapshot_download(place, allow_patterns=list(_FILES)))
+        wanted = [*_FILES, "tokenizer.json"] if adds_bos is None else list(_FILES)
+        path = Path(place if local else snapshot_download(place, allow_patterns=wanted))
         files = [path] if path.is_file() else [path / name for name in _FILES if (path / name).exists()]
         source = next(filter(None, (_settings(file).get("chat_template") for file in files)), None)
         if not isinstance(source, str):
             raise DataError("it holds no chat template")
-        tokenizer = files[0].with_name("tokenizer_config.json")
-        return ChatTemplate(source, _settings(tokenizer) if tokenizer.exists() else {})
+        config = files[0].with_name("tokenizer_config.json")
+        tokenizer = _settings(config) if config.exists() else {}
+        if adds_bos is None:
+            adds_bos = _tokenizer_adds_bos(files[0].with_name("tokenizer.json"), tokenizer, source)
+        return ChatTemplate(source, tokenizer, adds_bos)
     except Exception as error:  # The hub's errors share no class with each other, or with Jinja's.
         cause = str(error).strip().partition("\n")[0]
         raise InvalidArgumentError(f"chat template {place}: {cause}; {_ADVICE}") from None
+
+
+def _tokenizer_adds_bos(file: Path, config: Mapping[str, Any], template: str) -> bool:
+    if not file.exists():
+        return bool(config.get("add_bos_token", "bos_token" in template))
+    # Llama 3 says so only here.
+    processor = _settings(file).get("post_processor") or {}
+    openings = (step["single"][0] for step in processor.get("processors", [processor]) if step.get("single"))
+    bos = _special_tokens(config).get("bos_token", "")
+    return any(opening.get("SpecialToken", {}).get("id") == bos for opening in openings)
 
 
 def _settings(file: Path) -> dict[str, Any]:
