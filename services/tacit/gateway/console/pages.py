@@ -18,8 +18,9 @@ _WORDS = {
 }
 _REFUSED = ("This cannot be done", "Nothing was changed. Go back to the page that you came from.")
 
+PARTS = (home, runs, answers, comparisons, models, actions, sign_in, rendering)
 router = APIRouter(include_in_schema=False)
-for _part in (home, runs, answers, comparisons, models, actions, sign_in, rendering):
+for _part in PARTS:
     router.include_router(_part.router)
 
 
