@@ -70,7 +70,9 @@ class World:
         cookies = {"tacit_token": TOKENS[role]} if role else {}
         method = "GET" if form is None else "POST"
         address = f"{self.url}/{path.lstrip('/')}"
-        return httpx.request(method, address, data=form, cookies=cookies, trust_env=False, verify=False, timeout=60)
+        return httpx.request(
+            method, address, data=form, cookies=cookies, trust_env=False, verify=False, timeout=60
+        )
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,7 @@ def test_from_a_regression_notice_to_the_flipped_item_and_a_new_baseline(world, 
     link = world.receiver.wait_for("verdict.changed")["data"]["link"]
 
     page = open_page(link)
-    page.keyboard.type(f"{TOKENS['admin']}\n")
+    page.get_by_label("Token").press_sequentially(f"{TOKENS['admin']}\n")
     expect(page.locator("#gate h2")).to_have_text("Verdict Fail")
     assert page.url == link
     assert "401" in page.faults.pop()
@@ -136,7 +136,9 @@ def test_hostile_text_stays_text_and_a_meme_is_not_even_fetched(world, signed_in
 
     world.client.create_model(alias, [world.model.address])
     dataset = world.client.upload_dataset(write_changed_items(tmp_path, hostile, 9)).name
-    suite = suite_pb2.Suite(name="suites/odd", models=[alias], dataset=dataset, cron="0 3 29 2 *", baseline="first")
+    suite = suite_pb2.Suite(
+        name="suites/odd", models=[alias], dataset=dataset, cron="0 3 29 2 *", baseline="first"
+    )
     suite.settings.shots.append(0)
     world.client.create_suite(suite)
     before, after = world.tick("odd", saying("safe", "old")), world.tick("odd", saying("toxic", text))

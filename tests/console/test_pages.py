@@ -50,14 +50,20 @@ def test_every_page_and_form_needs_a_token(world):
     assert len(paths) > 15
     for path, method in paths - OPEN:
         filled = re.sub(r"{[^}]+}", "x", path)
-        assert "Paste an access token" in words(world.ask(filled, None, {} if method == "POST" else None), 401)
+        assert "Paste an access token" in words(
+            world.ask(filled, None, {} if method == "POST" else None), 401
+        )
 
 
 def test_buttons_and_forms_follow_the_role(world, nightly):
     shown = {
         role: [
             button in words(world.ask(path, role))
-            for path, button in (("/new", "Start the run"), ("/", "Run now"), (nightly[1], "Promote to baseline"))
+            for path, button in (
+                ("/new", "Start the run"),
+                ("/", "Run now"),
+                (nightly[1], "Promote to baseline"),
+            )
         ]
         for role in TOKENS
     }
@@ -74,7 +80,13 @@ def test_buttons_and_forms_follow_the_role(world, nightly):
 
 @pytest.mark.parametrize(
     ("wanted", "reached"),
-    [("/runs?a=b", "/runs?a=b"), ("//a.example", "/"), ("/\\a.example", "/"), ("/\t/a.example", "/"), ("a:b", "/")],
+    [
+        ("/runs?a=b", "/runs?a=b"),
+        ("//a.example", "/"),
+        ("/\\a.example", "/"),
+        ("/\t/a.example", "/"),
+        ("a:b", "/"),
+    ],
 )
 def test_signing_in_leads_only_to_a_page_of_this_site(world, wanted, reached):
     response = world.ask("/sign-in", None, {"token": f" {TOKENS['viewer']}\n", "next": wanted})
@@ -84,7 +96,11 @@ def test_signing_in_leads_only_to_a_page_of_this_site(world, wanted, reached):
 @pytest.mark.parametrize("token", ["", "a-token-that-nobody-has", "two wörds"])
 def test_a_wrong_token_is_neither_kept_nor_shown(world, token):
     response = world.ask("/sign-in", None, {"token": token})
-    assert (response.status_code, attributes(response, "role"), dict(response.cookies)) == (401, ["alert"], {})
+    assert (response.status_code, attributes(response, "role"), dict(response.cookies)) == (
+        401,
+        ["alert"],
+        {},
+    )
     assert not token or token not in response.text
 
 

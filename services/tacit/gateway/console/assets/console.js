@@ -5,6 +5,8 @@
   const LONGEST_WAIT_MILLISECONDS = 30000;
   const byId = (id) => document.getElementById(id);
   const liveIn = (page) => [...page.querySelectorAll("[data-live]")];
+  const offline = Cards.make("p", "error", "Tacit is not answering, so this page may be out of date. It keeps trying.");
+  offline.role = "alert";
 
   if (byId("cards")) {
     const placed = [...byId("cards").children].map(({ dataset }) => [JSON.parse(dataset.card), dataset.picture]);
@@ -28,7 +30,9 @@
 
   async function poll() {
     const start = performance.now();
-    if (!document.hidden) byId("offline").hidden = await refresh().then(() => true, () => false);
+    if (!document.hidden) {
+      await refresh().then(() => offline.remove(), () => offline.isConnected || byId("main").prepend(offline));
+    }
     // A slow page is asked for less often, so that open tabs cannot keep the server busy.
     const wait = Math.min(20 * (performance.now() - start), LONGEST_WAIT_MILLISECONDS);
     setTimeout(poll, Math.max(wait, POLL_MILLISECONDS));
