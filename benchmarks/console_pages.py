@@ -2,9 +2,9 @@
 
     python -m benchmarks.console_pages [--store FOLDER]
 
-The store takes 2.5 GB. With --store it is kept there, and used again. Scoring, the orchestrator and the gateway
-are processes of their own. A cold time is a page's first request: its runs have not been read since the servers
-started, and the store is dropped from the system's file cache first. It needs Linux, the dev extra and Chromium.
+The store takes 2.5 GB. With --store it is kept there, and used again. Scoring, the orchestrator and the
+gateway are processes of their own, and the CPU time is their sum. A cold time is a page's first request since
+they started, with the store dropped from the system's file cache. It needs Linux, the dev extra and Chromium.
 It exits 1 if the server takes a second or more for any page.
 """
 
@@ -20,6 +20,7 @@ from itertools import islice
 from pathlib import Path
 
 import httpx
+import psutil
 
 from benchmarks.large_store import fill
 from tacit.client import Client
@@ -49,7 +50,7 @@ def pages(client: Client) -> dict[str, str]:
         "One answer": run_url(runs[4].name, "/answer", item=item.item_id, shots=item.shots),
         "A picture": run_url(runs[5].name, f"/pictures/{item.picture_sha256}"),
         "Comparison, a regression": compare_url(worse.baseline, worse.name),
-        "Comparison, any two runs": compare_url(runs[-1].name, runs[6].name),
+        "Comparison, any two runs": compare_url(runs[-1].name, runs[7].name),
         "Start a run": "/new",
     }
 
@@ -73,8 +74,16 @@ def measure(folder: Path) -> float:
         fill(folder)
     datasets = {"generated": str(folder / "data")}
     with Stack(folder, {}, datasets=datasets) as servers:  # type: ignore[no-untyped-call]
-        url, paths = servers.add_gateway().url, pages(servers.client)
-        times = {}
+        gateway, paths, times = servers.add_gateway(), pages(servers.client), {}
+        url = gateway.url
+        processes = [
+            psutil.Process(each.program.process.pid)
+            for each in (gateway, servers.orchestrator, servers.scoring)
+        ]
+
+        def cpu_seconds() -> float:
+            return sum(sum(each.cpu_times()[:2]) for each in processes)
+
         with httpx.Client(base_url=url, trust_env=False, timeout=120) as web:
 
             def get(path: str) -> None:
@@ -82,10 +91,14 @@ def measure(folder: Path) -> float:
 
             for name, path in paths.items():
                 drop_from_file_cache(folder)
-                cold, *warm = (seconds(partial(get, path)) for _ in range(1 + _WARM_REQUESTS))
-                times[name] = cold, statistics.median(warm)
+                before = cpu_seconds()
+                cold, cpu = seconds(partial(get, path)), cpu_seconds() - before
+                warm = statistics.median(seconds(partial(get, path)) for _ in range(_WARM_REQUESTS))
+                times[name] = cold, cpu, warm
 
-        print("| Page | Cold, ms | Warm, ms | Warm, loaded in Chromium, ms |\n|---|---:|---:|---:|")
+        print(
+            "| Page | Cold, ms | Its CPU time | Warm | Warm, loaded in Chromium |\n|---|---:|---:|---:|---:|"
+        )
         with running_chromium() as chromium:
             tab = chromium.new_page()
             for name, path in paths.items():
@@ -93,7 +106,7 @@ def measure(folder: Path) -> float:
                 print(
                     f"| {name} |", " | ".join(f"{each * 1000:,.0f}" for each in (*times[name], loaded)), "|"
                 )
-    return max(map(max, times.values()))
+    return max(max(cold, warm) for cold, _, warm in times.values())
 
 
 def main() -> int:
