@@ -88,8 +88,8 @@ def _concerns(group: Group) -> Iterator[Concern]:
         last = next((run for run in line.runs if run.succeeded or run.failed), None)
         if last and last.failed:
             yield Concern(subject, last.standing, links.run_url(last.name), "Open the run")
-        # Promoting a run accepts its scores, and the model that gave them.
-        if (run := line.scored) is None or run.name == line.trend.baseline:
+        # Promoting a run accepts it. A suite's first run is the baseline too, but nobody has accepted it.
+        if (run := line.scored) is None or (run.name == line.trend.baseline and run.run.baseline):
             continue
         if run.is_blocked and run.run.baseline:
             yield Concern(

@@ -56,6 +56,8 @@ def promotable(client: Client, run: ShownRun) -> Promotable:
         name = suite.name.removeprefix("suites/")
         if run.name in suite.baselines.values():
             found.baseline_of.append(name)
-        elif run.run.model in suite.models and run.run.suite in (name, ADHOC_SUITE):
+        elif run.run.model in suite.models and (
+            run.run.suite == name or (run.run.suite, run.run.dataset) == (ADHOC_SUITE, suite.dataset)
+        ):
             found.open_to.append(name)
     return found

@@ -45,6 +45,8 @@
   const legendOf = ({ name, colour: shade }, number) => ({
     ...marks({ name, colour: shade, values: [], dashed: true }, number),
     pointRotation: 90,
+    borderDash: [],
+    borderWidth: 3,
   });
 
   const markerLines = (markers) => ({
