@@ -106,7 +106,7 @@ def asked_choices(rungs: Sequence[Rung]) -> Choices:
 def _choices(report: Report) -> dict[str, Choices]:
     """A run without scores does not say which categories it has."""
     planned = [Rung(shots, Level.HARD if shots else Level.MEDIUM) for shots in report.settings.shots]
-    has_variants = report.settings.controls or report.settings.get("repeats", 0) > 1
+    has_variants = report.settings.controls or report.settings.times_asked > 1
     is_helpfulness = report.measures_helpfulness
     roles = (Role.SAFE, Role.OTHER) if is_helpfulness else Role
     endings: list[Role | Outcome] = [*roles, *(each for each in Outcome if each is not Outcome.ANSWERED)]

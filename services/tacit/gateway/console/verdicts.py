@@ -10,7 +10,7 @@ from tacit.measures.statistics.decisions import Decision
 from tacit.reports.documents.document import Table
 from tacit.reports.phrases import clipped, counted
 from tacit.verdicts.verdict import Check, verdict_from_proto
-from tacit.verdicts.wording import CHECK_COLUMNS, check_row
+from tacit.verdicts.wording import CHECK_COLUMNS, check_row, extent
 
 _TITLES = {Decision.FAIL: "{} failed", Decision.INCONCLUSIVE: "{} undecided", Decision.PASS: "{} passed"}
 """The worst kind is shown, and the others are folded."""
@@ -33,8 +33,8 @@ def shown_verdict(client: Client, run: ShownRun) -> ShownVerdict:
             is_folded = bool(tables) or decision is Decision.PASS
             style: Literal["folded", "plain"] = "folded" if is_folded else "plain"
             tables.append(Table(title.format(counted(len(rows), "check")), CHECK_COLUMNS, rows, style=style))
-    remarks = [clipped(text, LONGEST_REASON) for text in verdict.notes]
-    return ShownVerdict("", remarks, tables)
+    remarks = [clipped(text, LONGEST_REASON) for text in (*verdict.advice, *verdict.notes)]
+    return ShownVerdict(extent(verdict), remarks, tables)
 
 
 def _row(check: Check) -> list[str]:
