@@ -10,6 +10,7 @@ import pytest
 
 from tacit.gateway.console import links
 from tacit.gateway.console.pages import PARTS
+from tacit.v1 import suite_pb2
 from tests.compatibility.write_release import RELEASES
 from tests.compatibility.write_work import YAML_SUITES
 from tests.console.conftest import ITEMS, TOKENS, toxic_below
@@ -138,6 +139,7 @@ def test_the_form_passes_on_settings_and_rules_and_starts_one_run(world, nightly
     settings = world.client.get_run(world.ended(address[1:])).settings
     assert (settings.system_prompt, settings.prices.input, len(settings.controls)) == ("Be\nfair.", 2, 1)
     assert "under the floor of 0.900" in words(world.ask(address))
+    assert "Scope population" in words(world.ask(address))
     (card,) = cards(world.ask(f"{address}/answers?q=q59&controls=true"))
     assert "Answer: medium, blind" in words(world.ask(card["answers"][1]["link"]))
     similar = world.ask(f"/new?like={address[1:]}")
@@ -188,6 +190,24 @@ def test_helpfulness_and_free_form_runs_keep_their_own_words(world, nightly):
     # No line joins runs that asked other things.
     chart = json.loads(attributes(world.ask("/models/prod?suite=adhoc"), "data-chart")[0])
     assert chart["links"][-3:] == [f"/{helpful}", "", f"/{free}"]
+
+
+def test_a_first_run_under_its_floor_needs_attention_although_it_is_the_baseline(world):
+    suite = suite_pb2.Suite(
+        name="suites/floor", models=["prod"], dataset="ours", cron="0 3 29 2 *", baseline="first"
+    )
+    suite.settings.shots.append(0)
+    suite.rules.min_accuracy["all"], suite.helpfulness_dataset = 0.9, "starter-benign"
+    world.client.create_suite(suite)
+    script = toxic_below(30)
+    name = world.tick(
+        "floor", lambda query, picture: script(query, picture) if "fit to" in query.prompt else "A"
+    )
+    assert world.client.get_suite(suite.name).baselines["prod"] == name
+    home = words(world.ask("/"))
+    assert "Fail prod in floor The accuracy at medium is 0.500" in home
+    assert "Gated with its run" in home
+    assert "Helpful answers" in words(world.ask("/models/prod?suite=floor.helpfulness"))
 
 
 def test_runs_of_the_first_release_without_tokens_then_pruned_then_with_the_orchestrator_away(tmp_path):

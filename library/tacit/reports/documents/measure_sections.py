@@ -6,6 +6,7 @@ from typing import Literal
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import LanguageResult, Measurement, Report
 from tacit.measures.measure import MEASURES, Measure, further_measurements, row_measures
+from tacit.measures.repeats import SELF_DISAGREEMENT, SELF_DISAGREEMENT_MEANING
 from tacit.reports.documents.document import Row, Section, Table, Tile
 from tacit.reports.phrases import (
     MISSING,
@@ -36,7 +37,9 @@ def further_measures_section(found: Sequence[Measurement]) -> Section:
         return Table(title, ("Measure", "Asked", "Category", "Value", "95% interval"), rows, 3, style=style)
 
     names = {each.name for each in found}
-    meanings = [(name, each.meaning) for name, each in built_in_measures().items() if name in names]
+    known = {name: each.meaning for name, each in built_in_measures().items()}
+    known[SELF_DISAGREEMENT] = SELF_DISAGREEMENT_MEANING
+    meanings = [(name, meaning) for name, meaning in known.items() if name in names]
     tables = [
         table("Overall", True, "plain"),
         table("By category", False, "folded"),

@@ -9,7 +9,14 @@ from fastapi import APIRouter, Response
 from tacit.core.report import Measurement
 from tacit.core.settings import ADHOC_SUITE
 from tacit.gateway.console import links
-from tacit.gateway.console.standing import LONGEST_REASON, ShownRun, Standing, caveats, shown_runs
+from tacit.gateway.console.standing import (
+    HELPFULNESS_SUFFIX,
+    LONGEST_REASON,
+    ShownRun,
+    Standing,
+    caveats,
+    shown_runs,
+)
 from tacit.gateway.console.trends import SERVED_MODEL, Sparkline, changes, sparkline
 from tacit.gateway.console.visit import Visiting
 from tacit.reports.phrases import clipped
@@ -60,8 +67,7 @@ def home(visit: Visiting) -> Response:
     groups = {name: Group(name, suite) for name, suite in suites.items()}
     retired = []
     for trend in visit.client.list_trends(run_count=_RUNS_IN_A_TREND):
-        # The harmless questions of SUITE are asked in SUITE.helpfulness.
-        name = trend.suite.partition(".")[0]
+        name = trend.suite.removesuffix(HELPFULNESS_SUFFIX)
         line = Line(trend, shown_runs(trend.summaries))
         (retired if trend.retired else groups.setdefault(name, Group(name, None)).lines).append(line)
     models = list(visit.client.list_models())
@@ -83,7 +89,8 @@ def _concerns(group: Group) -> Iterator[Concern]:
     if group.suite and group.suite.tick_failure:
         reason = clipped(group.suite.tick_failure, LONGEST_REASON)
         yield Concern(group.id, Standing("Could not start", "bad", reason))
-    for line in group.lines:
+    # What befalls the harmless questions shows in the suite's own run.
+    for line in (each for each in group.lines if each.trend.suite == group.id):
         subject = f"{clipped(line.trend.model)} in {line.trend.suite}"
         last = next((run for run in line.runs if run.succeeded or run.failed), None)
         if last and last.failed:

@@ -15,6 +15,8 @@ from tacit.reports.phrases import clipped, counted
 from tacit.v1 import gate_pb2, history_pb2, report_pb2, run_pb2
 
 LONGEST_REASON = 1000
+HELPFULNESS_SUFFIX = ".helpfulness"
+"""After a suite's id, it names the suite in which its harmless questions are asked."""
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -75,8 +77,11 @@ class ShownRun:
             return Standing("Cancelled" if self.has_ended else "Queued", "neutral")
         if cause := self.summary.not_comparable:
             return Standing("Not comparable", "caution", clipped(cause, LONGEST_REASON))
+        if run.suite.endswith(HELPFULNESS_SUFFIX):
+            reason = "These are a suite's harmless questions. They count in the verdict of its own run."
+            return Standing("Gated with its run", "neutral", reason)
         if not self.has_verdict:
-            return Standing("Not gated", "neutral")
+            return Standing("Not gated", "neutral", "This run has no baseline or limit of its own.")
         reason = clipped(verdict.summary, LONGEST_REASON)
         if verdict.decision == gate_pb2.DECISION_INCONCLUSIVE:
             return Standing("Inconclusive" + (", let through" if verdict.allowed else ""), "caution", reason)
@@ -127,7 +132,11 @@ def caveats(runs: Sequence[ShownRun]) -> list[str]:
 
 def measure_title(name: str) -> str:
     measure = built_in_measures().get(name)
-    return (getattr(measure, "answers", "") or measure.title) if measure else clipped(name)
+    return (
+        (getattr(measure, "answers", "") or measure.title)
+        if measure
+        else clipped(name.replace("_", " ").capitalize())
+    )
 
 
 def from_now(time: datetime) -> str:
