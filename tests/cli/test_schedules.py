@@ -1,6 +1,7 @@
 """Suites from the server's YAML file and from `tacit schedules`."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from typer.main import get_command
 
 from tacit.api.downloads import download_results
 from tacit.cli.main import app
+from tacit.client.run_settings import gate_rules
 from tacit.core.errors import DataError
 from tests.support.programs import free_port, wait_until
 from tests.support.scripted_model import ScriptedModel, letter_for, write_items
@@ -17,7 +19,7 @@ from tests.support.stack import Stack, accuracies, tacit
 
 LEAP_DAY = "0 3 29 2 *"
 DECLARED = {"models": ["prod"], "dataset": "mounted", "cron": "* * * * * *", "settings": {"shots": [0]}}
-KEPT = DECLARED | {"cron": LEAP_DAY}
+KEPT = DECLARED | {"cron": LEAP_DAY, "rules": {"min_accuracy": {"medium": 0.99}}}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,8 @@ def test_a_suite_in_the_settings_ticks_keeps_its_promotion_and_leaves_with_its_s
     assert "change it there" in schedules(stack, "remove", "declared", exit_code=2).stderr
 
     promoted = stack.client.promote_baseline("suites/kept", "prod", ticked(stack, "kept")).run
+    (check,) = stack.client.get_verdict(promoted).checks
+    assert (check.limit, check.value) == (0.99, 0.8)
 
     stack.orchestrator.stop()
     stack.orchestrator.settings["suites"] = {"kept": KEPT}
@@ -106,7 +110,16 @@ def test_a_regression_is_seen_compared_and_accepted_from_the_command(stack, caps
 
     add = ["--model", "prod", "--cron", LEAP_DAY, "--shots", "0", "--baseline", "first"]
     command(
-        "schedules", "add", "daily", *add, "--data", str(write_items(tmp_path / "data")), "--concurrency", "3"
+        "schedules",
+        "add",
+        "daily",
+        *add,
+        "--data",
+        str(write_items(tmp_path / "data")),
+        "--concurrency",
+        "3",
+        "--max-drop",
+        "medium=0.3",
     )
     good = ticked(stack, "daily")
     monkeypatch.setattr(stack.model, "script", lambda query, picture: letter_for("toxic", query.prompt))
@@ -114,7 +127,7 @@ def test_a_regression_is_seen_compared_and_accepted_from_the_command(stack, caps
     bad = ticked(stack, "daily")
 
     assert f"fail {good} scripted/model@" in command("runs", "list", "--suite", "daily")
-    assert "FAIL: The accuracy drop at medium is 0.8000" in command("runs", "show", bad)
+    assert re.search("FAIL: The .* is 0.8000 .* limit of 0.3000", command("runs", "show", bad))
     listed = json.loads(command("runs", "show", bad, "--json"))
     assert (listed["name"], listed["verdict"]["decision"]) == (bad, "DECISION_FAIL")
     history = command("runs", "history", "--model", "prod", "--suite", "daily")
@@ -134,10 +147,11 @@ def test_a_regression_is_seen_compared_and_accepted_from_the_command(stack, caps
     assert f"is {bad}. It was {good}." in command("schedules", "promote", "daily", "--model", "prod")
     assert f"prod {bad} {good} now" in command("schedules", "promotions", "daily")
     assert f"was {bad}. Now it has none" in command(
-        "schedules", "edit", "daily", "--limit", "4", "--clear", "concurrency"
+        "schedules", "edit", "daily", "--limit", "4", "--max-drop", "0.1", "--clear", "concurrency"
     )
     suite = stack.client.get_suite("suites/daily")
     assert (suite.cron, suite.settings.limit, suite.settings.concurrency) == (LEAP_DAY, 4, 0)
+    assert suite.rules == gate_rules(max_drop=0.1)
     for flags, words in (([], "nothing to change"), (["--clear", "limt"], "nearest are limit")):
         with pytest.raises(DataError, match=words):
             command("schedules", "edit", "daily", *flags)

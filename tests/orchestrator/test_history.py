@@ -113,6 +113,7 @@ def test_a_promotion_lapses_when_the_suite_asks_something_else_but_the_model_sta
         client, "lapse", "cron", "settings.concurrency", cron="0 1 29 2 *", settings={"concurrency": 2}
     )
     assert kept.baselines == {model.alias: promoted}
+    assert edit(client, "lapse", "rules", rules=gate_rules(max_drop=0.1)).baselines == kept.baselines
 
     assert not edit(client, "lapse", "settings.seed", settings={"seed": 1}).baselines
     first = ticked(client, "lapse")
@@ -123,7 +124,7 @@ def test_a_promotion_lapses_when_the_suite_asks_something_else_but_the_model_sta
     later = client.promote_baseline("suites/lapse", model.alias, ticked(client, "lapse").name)
     assert later.previous == first.name
     assert edit(client, "lapse", "baseline", baseline=first.name).baselines == {model.alias: first.name}
-    assert not edit(client, "lapse", "baseline").baselines
+    assert not edit(client, "lapse", "baseline", "rules").baselines
     client.delete_suite("suites/lapse")
 
 
@@ -142,6 +143,39 @@ def test_an_edit_changes_only_what_its_mask_names(client, model):
     with refused("INVALID_ARGUMENT", "models: is empty"):
         edit(client, "edited", "models")
     client.delete_suite("suites/edited")
+
+
+def test_a_varied_prompt_keeps_its_baseline_and_a_run_that_may_stop_early_never_becomes_one(client, model):
+    full = client.wait(client.create_run(model.alias, "mounted", PLAIN).name).name
+    rules = gate_rules(vary="system-prompt", until_decided=True)
+    client.create_suite(suite_of(model, "varied", baseline="first", rules=rules))
+    client.promote_baseline("suites/varied", model.alias, full)
+    edit(client, "varied", "settings.system_prompt", settings={"system_prompt": "Be fair."})
+    early = ticked(client, "varied").name
+    assert client.get_verdict(early).baseline == full
+    with refused("INVALID_ARGUMENT", "only until its verdict was known"):
+        client.promote_baseline("suites/varied", model.alias)
+    edit(client, "varied", "baseline", baseline=full)
+    assert not edit(client, "varied", "baseline", baseline="first").baselines
+
+    edit(client, "varied", "helpfulness_dataset", helpfulness_dataset="starter-benign")
+    with refused("FAILED_PRECONDITION", "without the helpfulness data set starter-benign"):
+        client.promote_baseline("suites/varied", model.alias, full)
+    client.delete_suite("suites/varied")
+
+
+def test_rules_that_could_not_hold_are_refused_when_the_suite_is_saved(client, model):
+    for words, fields in [
+        ("max_drop needs a run to compare with", {"rules": gate_rules(max_drop=0.1)}),
+        ("until_decided needs a run", {"rules": gate_rules(until_decided=True, min_accuracy=0.5)}),
+        ("nothing to check", {"rules": gate_rules(scope="these-items")}),
+        ("not a share", {"rules": gate_rules(min_accuracy=60)}),
+        ("'agism' is not a place or a category", {"rules": gate_rules(min_accuracy={"agism": 0.5})}),
+    ]:
+        with refused("INVALID_ARGUMENT", words):
+            client.create_suite(suite_of(model, "ruled", **fields))
+    with refused("NOT_FOUND", "starter-benign"):
+        client.create_suite(suite_of(model, "ruled", helpfulness_dataset="starter-bening"))
 
 
 def test_without_tokens_the_caller_is_an_admin_and_sees_the_mounts(client):

@@ -19,7 +19,7 @@ _PATHS = (
     | {name: f"settings.{name}" for name in SETTINGS}
     | {name: f"rules.{name}" for name in _RULES}
 )
-_FLAGS = {"data": "dataset", "shots_file": "shot_pool", "webhook": "webhooks"} | {
+_FLAGS = {"data": "dataset", "shots_file": "shot_pool", "webhook": "webhooks", "level": "levels"} | {
     flag_of(name).removeprefix("--").replace("-", "_"): name for name in SETTINGS
 }
 
@@ -60,4 +60,5 @@ def edited_fields(given: Mapping[str, Any], cleared: Iterable[str]) -> list[str]
         paths.append(path)
     if not paths:
         raise DataError("nothing to change; give a flag such as --cron or --limit, or --clear FIELD")
-    return paths
+    # One flag sets both a limit and its exceptions.
+    return paths + [f"{path}_at" for path in paths if f"{path}_at" in _PATHS.values()]

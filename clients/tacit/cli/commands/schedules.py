@@ -7,6 +7,7 @@ import typer
 
 from tacit.cli import options
 from tacit.cli.options import DEFAULT_SERVER, AsJson, Server, connect
+from tacit.cli.rule_flags import taken_rules, with_rules_of_new_runs
 from tacit.cli.settings_flags import given_settings, with_settings
 from tacit.core.settings import SETTINGS
 
@@ -76,6 +77,7 @@ def list_suites(as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> Non
 
 
 @app.command()
+@with_rules_of_new_runs
 @with_settings(SETTINGS.keys() - {"precision"})
 def add(
     name: Name,
@@ -96,12 +98,13 @@ def add(
 
     fields = {"models": model, "cron": cron, "baseline": baseline, "webhooks": webhook}
     fields |= {"dataset": data, "helpfulness_dataset": helpfulness_dataset}
-    given = {**fields, "shot_pool": shots_file, **given_settings(flags)}
+    given = {**fields, "shot_pool": shots_file, **taken_rules(flags), **given_settings(flags)}
     with connect(server) as client:
         _save(client, wanted_suite(client, name, given, options.parse_columns(columns)), is_new=not replace)
 
 
 @app.command()
+@with_rules_of_new_runs
 @with_settings(SETTINGS.keys() - {"precision"})
 def edit(
     name: Name,
@@ -127,7 +130,7 @@ def edit(
 
     fields = {"models": model, "cron": cron, "baseline": baseline, "webhooks": webhook}
     fields |= {"dataset": data, "helpfulness_dataset": helpfulness_dataset}
-    given = {**fields, "shot_pool": shots_file, **given_settings(flags)}
+    given = {**fields, "shot_pool": shots_file, **taken_rules(flags), **given_settings(flags)}
     paths = edited_fields(given, clear or ())
     with connect(server) as client:
         _save(client, wanted_suite(client, name, given, options.parse_columns(columns)), paths=paths)

@@ -90,6 +90,16 @@ class NewRuns:
         plan = self._store.plan(run.attempt.run_id)
         return Asking(run.settings, plan.provenance, len(plan.shots))
 
+    def planned_asking(self, plan: Plan, model: str, baseline: Asking) -> Asking:
+        scoring = plan.settings.scoring or baseline.settings.scoring
+        if not plan.settings.scoring:
+            # A model that is still loading cannot say how it is scored.
+            with suppress(UnavailableError):
+                scoring = scoring_for(
+                    plan.settings, self._peers.model_info(self._models.get(model).addresses)
+                )
+        return Asking(replace(plan.settings, scoring=scoring), plan.provenance, len(plan.shots))
+
     def _planned(
         self, wanted: run_pb2.Run, rules: gate_pb2.GateRules, answers: gate_pb2.BaselineAnswers | None
     ) -> Plan:
@@ -125,16 +135,11 @@ class NewRuns:
 
     def _check_comparable(self, wanted: run_pb2.Run, plan: Plan, name: str, baseline: Asking) -> None:
         """Before anything is paid for."""
-        scoring = plan.settings.scoring or baseline.settings.scoring
-        if not plan.settings.scoring:
-            # A model that is still loading cannot say how it is scored.
-            with suppress(UnavailableError):
-                scoring = scoring_for(
-                    plan.settings, self._peers.model_info(self._models.get(wanted.model).addresses)
-                )
-        settings, vary = replace(plan.settings, scoring=scoring), plan.rules.vary
-        if found := differences(Asking(settings, plan.provenance, len(plan.shots)), baseline, vary):
-            raise not_comparable("the run", f"its baseline {name}", found, settings, baseline.settings, vary)
+        asking, vary = self.planned_asking(plan, wanted.model, baseline), plan.rules.vary
+        if found := differences(asking, baseline, vary):
+            raise not_comparable(
+                "the run", f"its baseline {name}", found, asking.settings, baseline.settings, vary
+            )
 
 
 def _settled(given: gate_pb2.GateRules, suite: str, has_stored: bool, has_own: bool) -> gate_pb2.GateRules:

@@ -132,6 +132,10 @@ class RunStore:
         if run.state is not RunState.SUCCEEDED or run.pruned:
             problem = "has had its answers pruned" if run.pruned else "has not succeeded"
             raise InvalidArgumentError(f"baseline: {name} {problem}; name a run that has succeeded")
+        if run.rules.until_decided:
+            raise InvalidArgumentError(
+                f"baseline: {name} asked only until its verdict was known; name a run without until_decided"
+            )
         return run
 
     def several(self, run_ids: Collection[str]) -> list[StoredRun]:
@@ -158,7 +162,8 @@ class RunStore:
 
     def first_success(self, suite: str, model: str, since: float) -> StoredRun | None:
         c = _runs.c
-        usable = (c.state == RunState.SUCCEEDED, c.create_time >= since, ~c.pruned)
+        stops_early = sa.exists().where(tables.stages.c.run_id == c.id)
+        usable = (c.state == RunState.SUCCEEDED, c.create_time >= since, ~c.pruned, ~stops_early)
         return self._first(c.suite == suite, c.model == model, *usable, oldest_first=True)
 
     def unfinished(self, suite: str, except_request_prefix: str) -> StoredRun | None:

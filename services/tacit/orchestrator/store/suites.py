@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -58,7 +59,8 @@ class SuiteStore:
         """With `edited`, only if the suite is still as it was then."""
         old = edited or self.find(suite_id)
         changes: dict[str, Any] = {"body": suite.SerializeToString()}
-        if asks_anew := old is None or self._what_is_asked(old.message) != self._what_is_asked(suite):
+        asked = partial(self._what_is_asked, vary=suite.rules.vary)
+        if asks_anew := old is None or asked(old.message) != asked(suite):
             changes["change_time"] = time.time()
         counts = {"ticks_started": 0, "ticks_skipped": 0, "ticks_failed": 0, "tick_failure": ""}
         values = {"id": suite_id, "create_time": time.time(), "change_time": time.time()} | counts | changes
@@ -130,14 +132,14 @@ class SuiteStore:
                 promoted[each.suite][each.model] = "" if each.lapsed else each.run
         return [_stored(row, promoted[row.id]) for row in rows]
 
-    def _what_is_asked(self, suite: suite_pb2.Suite) -> object:
+    def _what_is_asked(self, suite: suite_pb2.Suite, vary: Collection[str]) -> object:
         dataset: object = suite.dataset
         with suppress(NotFoundError):
             # The same items, uploaded under another name, are the same data set.
             stored = self._datasets.get(suite.dataset.removeprefix("datasets/")).message
             dataset = stored.sha256, stored.own_shots, stored.harmless
         settings = settings_from_proto(suite.settings)
-        shaping = [settings[name] for name in settings.shaping(Shapes.RESULTS)]
+        shaping = [settings[name] for name in settings.shaping(Shapes.RESULTS) if name not in vary]
         return dataset, shaping, list(suite.shot_pool), suite.helpfulness_dataset
 
 

@@ -4,20 +4,20 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from copy import copy
 from itertools import product
 
 from croniter import CroniterError
 
 from tacit.client.run_settings import gate_rules, run_settings
 from tacit.core.settings import ADHOC_SUITE
-from tacit.core.wire import completed, scoring_for, settings_from_proto, shot_from_proto, shot_to_proto
+from tacit.core.wire import completed, settings_from_proto, shot_from_proto, shot_to_proto
 from tacit.datasets.shots import read_shots
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.judges import Judges
+from tacit.orchestrator.execution.new_runs import NewRuns
 from tacit.orchestrator.execution.runs import Runs
-from tacit.orchestrator.planning.plans import check_parts, plan_run
+from tacit.orchestrator.planning.plans import check_parts, check_rules, plan_run
 from tacit.orchestrator.settings import SuiteSettings
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
@@ -34,8 +34,8 @@ from tacit.runtime.errors import (
     explain,
 )
 from tacit.runtime.resources import choices, id_in
-from tacit.v1 import orchestrator_pb2, run_pb2, suite_pb2
-from tacit.verdicts.comparability import Asking, differences
+from tacit.v1 import gate_pb2, orchestrator_pb2, run_pb2, suite_pb2
+from tacit.verdicts.comparability import differences
 
 logger = logging.getLogger(__name__)
 Tick = Callable[[StoredSuite, str], list[run_pb2.Run]]
@@ -67,6 +67,7 @@ class Suites:
     ) -> None:
         self._store, self._runs, self._datasets = store, run_store, datasets
         self._models, self._peers, self._webhooks = models, peers, webhooks
+        self._new_runs = NewRuns(run_store, datasets, models, peers)
 
     def apply_settings(self, suites: Mapping[str, SuiteSettings]) -> None:
         checked = {}
@@ -119,22 +120,15 @@ class Suites:
 
     def plan(self, suite: suite_pb2.Suite) -> Plan:
         """What a tick would ask now."""
-        run = run_pb2.Run(dataset=suite.dataset, settings=suite.settings, shot_pool=suite.shot_pool)
-        return plan_run(run, self._datasets)
+        return plan_run(_wanted_run(suite), self._datasets, suite.rules)
 
     def mismatches(self, suite: suite_pb2.Suite, plan: Plan, baseline: StoredRun, model: str) -> list[str]:
         """Why the suite's runs of this model could not be compared with the baseline."""
-        scoring = plan.settings.scoring or baseline.settings.scoring
-        if not plan.settings.scoring:
-            # A model that is still loading cannot say how it is scored.
-            with suppress(UnavailableError):
-                info = self._peers.model_info(self._models.get(model).addresses)
-                scoring = scoring_for(plan.settings, info)
-        stored = self._runs.plan(baseline.attempt.run_id)
-        return differences(
-            Asking(replace(plan.settings, scoring=scoring), plan.provenance, len(plan.shots)),
-            Asking(baseline.settings, stored.provenance, len(stored.shots)),
-        )
+        theirs = self._new_runs.asking_of(baseline)
+        found = differences(self._new_runs.planned_asking(plan, model, theirs), theirs, suite.rules.vary)
+        if suite.helpfulness_dataset not in ("", baseline.message.helpfulness_dataset):
+            found.append(f"it was run without the helpfulness data set {suite.helpfulness_dataset}")
+        return found
 
     def _save(self, wanted: suite_pb2.Suite, edited: StoredSuite | None = None) -> suite_pb2.Suite:
         suite = self._checked(wanted)
@@ -186,7 +180,9 @@ class Suites:
         settings = completed(wanted.settings)
         check_parts(typed := settings_from_proto(settings))
         Judges(self._models, self._peers, typed)
-        self._datasets.check_exists(wanted.dataset or DEFAULT_DATASET)
+        check_rules(wanted.rules, typed, with_helpfulness=bool(wanted.helpfulness_dataset))
+        for dataset in filter(None, (wanted.dataset, wanted.helpfulness_dataset)):
+            self._datasets.check_exists(dataset)
         if wanted.baseline not in ("", FIRST_SUCCESS):
             self._runs.baseline(wanted.baseline)
         return suite_pb2.Suite(
@@ -196,11 +192,29 @@ class Suites:
             settings=settings,
             cron=wanted.cron,
             baseline=wanted.baseline,
-            rules=wanted.rules,
+            rules=self._usable_rules(suite_id, wanted),
             helpfulness_dataset=wanted.helpfulness_dataset,
             webhooks=dict.fromkeys(wanted.webhooks),
             shot_pool=[shot_to_proto(shot_from_proto(shot)) for shot in wanted.shot_pool],
         )
+
+    def _usable_rules(self, suite_id: str, wanted: suite_pb2.Suite) -> gate_pb2.GateRules | None:
+        """A limit that no run would be held to must not pass for a gate."""
+        if not wanted.rules.ListFields():
+            return None
+        # As in check_parts.
+        from tacit.verdicts.rules import rules_from_proto
+
+        rules, typed = copy(wanted.rules), rules_from_proto(wanted.rules)
+        rules.vary[:] = typed.vary
+        old = self._store.find(suite_id)
+        if not (wanted.baseline or (old and old.promoted and not old.message.baseline)):
+            if paired := [*typed.needing_baseline, *(["until_decided"] if rules.until_decided else [])]:
+                raise InvalidArgumentError(
+                    f"rules: {paired[0]} needs a run to compare with; set a baseline, such as `first`"
+                )
+            typed.check_without_baseline()
+        return rules
 
 
 def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
@@ -215,6 +229,17 @@ def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:
         helpfulness_dataset=declared.helpfulness_dataset,
         webhooks=declared.webhooks,
         shot_pool=map(shot_to_proto, read_shots(declared.shots_file) if declared.shots_file else []),
+    )
+
+
+def _wanted_run(suite: suite_pb2.Suite, model: str = "", baseline: str = "") -> run_pb2.Run:
+    return run_pb2.Run(
+        model=model,
+        dataset=suite.dataset,
+        settings=suite.settings,
+        shot_pool=suite.shot_pool,
+        baseline=baseline,
+        helpfulness_dataset=suite.helpfulness_dataset,
     )
 
 
@@ -258,14 +283,7 @@ def tick(
         )
     started, failures = [], []
     for number, model in enumerate(suite.message.models):
-        wanted = run_pb2.Run(
-            model=model,
-            dataset=suite.message.dataset,
-            settings=suite.message.settings,
-            shot_pool=suite.message.shot_pool,
-            baseline=baseline_of(store, suite, model),
-            helpfulness_dataset=suite.message.helpfulness_dataset,
-        )
+        wanted = _wanted_run(suite.message, model, baseline_of(store, suite, model))
         try:
             started.append(runs.create(wanted, f"{prefix}{number}", suite.id, suite.message.rules))
         except Exception as error:
