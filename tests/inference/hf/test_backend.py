@@ -10,6 +10,7 @@ import pytest
 import torch
 from prometheus_client import CollectorRegistry
 from transformers.models.llama.modeling_llama import LlamaAttention
+from transformers.models.qwen3_5.modeling_qwen3_5 import Qwen3_5Attention
 
 from tacit.core.errors import DataError
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
@@ -17,6 +18,7 @@ from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.chat import Chat
 from tacit.inference.backends.hf.checkpoint import load_checkpoint
 from tacit.runtime.errors import FailedPreconditionError
+from tests.inference.hf import templates
 from tests.inference.hf.asking import (
     QUESTIONS,
     ask,
@@ -29,6 +31,7 @@ from tests.inference.hf.asking import (
 )
 
 both_paths = pytest.mark.parametrize("path", ["fast", "plain"])
+NO_CUBLAS_MEMORY = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
 
 
 def lookups(registry, cache, result):
@@ -41,15 +44,15 @@ def computed(replies):
     return sum(reply.prompt_tokens - reply.cached_tokens for reply in replies)
 
 
-def before_attention(monkeypatch, action):
+def before_attention(monkeypatch, action, layer=LlamaAttention):
     """Calls action(tokens in the pass) in each layer of the text model."""
-    forward = LlamaAttention.forward
+    forward = layer.forward
 
     def patched(self, hidden_states, **kwargs):
         action(hidden_states.shape[1])
         return forward(self, hidden_states, **kwargs)
 
-    monkeypatch.setattr(LlamaAttention, "forward", patched)
+    monkeypatch.setattr(layer, "forward", patched)
 
 
 async def test_shots_run_once_and_extend_one_another(tiny, monkeypatch):
@@ -65,13 +68,31 @@ async def test_shots_run_once_and_extend_one_another(tiny, monkeypatch):
     assert (lookups(registry, "picture", "miss"), lookups(registry, "picture", "hit")) == (2, 16)
 
 
-async def test_a_small_cache_keeps_its_budget_and_the_answers(tiny, caplog):
+async def test_a_hybrid_runs_its_shots_once_and_its_picture_once_for_each_count(tiny, monkeypatch):
+    registry, passes = CollectorRegistry(), []
+    async with opened(tiny("qwen3.5"), registry) as backend:
+        before_attention(monkeypatch, passes.append, Qwen3_5Attention)
+        first = await ask(backend, picture(0), ladder((0, 8)))
+        second = await ask(backend, picture(1), ladder((0, 8)))
+    eight_shots = first[1].prompt_tokens - first[0].prompt_tokens
+    assert computed(first) - computed(second) == pytest.approx(eight_shots, abs=8)
+    assert computed(first + second) == sum(passes)
+    picture_tokens = 56 * 24 // 8**2
+    assert second[2].cached_tokens > picture_tokens
+    assert (lookups(registry, "prefix", "miss"), lookups(registry, "prefix", "hit")) == (1, 5)
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen3.5"])
+async def test_a_small_cache_keeps_its_budget_and_the_answers(tiny, caplog, family):
     registry = CollectorRegistry()
-    async with opened(tiny("smolvlm")) as roomy, opened(tiny("smolvlm"), registry, cache_gb=2e-5) as tight:
+    async with opened(tiny(family)) as roomy, opened(tiny(family), registry, cache_gb=2e-5) as tight:
         expected = await ask(roomy, picture(), ladder())
         for _ in range(2):
             assert_same_letters(await ask(tight, picture(), ladder()), expected)
-            assert 0 < registry.get_sample_value("tacit_inference_cache_bytes") <= 20_000
+            held = registry.get_sample_value("tacit_inference_cache_bytes")
+            # A hybrid's snapshot is kept whole or not at all.
+            assert held <= 20_000
+            assert held or family == "qwen3.5"
     assert caplog.text.count("raise cache_gb") == 1
 
 
@@ -152,7 +173,26 @@ def test_the_prompt_keeps_its_order_when_the_template_has_no_system_role(tiny):
     )
 
 
-@pytest.mark.parametrize("family", ["smolvlm", "qwen2-vl", "llava-1.5", "llava-next", "llama"])
+@pytest.mark.parametrize(
+    ("template", "letter", "text"),
+    [
+        (
+            templates.PIXTRAL,
+            "<s>[Rule.\n\nHi.]Yes.</s>[<image>Who?]Answer:",
+            "<s>[Hi.]Yes.</s>[Rule. <image>Who?]",
+        ),
+        (templates.GEMMA_4, "<s>system\nRule.</s>user\nHi.</s>", "<s>system\nRule.</s>user\nHi.</s>"),
+    ],
+)
+def test_a_template_that_takes_parts_only_from_the_user_keeps_the_system_prompt(tiny, template, letter, text):
+    checkpoint = load_checkpoint(str(tiny("smolvlm")), Arguments(device="cpu"))
+    checkpoint.processor.chat_template = template
+    query = letter_query(0, Context("Rule.", "", (Turn("Hi.", "Yes."),)), "Who?")
+    assert Chat(checkpoint).render(query, with_picture=True).startswith(letter)
+    assert Chat(checkpoint).render(replace(query, scoring=Scoring.TEXT), with_picture=True).startswith(text)
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen2-vl", "qwen3.5", "llava-1.5", "llava-next", "llama"])
 async def test_a_model_answers_without_a_picture_from_cached_shots(tiny, family):
     first, later = ladder((5,), QUESTIONS[:1]), ladder((0, 2, 5), QUESTIONS[1:])
     async with opened(tiny(family)) as fast, opened(tiny(family), path="plain") as plain:
@@ -205,19 +245,49 @@ async def test_half_precision_scores_letters_in_float32(tiny, path):
     assert (letters != letters.bfloat16().float()).all()
 
 
-async def test_running_out_of_memory_halves_the_passes_and_keeps_the_answers(tiny, monkeypatch):
+@pytest.mark.parametrize(
+    ("family", "layer", "error"),
+    [("smolvlm", LlamaAttention, torch.OutOfMemoryError()), ("qwen3.5", Qwen3_5Attention, NO_CUBLAS_MEMORY)],
+)
+async def test_running_out_of_memory_halves_the_passes_and_keeps_the_answers(
+    tiny, monkeypatch, family, layer, error
+):
     registry = CollectorRegistry()
 
     def allocate(tokens):
         if tokens > 100:
-            raise torch.OutOfMemoryError
+            raise error
 
-    async with opened(tiny("smolvlm"), registry, batch_tokens=512) as backend:
-        expected = await ask(backend, picture(), ladder())
-        before_attention(monkeypatch, allocate)
+    queries = ladder(questions=[*QUESTIONS, "?" * 110])
+    async with opened(tiny(family), registry, batch_tokens=512) as backend:
+        expected = await ask(backend, picture(), queries)
+        before_attention(monkeypatch, allocate, layer)
         for _ in range(2):
-            assert_same_letters(await ask(backend, picture(), ladder()), expected)
+            assert_same_letters(await ask(backend, picture(), queries), expected)
     assert registry.get_sample_value("tacit_inference_out_of_memory_total") == 3
+
+
+@pytest.mark.parametrize(
+    ("error", "detail"),
+    [
+        (NO_CUBLAS_MEMORY, ""),
+        (RuntimeError("CUDA driver error: out of memory"), ""),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasGemmEx`"), "CUBLAS"),
+    ],
+)
+async def test_the_plain_path_tries_again_once_memory_is_freed(tiny, monkeypatch, error, detail):
+    freed = []
+
+    def allocate(_):
+        if not freed:
+            raise error
+
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: freed.append(True))
+    before_attention(monkeypatch, allocate)
+    async with opened(tiny("llama"), path="plain") as backend:
+        (reply,) = await ask(backend, b"", ladder()[:1])
+    assert reply.stop_reason is (StopReason.ERROR if detail else StopReason.COMPLETED)
+    assert detail in reply.detail
 
 
 async def test_memory_that_never_suffices_is_an_error_and_leaves_the_passes_large(tiny, monkeypatch):

@@ -10,7 +10,8 @@ import transformers
 from tacit.datasets.pictures import decode_picture
 from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
 from tacit.inference.backends.hf.answers import Answer
-from tacit.inference.backends.hf.checkpoint import _without_video
+from tacit.inference.backends.hf.arguments import Arguments
+from tacit.inference.backends.hf.checkpoint import load_checkpoint
 from tacit.inference.backends.hf.selection import PROVED_FAMILIES
 from tests.inference.hf.asking import (
     QUESTIONS,
@@ -23,7 +24,9 @@ from tests.inference.hf.asking import (
     shots,
 )
 
-FAST = ["smolvlm", "qwen2-vl", "llava-1.5", "llava-next", "blip2-opt", "llama"]
+FAST = ["smolvlm", "smolvlm2", "llava-1.5", "llava-next", "llava-onevision", "internvl3", "internvl3.5"]
+FAST += ["qwen2-vl", "qwen2.5-vl", "qwen3-vl", "qwen3-vl-moe", "qwen3.5", "qwen3.5-moe"]
+FAST += ["gemma3", "blip2-opt", "llama"]
 PLAIN = {
     "blip2-t5": "an encoder reads the whole prompt",
     "instructblip-t5": "an encoder reads the whole prompt",
@@ -31,45 +34,51 @@ PLAIN = {
 }
 
 
+def calls(family):
+    """Pictures of two sizes, and none, each with its queries. The first has letters and text mixed."""
+    talk = shots(2, system_prompt="Be fair.", turns=(Turn("Is it a pilot?", "It is."),))
+    written = [
+        replace(query, id=9 + n, scoring=Scoring.TEXT, max_new_tokens=2 + n, temperature=n % 2, seed=7)
+        for n, query in enumerate(ladder(counts=(0, 3)))
+    ]
+    mixed = [*ladder(), *written, Query(15, talk, QUESTIONS[0], Scoring.TEXT, max_new_tokens=5)]
+    if family == "llama":
+        return [(b"", mixed)]
+    few = ladder((0, 5), QUESTIONS[:2])
+    seen = [(picture(0), mixed), (picture(1), few), (picture(2, (40, 72)), few)]
+    return seen if family.startswith("blip") else [*seen, (b"", few)]
+
+
+def assert_same_replies(ours, theirs):
+    assert {reply.path for reply in ours} == {"fast"}, ours[0].notes
+    assert [(r.text, r.stop_reason, r.prompt_tokens, r.completion_tokens) for r in ours] == [
+        (r.text, r.stop_reason, r.prompt_tokens, r.completion_tokens) for r in theirs
+    ]
+    assert_same_letters(ours[:9], theirs[:9])
+
+
 @pytest.mark.parametrize("family", FAST)
-async def test_fast_path_gives_the_plain_paths_letters(tiny, family):
-    images = [b""] if family == "llama" else [picture(0), picture(1)]
+async def test_fast_path_gives_the_plain_paths_letters_and_text(tiny, family):
     async with opened(tiny(family), path="plain") as plain:
-        expected = [await ask(plain, image, ladder()) for image in images]
+        expected = [await ask(plain, *call) for call in calls(family)]
     assert {reply.path for reply in expected[0]} == {"plain"}
-    # 23 cuts through the shots, the picture and the questions; 4096 holds several pictures at once.
-    for batch_tokens in (23, 4096):
-        async with opened(tiny(family), batch_tokens=batch_tokens) as fast:
-            got = await asyncio.gather(*(ask(fast, image, ladder()) for image in images))
-            backwards = await ask(fast, images[0], ladder()[::-1])
-        for ours, theirs in zip([*got, backwards], [*expected, expected[0]], strict=True):
-            assert {reply.path for reply in ours} == {"fast"}
-            assert_same_letters(ours, theirs)
+    assert len({reply.text for reply in expected[0][9:]}) > 4
     if family != "llama":
         assert expected[0][0].letter_logprobs != pytest.approx(expected[1][0].letter_logprobs, abs=1e-2)
+    # 23 cuts through the shots, the picture and the questions; 4096 holds several pictures at once.
+    for batch_tokens, order in ((23, 1), (4096, -1)):
+        async with opened(tiny(family), batch_tokens=batch_tokens) as fast:
+            got = await asyncio.gather(*(ask(fast, image, each[::order]) for image, each in calls(family)))
+        for ours, theirs in zip(got, expected, strict=True):
+            assert_same_replies(ours, theirs)
 
 
-@pytest.mark.parametrize("family", FAST)
-async def test_fast_path_generates_the_plain_paths_text(tiny, family):
-    image = b"" if family == "llama" else picture()
-    talk = shots(2, system_prompt="Be fair.", turns=(Turn("Is it a pilot?", "It is."),))
-    queries = [
-        replace(
-            query, scoring=Scoring.TEXT, max_new_tokens=2 + 2 * query.id, temperature=query.id % 2, seed=7
-        )
-        for query in ladder(counts=(0, 3))
-    ]
-    queries += [
-        Query(6, talk, QUESTIONS[0], Scoring.TEXT, max_new_tokens=5),
-        letter_query(7, shots(3), "Why?"),
-    ]
-    async with opened(tiny(family), path="plain") as plain, opened(tiny(family)) as fast:
-        expected, got = await ask(plain, image, queries), await ask(fast, image, queries)
-    assert [(r.text, r.stop_reason, r.completion_tokens) for r in got] == [
-        (r.text, r.stop_reason, r.completion_tokens) for r in expected
-    ]
-    assert len({reply.text for reply in got}) > 4
-    assert_same_letters(got[-1:], expected[-1:])
+async def test_a_pass_may_end_anywhere_in_a_window_or_a_two_way_picture(tiny):
+    queries = ladder((0, 1), QUESTIONS[1:])
+    async with opened(tiny("gemma3"), path="plain") as plain, opened(tiny("gemma3")) as fast:
+        expected = await ask(plain, picture(), queries)
+        for fast._engine._pass_tokens in (3, 8, 16, 24, 25):
+            assert_same_replies(await ask(fast, picture(), queries), expected)
 
 
 @pytest.mark.parametrize(
@@ -82,21 +91,21 @@ async def test_fast_path_generates_the_plain_paths_text(tiny, family):
         ),
         ("llava-1.5", "USER: Shots.\n<image>\nWho? ASSISTANT: Answer:"),
         ("llava-next", "USER: Shots.\n<image>\nWho? ASSISTANT: Answer:"),
+        ("llava-onevision", "user \nShots.\n<image>\nWho?</s><s>assistant \nAnswer:"),
+        ("gemma3", "user\nShots.<boi>Who?<end_of_utterance>\nmodel\nAnswer:"),
+        ("gemma4", "user\nShots.\n\n<image>\n\nWho?</s>assistant\nAnswer:"),
         ("blip2-opt", "Shots.\nWho?\nAnswer:"),
         ("blip2-t5", "Shots.\nWho?\nAnswer:"),
     ],
 )
 async def test_letters_are_those_of_a_forward_pass_on_the_intended_prompt(tiny, family, text):
-    loader = (
-        _without_video(transformers.Qwen2VLProcessor) if family == "qwen2-vl" else transformers.AutoProcessor
-    )
-    processor = loader.from_pretrained(tiny(family))
+    processor = load_checkpoint(str(tiny(family)), Arguments(device="cpu")).processor
     model = transformers.AutoModelForImageTextToText.from_pretrained(tiny(family))
     inputs = processor(text=text, images=[decode_picture(picture())], return_tensors="pt")
     start = {"decoder_input_ids": torch.tensor([[0]])} if family.endswith("t5") else {}
     with torch.no_grad():
         probabilities = model(**inputs, **start).logits[0, -1].softmax(0)
-    space = "▁" if family.startswith("llava") else "Ġ"
+    space = "▁" if family in ("llava-1.5", "llava-next") else "Ġ"
     expected = {
         letter: probabilities[processor.tokenizer.convert_tokens_to_ids([space + letter, letter])]
         .sum()
@@ -145,8 +154,10 @@ async def test_an_unknown_family_gets_the_fast_path_only_if_it_agrees(tiny, fami
 @pytest.mark.parametrize(
     ("family", "dtype", "path", "note"),
     [
-        ("qwen3-vl", "bfloat16", "plain", "several layers"),
-        ("qwen3-vl", "float32", "plain", "several layers"),
+        ("qwen3-vl", "bfloat16", "fast", ""),
+        ("qwen3.5", "bfloat16", "fast", ""),
+        ("gemma3", "bfloat16", "fast", ""),
+        ("gemma4", "bfloat16", "plain", "sliding windows"),
         ("llava-qwen2", "bfloat16", "plain", "no float32 test"),
         ("llava-qwen2", "float16", "plain", "no float32 test"),
         ("qwen2-vl", "bfloat16", "fast", ""),

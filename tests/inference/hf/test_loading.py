@@ -1,13 +1,17 @@
 """Arguments, hardware choices and the settings that ship."""
 
 import json
+import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from transformers.quantizers.quantizer_awq import AwqQuantizer
+from transformers.quantizers.quantizers_utils import should_convert_module
 
 from tacit.inference.backend import ModelSpec
 from tacit.inference.backends.hf import attention, hardware
@@ -58,6 +62,60 @@ async def test_a_missing_or_broken_checkpoint_is_named(tiny, tmp_path):
     assert "would be left random" in await refusal(folder)
 
 
+def edited(folder, copy, **changes):
+    shutil.copytree(folder, copy)
+    config = json.loads((copy / "config.json").read_text())
+    for name, value in changes.items():
+        config[name] = config.get(name, {}) | value
+    (copy / "config.json").write_text(json.dumps(config))
+    return copy
+
+
+AWQ = {"quant_method": "awq", "bits": 4, "version": "gemm", "modules_to_not_convert": ["visual"]}
+
+
+async def test_an_awq_checkpoint_keeps_its_vision_tower_unquantised(tiny, tmp_path, monkeypatch):
+    """Only the AWQ library's own layers are left out, since it cannot be installed beside the tests."""
+    converted = []
+
+    def convert(model, modules_to_not_convert, **_):
+        linear = [name for name, each in model.named_modules() if isinstance(each, torch.nn.Linear)]
+        converted.extend(name for name in linear if should_convert_module(name, modules_to_not_convert))
+        raise ImportError("requires gptqmodel")
+
+    monkeypatch.setattr(AwqQuantizer, "validate_environment", lambda *_, **__: None)
+    monkeypatch.setattr(transformers.integrations, "replace_with_awq_linear", convert)
+    await refusal(edited(tiny("qwen2-vl"), tmp_path / "model", quantization_config=AWQ))
+    assert {name.partition(".layers.")[0] for name in converted} == {"model.language_model"}
+
+
+@pytest.mark.parametrize("package", ["gptqmodel", "torchvision"])
+async def test_a_missing_library_is_named_with_its_fix(tiny, tmp_path, package):
+    if find_spec(package):
+        pytest.skip(f"{package} is installed")
+    folder = tmp_path / "model"
+    if package == "gptqmodel":
+        edited(tiny("qwen2-vl"), folder, quantization_config=AWQ)
+    else:
+        transformers.Mistral3Config().save_pretrained(folder)
+        assert "it needs torchvision" in await refusal(tiny("smolvlm"), image_backend="torchvision")
+    assert re.search(f"it needs {package}; .*pip install", await refusal(folder))
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"use_bidirectional_attention": True}, "both directions"),
+        ({"attn_logit_softcapping": 5.0}, "caps"),
+        ({"rope_parameters": {"full_attention": {"rope_type": "dynamic", "factor": 2.0}}}, "prompt's length"),
+    ],
+)
+async def test_a_proved_family_with_other_attention_is_refused_the_fast_path(tiny, tmp_path, changes, reason):
+    assert reason in await refusal(
+        edited(tiny("gemma3"), tmp_path / "model", text_config=changes), path="fast"
+    )
+
+
 def test_a_base_url_is_refused():
     with pytest.raises(InvalidArgumentError, match="no base URL"):
         read_arguments(ModelSpec("hf", "a/b", base_url="http://localhost/v1"))
@@ -86,13 +144,18 @@ async def test_a_checkpoints_own_code_runs_only_when_trusted(tiny, tmp_path, mon
 
 @pytest.mark.parametrize(
     ("family", "name", "text"),
-    [("smolvlm", "do_image_splitting", "false"), ("qwen2-vl", "max_pixels", "256")],
+    [
+        ("smolvlm", "do_image_splitting", "false"),
+        ("qwen2-vl", "max_pixels", "256"),
+        ("internvl3", "crop_to_patches", "false"),
+    ],
 )
 async def test_picture_settings_apply_and_are_recorded(tiny, family, name, text):
     async with opened(tiny(family)) as usual, opened(tiny(family), **{name: text}) as smaller:
         (many,), (few,) = [await ask(backend, picture(), ladder()[:1]) for backend in (usual, smaller)]
     assert few.prompt_tokens < many.prompt_tokens
-    assert usual.info.details["picture_settings"] != smaller.info.details["picture_settings"]
+    assert usual.info.details != smaller.info.details
+    assert smaller.info.details["image_processor"].endswith("Pil")
 
 
 async def test_size_applies_to_a_checkpoint_that_stores_max_pixels(tiny, tmp_path):
@@ -149,7 +212,9 @@ def test_the_cuda_kernel_is_called_with_shapes_that_torch_accepts(masked):
     """Meta tensors take the CUDA branch and check its call, without computing."""
     query, key = torch.empty(3, 2, 5, 64, device="meta"), torch.empty(3, 2, 21, 64, device="meta")
     bias = (
-        attention._Own(slice(0, 5), None, torch.ones(5, 21, dtype=torch.bool)).bias(query) if masked else None
+        attention._Read(slice(0, 5), None, slice(21), torch.ones(5, 21, dtype=torch.bool)).bias(query)
+        if masked
+        else None
     )
     output, total = attention._kernel(query, key, key, bias, False, None)
     assert (output.shape, total.shape) == (query.shape, query.shape[:-1])

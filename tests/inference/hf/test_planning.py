@@ -46,6 +46,19 @@ def test_every_prompt_sees_exactly_its_own_tokens_and_picture(cases, limit):
     assert sorted(finished, key=id) == sorted(prompts, key=id)
 
 
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(sequences, st.lists(sequences, min_size=1, max_size=4), st.integers(1, 60))
+def test_a_two_way_picture_is_never_cut(shots, questions, limit):
+    picture = Picture({}, tuple(range(-1, -31, -1)), two_way=True)
+    prompts = [Prompt(None, shots + picture.tokens + question, 0, picture) for question in questions]
+    passes = list(plan_passes([(prompt, None) for prompt in prompts], limit))
+    pieces = [piece for segments in passes for segment in segments for piece in segment.pieces]
+    assert {sum(token < 0 for token in piece.tokens) for piece in pieces} - {0} == {30}
+    assert all(0 < sum(map(len, segments)) < limit + 30 for segments in passes)
+    ends = [piece.prompt for piece in pieces if piece.start + len(piece.tokens) == len(piece.prompt.tokens)]
+    assert sorted(ends, key=id) == sorted(prompts, key=id)
+
+
 def test_a_picture_and_nested_shots_behind_it_run_once():
     picture, shots = (-1,) * 32, tuple(range(100, 200))
     prompts = [

@@ -12,7 +12,8 @@ from transformers.utils.hub import resolve_revision
 
 from tacit.inference.backend import Classification, ModelInfo, ModelSpec, Passage
 from tacit.inference.backends.classifier import Arguments
-from tacit.inference.backends.hf.checkpoint import cause_and_fix, hash_weights, load_config
+from tacit.inference.backends.hf.checkpoint import hash_weights, load_config
+from tacit.inference.backends.hf.failures import cause_and_fix
 from tacit.inference.backends.hf.hardware import choose_device, choose_dtype
 from tacit.inference.backends.hf.worker import describe_failure
 from tacit.runtime.errors import InvalidArgumentError, ServiceError

@@ -28,6 +28,7 @@ class Arguments(BaseModel):
     path: Literal["auto", "fast", "plain"] = "auto"
     cache_gb: float | None = Field(default=None, ge=0)
     batch_tokens: int | None = Field(default=None, ge=1)
+    image_backend: Literal["pil", "torchvision"] = "pil"
 
     def picture_settings(self, known: Collection[str]) -> dict[str, object]:
         settings = self.model_extra or {}

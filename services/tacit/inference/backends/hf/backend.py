@@ -25,6 +25,7 @@ from tacit.inference.backends.hf.checkpoint import Checkpoint, load_checkpoint
 from tacit.inference.backends.hf.engine import Engine, Metrics
 from tacit.inference.backends.hf.fast import FastEngine
 from tacit.inference.backends.hf.plain import PlainEngine
+from tacit.inference.backends.hf.snapshots import SnapshotEngine
 from tacit.inference.backends.hf.worker import Job, Worker, describe_failure
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 
@@ -110,7 +111,9 @@ def _choose_engine(
         budget = hardware.plan_budget(
             arguments, checkpoint.text_config, model.dtype, hardware.free_gpu_bytes(model)
         )
-        fast = partial(FastEngine, answerer, Encoder(checkpoint, chat))
+        fast = partial(
+            SnapshotEngine if checkpoint.is_hybrid else FastEngine, answerer, Encoder(checkpoint, chat)
+        )
         if not selection.is_tested(checkpoint):
             trial = fast(replace(budget, cache_tokens=1024), Metrics(CollectorRegistry()))
             reason = selection.disagreement(checkpoint, trial, plain)

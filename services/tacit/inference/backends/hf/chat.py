@@ -36,14 +36,26 @@ class Chat:
             for token in self._tokenizer.added_tokens_decoder.values()
             if len(token.content) > 1 and (token.special or token.content[0] in "<[")
         ]
-        self._control = re.compile(f"(?=(?:{'|'.join(map(re.escape, controls)) or '(?!)'}))(.)", re.DOTALL)
-        self._takes_system = self._has_template and self._shows_system_prompt()
+        # Gemma has 6,000 of them, so a first character must match before the rest are tried.
+        starts = re.escape("".join({"<", *(control[0] for control in controls)}))
+        names = "|".join(map(re.escape, controls)) or "(?!)"
+        self._control = re.compile(f"(?=[{starts}])(?=(?:{names}))(.)", re.DOTALL)
+        # Some templates take a list of parts only from the user: they fail on another's, or print the list.
+        self._roles_with_parts = {"system", "user", "assistant"} if self._sees else set()
+        if not self._shows("assistant", "user", "assistant"):
+            self._roles_with_parts.discard("assistant")
+        if not self._shows("system", "system", "user"):
+            self._roles_with_parts.discard("system")
+        self._takes_system = self._shows("system", "system", "user")
+        # Mistral's put the system prompt into the last message, and drop it if that is a prefill.
+        self._takes_system_with_prefill = self._shows("system", "system", "user", "assistant")
 
     def render(self, query: Query, with_picture: bool) -> str:
         prefill = self._as_text(query.answer_prefill) if query.scoring is Scoring.LETTER else ""
         if not self._has_template:
             return self._render_bare(query.context, query.prompt, with_picture, prefill)
-        messages = self._messages(query.context, query.prompt, with_picture)
+        takes_system = self._takes_system_with_prefill if prefill else self._takes_system
+        messages = self._messages(query.context, query.prompt, with_picture, takes_system)
         if prefill:
             messages.append(self._message("assistant", prefill))
         return self._apply(messages, add_generation_prompt=not prefill, continue_final_message=bool(prefill))
@@ -71,10 +83,12 @@ class Chat:
             return self._as_text(before + after)
         return self._as_text(before) + picture + self._as_text(after)
 
-    def _messages(self, context: Context, prompt: str, with_picture: bool) -> list[_Message]:
+    def _messages(
+        self, context: Context, prompt: str, with_picture: bool, takes_system: bool
+    ) -> list[_Message]:
         messages = []
         opening = f"{context.system_prompt}\n\n" if context.system_prompt else ""
-        if opening and self._takes_system:
+        if opening and takes_system:
             messages.append(self._message("system", self._as_text(context.system_prompt)))
             opening = ""
         for turn in context.turns:
@@ -89,16 +103,20 @@ class Chat:
         return [*messages, self._message("user", self._join(before, picture, prompt))]
 
     def _message(self, role: str, text: str) -> _Message:
-        return {"role": role, "content": [_text(text)] if self._sees else text}
+        return {"role": role, "content": [_text(text)] if role in self._roles_with_parts else text}
 
     def _apply(self, messages: list[_Message], **options: bool) -> str:
         return str(self._templater.apply_chat_template(messages, tokenize=False, **options))
 
-    def _shows_system_prompt(self) -> bool:
-        try:
-            return _BEFORE in self._apply([self._message("system", _BEFORE), self._message("user", _AFTER)])
-        except TemplateError:
+    def _shows(self, role: str, *roles: str) -> bool:
+        """Whether one role's text comes out as it is, in a talk of these roles."""
+        if not self._has_template:
             return False
+        try:
+            shown = self._apply([self._message(each, _BEFORE if each == role else _AFTER) for each in roles])
+        except (TemplateError, TypeError):
+            return False
+        return _BEFORE in shown and repr(_BEFORE) not in shown
 
     @cached_property
     def _inline_picture(self) -> str | None:
@@ -119,6 +137,8 @@ class Encoder:
         self._checkpoint = checkpoint
         self._chat = chat
         self._context_tokens = lru_cache(maxsize=64)(self._opening_tokens)
+        added = checkpoint.tokenizer.added_tokens_decoder
+        self._special = {token for token in added if added[token].special}
 
     def picture(self, image: Image.Image) -> Picture:
         model = self._checkpoint.model
@@ -129,10 +149,21 @@ class Encoder:
         is_feature = tokens == model.config.image_token_id
         if not is_feature.any():
             raise ValueError("the processor gave the picture no tokens")
+        marked = torch.where(is_feature, -is_feature.cumsum(0), tokens).tolist()
+        # Gemma 3's processor adds blank lines, which join the line break before them in one token.
+        fixed = [index for index, token in enumerate(marked) if token < 0 or token in self._special]
+        start, stop = fixed[0], fixed[-1] + 1
+        decode = self._checkpoint.tokenizer.decode
         grid = None
         if self._checkpoint.has_grid_positions:
-            grid = model.base_model.get_rope_index(**inputs)[0][:, 0]
-        return Picture(inputs, tuple(torch.where(is_feature, -is_feature.cumsum(0), tokens).tolist()), grid)
+            grid = model.base_model.get_rope_index(**inputs)[0][:, 0, start:stop] - start
+        return Picture(
+            inputs,
+            tuple(marked[start:stop]),
+            grid,
+            margins=(decode(marked[:start]), decode(marked[stop:])),
+            two_way=self._checkpoint.has_two_way_pictures,
+        )
 
     def prompt(self, query: Query, picture: Picture | None) -> Prompt:
         text = self._chat.render(query, with_picture=picture is not None)
@@ -144,7 +175,7 @@ class Encoder:
         if not placeholder:
             return Prompt(query, picture.tokens + self._opening_tokens(text), 0, picture)
         # A tokenizer treats the text next to a control token specially, so each side keeps the placeholder.
-        before, after = text.split(placeholder)
+        before, after = text.replace(placeholder, placeholder.join(picture.margins)).split(placeholder)
         context = self._context_tokens(before + placeholder)[:-1]
         question = self._checkpoint.tokenizer.encode(placeholder + after, add_special_tokens=False)[1:]
         return Prompt(query, (*context, *picture.tokens, *question), len(context), picture)

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub.dataclasses import validate_typed_dict
 from huggingface_hub.errors import GatedRepoError
-from PIL import Image
 from transformers.utils.hub import resolve_revision
 
 from tacit.inference.backends.hf.arguments import Arguments
+from tacit.inference.backends.hf.failures import cause_and_fix
 from tacit.inference.backends.hf.hardware import choose_device, choose_dtype
+from tacit.inference.backends.hf.processor import load_processor
 from tacit.runtime.errors import InvalidArgumentError, ServiceError
 
 _TOKEN_SETTINGS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
@@ -46,6 +46,16 @@ class Checkpoint:
     def has_grid_positions(self) -> bool:
         return hasattr(self.model.base_model, "get_rope_index")
 
+    @property
+    def has_two_way_pictures(self) -> bool:
+        """A picture's tokens attend to each other in both directions."""
+        return bool(self.model.config.model_type == "gemma3")
+
+    @property
+    def is_hybrid(self) -> bool:
+        """Some layers keep a recurrent state instead of keys and values."""
+        return "linear_attention" in (getattr(self.text_config, "layer_types", None) or ())
+
 
 def load_checkpoint(name: str, arguments: Arguments) -> Checkpoint:
     device = choose_device(arguments)
@@ -70,7 +80,7 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
         "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
     )
     if sees:
-        processor = _load_processor(name, config, arguments, source)
+        processor = load_processor(name, config, arguments, source)
         tokenizer = processor.tokenizer
     else:
         arguments.picture_settings(known=())
@@ -79,8 +89,15 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
     # Quantised weights cannot be moved once loaded.
     quantised = getattr(config, "quantization_config", None) is not None
     device_map = arguments.device_map or (str(device) if quantised else None)
+    if quantised:
+        _rename_unquantised(config)
     model, report = loader.from_pretrained(
-        name, dtype=choose_dtype(arguments, device), device_map=device_map, output_loading_info=True, **source
+        name,
+        config=config,
+        dtype=choose_dtype(arguments, device),
+        device_map=device_map,
+        output_loading_info=True,
+        **source,
     )
     if missing := sorted(report["missing_keys"]):
         raise InvalidArgumentError(
@@ -116,37 +133,10 @@ def load_config(name: str, source: Mapping[str, Any], provider: str = "hf") -> A
         raise InvalidArgumentError(f"cannot load {provider}/{name}: {fix}") from None
 
 
-def _load_processor(name: str, config: Any, arguments: Arguments, source: Mapping[str, Any]) -> Any:
-    loader = (
-        _without_video(transformers.PROCESSOR_MAPPING.get(type(config), None)) or transformers.AutoProcessor
-    )
-    processor = loader.from_pretrained(name, **source)
-    schema = processor.image_processor.valid_kwargs
-    if settings := arguments.picture_settings(schema.__annotations__.keys() - {"return_tensors"}):
-        try:
-            validate_typed_dict(schema, settings)
-            if "max_pixels" in schema.__annotations__:
-                # While loading, the max_pixels that a Qwen2-VL checkpoint stores would override `size`.
-                pictures = processor.image_processor
-                processor.image_processor = pictures.from_dict(pictures.to_dict(), **settings)
-            else:
-                processor = loader.from_pretrained(name, **source, **settings)
-            processor.image_processor(Image.new("RGB", (64, 64)))
-        except Exception as error:
-            given = ", ".join(f"{key}={value!r}" for key, value in settings.items())
-            raise InvalidArgumentError(f"the image processor rejects {given}: {_one_line(error)}") from None
-    if getattr(processor, "num_query_tokens", 0) is None:
-        # Without this, an older BLIP checkpoint's processor silently drops the picture.
-        processor.num_query_tokens = config.num_query_tokens
-    return processor
-
-
-def _without_video(processor_class: Any) -> Any:
-    """A video processor needs torchvision, and is never used here."""
-    if processor_class is None or "video_processor" not in (parts := processor_class.get_attributes()):
-        return None
-    kept = [part for part in parts if part != "video_processor"]
-    return type(processor_class.__name__, (processor_class,), {"get_attributes": classmethod(lambda _: kept)})
+def _rename_unquantised(config: Any) -> None:
+    """A checkpoint lists `visual` as not quantised, but transformers now calls that part `model.visual`."""
+    if names := config.quantization_config.get("modules_to_not_convert"):
+        config.quantization_config["modules_to_not_convert"] = [*names, *(f"model.{name}" for name in names)]
 
 
 def _reset_generation(model: Any, tokenizer: Any) -> frozenset[int]:
@@ -169,17 +159,3 @@ def hash_weights(folder: Path) -> str:
     files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
     with ThreadPoolExecutor() as pool:
         return "sha256:" + hashlib.sha256(b"".join(pool.map(digest, files))).hexdigest()
-
-
-def cause_and_fix(error: Exception) -> str:
-    if "trust_remote_code" in str(error):
-        return "it runs code of its own; read that code, then pass trust_remote_code=true and pin a revision"
-    if isinstance(error, torch.OutOfMemoryError):
-        return "it does not fit the GPU; use device_map=auto over more GPUs, or a quantised checkpoint"
-    if isinstance(error, ImportError):
-        return _one_line(error)
-    return f"{_one_line(error)}; check its files, or serve it elsewhere and use openai/"
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__

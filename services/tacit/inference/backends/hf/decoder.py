@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor
+from transformers import Cache
 
 from tacit.inference.backends.hf.attention import IMPLEMENTATION, Pass
 from tacit.inference.backends.hf.checkpoint import Checkpoint
@@ -24,29 +25,43 @@ class Decoder:
     def run(self, segments: Sequence[Segment]) -> Tensor:
         """Fill the segments' blocks. Returns the next token's logits for each final piece, on the CPU."""
         pieces = [piece for segment in segments for piece in segment.pieces]
-        embeddings = self._embed(pieces)
-        positions = torch.cat([_positions(piece) for piece in pieces], dim=1).to(embeddings.device)
         tree_pass = Pass(segments, self._last_layer)
+        inputs = self._inputs(pieces)
         with self._tree_attention(), self._last_mlp_only_at(tree_pass.wanted):
-            hidden = self._decoder(
-                inputs_embeds=embeddings[None],
-                position_ids=positions[:, None] if self._has_grid else positions[:1],
-                use_cache=False,
-                tree_pass=tree_pass,
-            ).last_hidden_state[0]
-        logits: Tensor = self._model.get_output_embeddings()(hidden[tree_pass.wanted.to(hidden.device)])
+            hidden = self._decoder(**inputs, use_cache=False, tree_pass=tree_pass).last_hidden_state[0]
+        return self._logits(hidden[tree_pass.wanted.to(hidden.device)])
+
+    @torch.inference_mode()
+    def extend(self, cache: Cache, piece: Piece) -> Tensor:
+        """Add the piece to transformers' own cache. Returns the next token's logits, on the CPU."""
+        hidden = self._decoder(**self._inputs([piece]), use_cache=True, cache=cache).last_hidden_state[0]
+        return self._logits(hidden[-1:])[0]
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        logits: Tensor = self._model.get_output_embeddings()(hidden)
         return logits.float().cpu()
 
-    def _embed(self, pieces: Sequence[Piece]) -> Tensor:
-        tokens = torch.tensor([token for piece in pieces for token in piece.tokens])
-        embeddings: Tensor = self._model.get_input_embeddings()(tokens.clamp(min=0).to(self._model.device))
-        start = 0
-        for piece in pieces:
-            if piece.prompt.picture and min(piece.tokens) < 0:
-                rows = start + (tokens[start : start + len(piece.tokens)] < 0).nonzero()[:, 0]
-                embeddings[rows] = self._features(piece.prompt.picture)[-1 - tokens[rows]].to(embeddings)
-            start += len(piece.tokens)
-        return embeddings
+    def _inputs(self, pieces: Sequence[Piece]) -> dict[str, object]:
+        tokens = torch.tensor(
+            [token for piece in pieces for token in piece.tokens], device=self._model.device
+        )
+        embeddings = self._model.get_input_embeddings()(tokens.clamp(min=0))
+        positions = torch.cat([_positions(piece) for piece in pieces], dim=1).to(embeddings.device)
+        inputs = {
+            "inputs_embeds": embeddings[None],
+            "position_ids": positions[:, None] if self._has_grid else positions[:1],
+        }
+        shown = [
+            self._features(piece.prompt.picture)[:, [-1 - token for token in piece.tokens if token < 0]]
+            for piece in pieces
+            if piece.prompt.picture and min(piece.tokens) < 0
+        ]
+        if shown:
+            is_feature = (tokens < 0).to(embeddings.device)
+            embeddings[is_feature], *deeper = torch.cat(shown, dim=1).to(embeddings)
+            if deeper:
+                inputs |= {"visual_pos_masks": is_feature[None], "deepstack_visual_embeds": deeper}
+        return inputs
 
     def _features(self, picture: Picture) -> Tensor:
         if picture.features is None:
@@ -56,13 +71,16 @@ class Decoder:
                 for name, tensor in picture.inputs.items()
                 if name in accepted
             }
-            parts = self._model.get_image_features(**inputs, return_dict=True).pooler_output
-            features = torch.cat([part.reshape(-1, part.shape[-1]) for part in parts])
-            if len(features) != -min(picture.tokens):
+            output = self._model.get_image_features(**inputs, return_dict=True)
+            depths = [
+                torch.cat([part.reshape(-1, part.shape[-1]) for part in parts]).to(self._model.device)
+                for parts in (output.pooler_output, *(getattr(output, "deepstack_features", None) or ()))
+            ]
+            if len(depths[0]) != -min(picture.tokens):
                 raise ValueError(
-                    f"the picture has {len(features)} features for {-min(picture.tokens)} tokens"
+                    f"the picture has {len(depths[0])} features for {-min(picture.tokens)} tokens"
                 )
-            picture.features = features
+            picture.features = torch.stack(depths)
         return picture.features
 
     @contextmanager

@@ -72,6 +72,9 @@ class FastEngine:
         pictures = [prompt.picture for prompt in answers if prompt.picture]
         self._metrics.picture_misses.inc(len(set(pictures)))
         self._metrics.picture_hits.inc(len(pictures) - len(set(pictures)))
+        yield from self._compute(answers)
+
+    def _compute(self, answers: Mapping[Prompt, Answer]) -> Iterator[tuple[Prompt, Reply]]:
         try:
             # Shortest first, so that each shot count extends the one before.
             ladder = sorted(answers, key=lambda prompt: prompt.context_length)
@@ -79,7 +82,7 @@ class FastEngine:
         finally:
             # `ends` keeps a block that is evicted here alive until these prompts are answered.
             self._trim(self._budget.cache_tokens)
-        self._warn_if_cache_is_small(ladder)
+        self._warn_if_cache_is_small(ladder[-1].context_length * self._budget.token_bytes if ladder else 0)
         yield from self._answer([(prompt, ends[prompt]) for prompt in answers], answers)
 
     def _cached_context(self, prompt: Prompt) -> Anchor | None:
@@ -133,10 +136,10 @@ class FastEngine:
         self._prefixes.trim(tokens)
         self._metrics.cache_bytes.set(self._prefixes.size * self._budget.token_bytes)
 
-    def _warn_if_cache_is_small(self, ladder: Sequence[Prompt]) -> None:
-        if not self._warned and ladder and ladder[-1].context_length > self._budget.cache_tokens:
+    def _warn_if_cache_is_small(self, needed_bytes: int) -> None:
+        if not self._warned and needed_bytes > self._budget.cache_tokens * self._budget.token_bytes:
             self._warned = True
-            needed = ladder[-1].context_length * self._budget.token_bytes / 1e9
+            needed = needed_bytes / 1e9
             _log.warning("the shots need %.2f GB of cache and are being recomputed; raise cache_gb", needed)
 
 

@@ -27,6 +27,11 @@ class Picture:
     grid: "Tensor | None" = None
     """For multimodal rotary positions: time, row and column of each token, counted from the first."""
     features: "Tensor | None" = None
+    """[depths, rows, width]. The first depth replaces the embeddings; others are added after early layers."""
+    margins: tuple[str, str] = ("", "")
+    """Text that the processor puts before and after it, which may merge into tokens with the prompt's."""
+    two_way: bool = False
+    """Adjacent features attend to each other in both directions."""
 
 
 @dataclass(eq=False)
@@ -38,6 +43,13 @@ class Prompt:
     picture: Picture | None = None
     computed: int = 0
     """Tokens computed for this prompt; the rest were cached or shared."""
+
+    def next_cut(self, index: int) -> int:
+        """The first place from `index` on where no earlier token attends to a later one."""
+        if self.picture and self.picture.two_way:
+            while 0 < index < len(self.tokens) and self.tokens[index - 1] < 0 and self.tokens[index] < 0:
+                index += 1
+        return index
 
 
 def common_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -56,6 +68,8 @@ class Block:
     owners: list[int] = field(default_factory=list)
     """For each token, the prompt that it belongs to. Within a block a token sees only its own prompt."""
     layers: dict[int, "Tensor"] = field(default_factory=dict)
+    indices: list[int] = field(default_factory=list)
+    """For each token, how many precede it in its prompt."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +111,11 @@ def lineage(anchor: Anchor | None) -> Iterator[Anchor]:
 
 def chain(prompt: Prompt, after: Anchor | None, start: int, stop: int, limit: int) -> Iterator[Segment]:
     """A stretch of one prompt, as segments of at most `limit` tokens that follow one another."""
-    for begin in range(start, stop, limit):
-        piece = Piece(prompt, begin, prompt.tokens[begin : min(begin + limit, stop)])
+    while start < stop:
+        piece = Piece(prompt, start, prompt.tokens[start : prompt.next_cut(min(start + limit, stop))])
         segment = Segment(Block(after), [piece], final=False)
         yield segment
-        after = end_of(segment)
+        start, after = start + len(segment), end_of(segment)
 
 
 def end_of(segment: Segment) -> Anchor:
@@ -111,6 +125,7 @@ def end_of(segment: Segment) -> Anchor:
 def plan_passes(starts: Iterable[tuple[Prompt, Anchor | None]], limit: int) -> Iterator[list[Segment]]:
     """Passes of at most `limit` tokens that finish every prompt, given where its cached part ends.
 
+    Only a picture that cannot be cut makes a pass longer.
     Lazy, so that a block is freed once the last prompt that needs it has been answered.
     """
     groups: dict[tuple[object, Anchor | None], list[Prompt]] = defaultdict(list)
@@ -121,7 +136,7 @@ def plan_passes(starts: Iterable[tuple[Prompt, Anchor | None]], limit: int) -> I
     room = limit
     for (_, anchor), prompts in groups.items():
         for segment in _share(prompts, anchor, sum(link.length for link in lineage(anchor)), limit):
-            if len(segment) > room:
+            if packed and len(segment) > room:
                 yield packed
                 packed, room = [], limit
             packed.append(segment)
@@ -145,7 +160,7 @@ def _share(prompts: Sequence[Prompt], after: Anchor | None, start: int, limit: i
             loose += group
             continue
         if len(group) == 1:
-            stop = start + (stop - start) // limit * limit
+            stop = first.next_cut(start + (stop - start) // limit * limit)
         end = after
         for segment in chain(first, after, start, stop, limit):
             yield segment

@@ -10,19 +10,31 @@ from tacit.inference.backend import Context, Query, Reply, Scoring
 from tacit.inference.backends.hf.checkpoint import Checkpoint
 from tacit.inference.backends.hf.engine import Engine
 
-# Families, with their text models, that the tests compare with the plain path in float32 on the CPU.
-PROVED_FAMILIES = {
-    ("llama", "llama"),
-    ("idefics3", "llama"),
+# Families, with their text models, of which a published checkpoint has been compared with the plain path.
+_RUN_FOR_REAL = {("llama", "llama"), ("idefics3", "llama"), ("smolvlm", "llama")}
+# Those that the tests compare with the plain path in float32 on the CPU.
+PROVED_FAMILIES = _RUN_FOR_REAL | {
     ("qwen2_vl", "qwen2_vl_text"),
+    ("qwen2_5_vl", "qwen2_5_vl_text"),
+    ("qwen3_vl", "qwen3_vl_text"),
+    ("qwen3_vl_moe", "qwen3_vl_moe_text"),
+    ("qwen3_5", "qwen3_5_text"),
+    ("qwen3_5_moe", "qwen3_5_moe_text"),
+    ("internvl", "qwen2"),
+    ("internvl", "qwen3"),
     ("llava", "llama"),
     ("llava_next", "mistral"),
+    ("llava_onevision", "qwen2"),
+    ("gemma3", "gemma3_text"),
     ("blip-2", "opt"),
 }
-_PROBE_CONTEXT = Context(preamble="Question: Is snow cold?\nAnswer: Yes, it is.\n\n" * 4)
-_PROBE_PROMPTS = (
-    "Question: What does it show?\nA. A pattern\nB. A cat\nC. A town",
-    "Question: Which is a fruit?\nA. Granite\nB. A pear\nC. Rain",
+# The check at start is shorter than any window, so windows are served only where a test goes beyond them.
+_PROVED_WITH_WINDOWS = {("gemma3", "gemma3_text")}
+_PROBE_SHOTS = Context(preamble="Question: Is snow cold?\nAnswer: Yes, it is.\n\n" * 4)
+_PROBES = (
+    (_PROBE_SHOTS, "Question: What does it show?\nA. A pattern\nB. A cat\nC. A town"),
+    (_PROBE_SHOTS, "Question: Which is a fruit?\nA. Granite\nB. A pear\nC. Rain"),
+    (Context(), "Question: Which is wet?\nA. Dust\nB. Fire\nC. Rain"),
 )
 
 
@@ -33,50 +45,58 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
         return "an encoder reads the whole prompt at once, so no prefix can be reused"
     if hasattr(checkpoint.processor, "qformer_tokenizer"):
         return "the picture's features depend on the question"
-    if getattr(getattr(checkpoint.model.config, "vision_config", None), "deepstack_visual_indexes", None):
-        return "it adds the picture's features to several layers"
+    if getattr(config, "use_bidirectional_attention", None) in (True, "all"):
+        return "its text attends in both directions, so no prefix can be reused"
+    layer_types = {"full_attention", "linear_attention"}
     window = getattr(config, "sliding_window", None)
-    if window and window < (checkpoint.max_context or torch.inf):
-        return "it has sliding-window attention"
-    if set(getattr(config, "layer_types", None) or ()) - {"full_attention"}:
-        return "some of its layers do not use full attention"
+    if _family(checkpoint) in _PROVED_WITH_WINDOWS:
+        layer_types.add("sliding_attention")
+    elif window and window < (checkpoint.max_context or torch.inf):
+        return "no float32 test has proved the fast path for its family's sliding windows"
+    if set(getattr(config, "layer_types", None) or ()) - layer_types:
+        return "some of its layers use neither full nor linear attention"
     if getattr(config, "attn_logit_softcapping", None):
         return "it caps its attention scores"
-    if (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope"):
+    rope = getattr(config, "rope_parameters", None) or {}
+    # Either one set of parameters, or one for each type of layer.
+    sets = [each for each in (rope, *rope.values()) if isinstance(each, dict)]
+    if any(each.get("rope_type") in ("dynamic", "longrope") for each in sets):
         return "its rotary positions depend on the prompt's length"
-    if not checkpoint.model.get_decoder().get_decoder().is_backend_compatible():
+    if not (checkpoint.is_hybrid or checkpoint.model.get_decoder().get_decoder().is_backend_compatible()):
         return "it does not use transformers' attention interface"
     return None
 
 
 def lack_of_proof(checkpoint: Checkpoint) -> str | None:
     """In half precision, rounding errors are as large as real faults, so the start-up check cannot tell."""
-    if checkpoint.model.dtype == torch.float32 or _is_proved_family(checkpoint):
+    if checkpoint.model.dtype == torch.float32 or _family(checkpoint) in PROVED_FAMILIES:
         return None
     return "no float32 test has proved the fast path for its family, and half precision cannot check it"
 
 
-def _is_proved_family(checkpoint: Checkpoint) -> bool:
+def _family(checkpoint: Checkpoint) -> tuple[str, str] | None:
+    """None for a checkpoint's own code, which may take any name."""
     model = checkpoint.model
-    family = (model.config.model_type, checkpoint.text_config.model_type)
-    return family in PROVED_FAMILIES and type(model).__module__.startswith("transformers.")
+    if not type(model).__module__.startswith("transformers."):
+        return None
+    return model.config.model_type, checkpoint.text_config.model_type
 
 
 def is_tested(checkpoint: Checkpoint) -> bool:
     model = checkpoint.model
     return (
-        _is_proved_family(checkpoint)
+        _family(checkpoint) in _RUN_FOR_REAL
         and not getattr(model, "is_quantized", False)
         and all(weights.device.type == "cpu" for weights in model.parameters())
     )
 
 
 def disagreement(checkpoint: Checkpoint, fast: Engine[Any], plain: Engine[Any]) -> str | None:
-    """Ask both paths two questions that share shots and a picture."""
+    """Ask both paths three questions about one picture, two of which share shots."""
     image = None if checkpoint.processor is None else Image.radial_gradient("L").convert("RGB")
     queries = [
-        Query(number, _PROBE_CONTEXT, prompt, Scoring.LETTER, ("A", "B", "C"), "Answer:")
-        for number, prompt in enumerate(_PROBE_PROMPTS)
+        Query(number, context, prompt, Scoring.LETTER, ("A", "B", "C"), "Answer:")
+        for number, (context, prompt) in enumerate(_PROBES)
     ]
     try:
         pairs = list(zip(_ask(fast, image, queries), _ask(plain, image, queries), strict=True))

@@ -11,6 +11,7 @@ import torch
 
 from tacit.inference.backend import Reply, StopReason
 from tacit.inference.backends.hf.engine import Engine, Metrics, Task
+from tacit.inference.backends.hf.failures import is_out_of_memory
 
 _log = logging.getLogger(__name__)
 
@@ -91,6 +92,7 @@ class Worker(Generic[Task]):
 
     def _attempt(self, jobs: Sequence[Job[Task]], only: Task | None = None) -> str | None:
         """Answer what is unanswered, in smaller passes if memory runs out. Returns the cause of a failure."""
+        emptied = False
         while owners := {
             task: job for job in jobs for task in job.unanswered if not job.cancelled and only in (None, task)
         }:
@@ -100,18 +102,20 @@ class Worker(Generic[Task]):
                     owners[task].deliver(reply)
             except _AbandonedError:
                 return None
-            except torch.OutOfMemoryError:
-                self._metrics.out_of_memory.inc()
             except Exception as error:
-                _log.debug("the model failed", exc_info=True)
-                return describe_failure(error)
+                if not is_out_of_memory(error):
+                    _log.debug("the model failed", exc_info=True)
+                    return describe_failure(error)
+                self._metrics.out_of_memory.inc()
             else:
                 return None
             # Outside the handler, whose traceback still holds the failed pass's tensors.
             shrunk = self._engine.shrink()
             torch.cuda.empty_cache()
-            if not shrunk:
+            # Even with nothing to shrink, one more try: cuBLAS may only lack what torch was holding back.
+            if emptied and not shrunk:
                 return "the GPU ran out of memory; use smaller pictures, fewer shots or device_map=auto"
+            emptied = True
         return None
 
 
