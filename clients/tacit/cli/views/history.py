@@ -83,7 +83,7 @@ def _headline(summary: RunSummary) -> str:
         *([f"{found.shots} shots"] if found.shots else []),
         *([summary.variation] if summary.variation else []),
     ]
-    return ", ".join([*kind, _estimate(found)])
+    return ", ".join([*dict.fromkeys(kind), _estimate(found)])
 
 
 def _estimate(found: report_pb2.Measurement) -> str:
