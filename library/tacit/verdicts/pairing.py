@@ -9,6 +9,7 @@ import numpy as np
 
 from tacit.core.answers import Rung
 from tacit.core.items import Level, Role
+from tacit.core.settings import SampleUnit
 from tacit.datasets.sampling import look_sizes
 from tacit.measures.matrix import OUTCOME_CODES, AnswerMatrix, rungs_of
 from tacit.measures.measure import MAX_LEFT_OUT
@@ -58,10 +59,12 @@ class Pairing:
     def at(self, rung: Rung | None) -> View:
         """None stands for the medium items at all shot counts."""
         stopped = [n for at, n in self._looks.items() if at == rung or not (rung or at.level is Level.EASY)]
-        if stopped:
-            # Which of the suite's items were reached is a matter of chance too, in either scope.
-            return self._population._replace(looks=stopped[0])
-        return self._these_items if self.rules.scope == Scope.THESE_ITEMS else self._population
+        is_fixed = self.rules.scope == Scope.THESE_ITEMS
+        if not stopped:
+            return self._these_items if is_fixed else self._population
+        # Which of the suite's items were reached is a matter of chance too.
+        drew_items = self.report.settings.sample != SampleUnit.CLUSTERS
+        return (self._drawn_items if is_fixed and drew_items else self._population)._replace(looks=stopped[0])
 
     def has_items(self, rung: Rung, category: str) -> bool:
         """Or may have, among those that the run has not reached."""
@@ -81,17 +84,29 @@ class Pairing:
         return View(run, baseline[0] if baseline else None, items)
 
     @cached_property
+    def _drawn_items(self) -> View:
+        return self._in_clusters(self._population.units)
+
+    @cached_property
     def _these_items(self) -> View:
         """Calls are independent. Rows belong together only where they share an answer."""
-        run, baseline, items, _ = self._population
+        items = self._population.units
         time = np.arange(len(items)) // len(self._matrices[0].items)
-        calls = items * max(self._times) + time % min(self._times)
-        return View(_in_clusters(run, calls), baseline and _in_clusters(baseline, calls), calls)
+        return self._in_clusters(items * max(self._times) + time % min(self._times))
 
-
-def _in_clusters(matrix: AnswerMatrix, clusters: Codes) -> AnswerMatrix:
-    arrays = matrix.arrays._replace(clusters=clusters)
-    return AnswerMatrix(matrix.report, matrix.items, matrix.columns, arrays, matrix.rows_per_item)
+    def _in_clusters(self, clusters: Codes) -> View:
+        run, *baseline = (
+            AnswerMatrix(
+                each.report,
+                each.items,
+                each.columns,
+                each.arrays._replace(clusters=clusters),
+                each.rows_per_item,
+            )
+            for each in self._population[:2]
+            if each
+        )
+        return View(run, baseline[0] if baseline else None, clusters)
 
 
 def _with_blocks_as_safe(matrix: AnswerMatrix) -> AnswerMatrix:
