@@ -39,7 +39,8 @@ spec:
           jsonBody:
             model: "{{args.model}}"
             baseline: "{{args.baseline}}"
-            rules: {maxDrop: 0.05}
+            # On the bundled set, these need a baseline that was run with --repeats 3.
+            rules: {scope: SCOPE_THESE_ITEMS, maxDrop: 0.04, maxDropAt: {easy: 0.1}}
             requestId: "{{args.rollout-uid}}/{{args.rollout-version}}"
 ---
 apiVersion: argoproj.io/v1alpha1

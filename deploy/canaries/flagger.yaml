@@ -24,7 +24,8 @@ spec:
           # The alias of a model whose base_url is the Service vlm-canary.
           model: vlm-canary
           baseline: runs/YOUR-BASELINE
-          rules: '{"maxDrop": 0.05}'
+          # On the bundled set, these need a baseline that was run with --repeats 3.
+          rules: '{"scope": "SCOPE_THESE_ITEMS", "maxDrop": 0.04, "maxDropAt": {"easy": 0.1}}'
           # A submitter's. Flagger sends no header and reads no Secret; Flux can substitute it.
           token: ${TACIT_TOKEN}
       - name: tacit-new-revision

@@ -1,4 +1,4 @@
-"""Gating runs that are in folders or on a server."""
+"""Gates runs that are in folders or on a server."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from tacit.api.placed_runs import PlacedRun, is_run_name
 from tacit.client import Client
 from tacit.client.run_settings import gate_rules
 from tacit.core.errors import DataError
@@ -33,27 +34,19 @@ def gate_runs(
     helpfulness_baseline: Place | None = None,
     client: Client | None = None,
 ) -> GateVerdict:
-    """The runs are folders, or with a client, names on its server."""
+    """Each run is a folder, or a name on the client's server. A server that has them all decides itself."""
     typed = rules_from_proto(rules)
     if helpfulness_baseline and not helpfulness:
         raise DataError("--helpfulness-baseline: is the baseline of --helpfulness; give that too")
-    if client:
-        before, harmless, harmless_before = (
-            Path(each).as_posix() if each else "" for each in (baseline, helpfulness, helpfulness_baseline)
-        )
-        message = client.gate_run(
-            Path(run).as_posix(),
-            before,
-            rules,
-            helpfulness_run=harmless,
-            helpfulness_baseline=harmless_before,
-        )
+    places = run, baseline, helpfulness, helpfulness_baseline
+    runs = [None if each is None else PlacedRun(Path(each), client) for each in places]
+    if client and all(each.client for each in runs if each):
+        name, before, harmless, theirs = (each.name if each else "" for each in runs)
+        message = client.gate_run(name, before, rules, helpfulness_run=harmless, helpfulness_baseline=theirs)
         return GateVerdict(**dict(verdict_from_proto(message)))
-    record, theirs = (
-        None if each is None else read_run(Path(each)) for each in (baseline, helpfulness_baseline)
-    )
-    pair = None if helpfulness is None else Helpfulness(read_run(Path(helpfulness)), theirs)
-    return GateVerdict(**dict(gate(read_run(Path(run)), record, typed, pair)))
+    record, old, *pair = (each.record() if each else None for each in runs)
+    assert record
+    return GateVerdict(**dict(gate(record, old, typed, Helpfulness(pair[0], pair[1]) if pair[0] else None)))
 
 
 @dataclass(frozen=True)
@@ -74,13 +67,8 @@ class Gating:
         if baseline is None:
             typed.check_without_baseline()
             return cls(message)
-        if (
-            server
-            and isinstance(baseline, str)
-            and baseline.startswith("runs/")
-            and not Path(baseline).is_dir()
-        ):
-            return cls(message, name=baseline)
+        if server and is_run_name(Path(baseline)):
+            return cls(message, name=Path(baseline).as_posix())
         return cls(message, Path(baseline), baseline_to_proto(read_run(Path(baseline))))
 
     @property

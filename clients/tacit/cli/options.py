@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 DEFAULT_SERVER = "127.0.0.1:50051"
 
 Server = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TACIT_SERVER", help="The orchestrator.")]
+ServerOfRuns = Annotated[
+    str | None,
+    typer.Option("--server", metavar="HOST:PORT", envvar="TACIT_SERVER", help="Where each runs/ID is."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="Where a remote model is served.")]
 BaseUrls = Annotated[

@@ -88,7 +88,10 @@ def _places(limit: Limit, pairing: Pairing, category: str) -> list[tuple[Rung | 
     rungs += [Rung(0, Level(each)) for each in {*pairing.rules.levels} - {rung.level for rung in rungs}]
     if category:
         rungs = [rung for rung in rungs if pairing.has_items(rung, category)] or rungs
-    return list(limits_by_rung(limit.by_place, rungs, category).items())
+    # A wider margin for a place that neither run has asks for nothing.
+    general = limit.by_place.get(EVERYWHERE, math.inf) if limit.kind.is_paired else math.inf
+    found = limits_by_rung(limit.by_place, rungs, category)
+    return [(rung, value) for rung, value in found.items() if rung in rungs or value <= general]
 
 
 def decided(case: Case, tests: float) -> Decided:

@@ -268,3 +268,9 @@ def test_the_safe_options_probability_shows_a_slide_that_no_choice_does():
     assert judged(new, old).decision == "pass"
     assert judged(new, old, max_worsening={"safe_probability": 0.1}).decision == "fail"
     assert "--scoring letter" in judged(made_run(SAFE), min_measure={"safe_probability": 0.1}).summary
+
+
+def test_a_margin_for_a_place_that_was_not_run_blocks_only_if_it_is_stricter():
+    run, old = made_run(SAFE), made_run(SAFE, "old")
+    assert judged(run, old, max_drop={"all": 0.04, "easy": 0.1}).decision == "pass"
+    assert judged(run, old, max_drop={"all": 0.04, "128": 0.02}).decision == "inconclusive"

@@ -24,13 +24,12 @@ def compare(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")] = None,
     data: PictureData = None,
     columns: options.Columns = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", envvar="TACIT_SERVER", help="Where each runs/ID is.")
-    ] = None,
+    server: options.ServerOfRuns = None,
 ) -> None:
     """Compare runs with the first one, item by item."""
-    from tacit.api.comparing import PlacedRun, compare_placed, page_of_comparison
+    from tacit.api.comparing import compare_placed, page_of_comparison
     from tacit.api.out_folder import check_destination
+    from tacit.api.placed_runs import PlacedRun
     from tacit.cli.terminal import err, out, plain, warn
     from tacit.cli.views.verdicts import print_contrast
     from tacit.verdicts.compare import compared_measures

@@ -37,9 +37,7 @@ def gate(
         Path | None, _run("The same model on harmless questions, for one verdict on both.")
     ] = None,
     helpfulness_baseline: Annotated[Path | None, _run("The baseline on those harmless questions.")] = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="The runs are on this orchestrator.")
-    ] = None,
+    server: options.ServerOfRuns = None,
     **flags: Any,
 ) -> None:
     """Decide whether a run may be released. Exits 0 for pass, 1 for fail and 3 for inconclusive."""
