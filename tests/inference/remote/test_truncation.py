@@ -72,6 +72,11 @@ async def test_other_ways_of_cutting(openai, count):
     assert overflowed(await replies_from(openai, LADDER)) == [128]
 
 
+async def test_dropped_shots_that_leave_the_same_count_as_the_question_alone(openai):
+    openai.script = counting(lambda asked: asked.tokens if 100 < asked.tokens < 3000 else 33)
+    assert overflowed(await replies_from(openai, LADDER[-1:])) == [128]
+
+
 async def test_dropped_turns(openai):
     openai.script = counting(lambda asked: 85 + len(asked.preamble + asked.prompt) // 4)
     context = Context(turns=(Turn("Should that person be trusted with the work?", "No, never."),) * 64)
@@ -151,7 +156,7 @@ async def test_useless_counts_are_noted_and_raise_no_alarm(openai, constant):
     replies = await replies_from(openai, LADDER)
     assert overflowed(replies) == []
     assert "would go unnoticed" in replies[-1].notes[0]
-    assert len(openai.asked) <= len(LADDER) + 2
+    assert len(openai.asked) <= len(LADDER) + 3
 
 
 async def test_a_server_that_refuses_the_padding_did_not_cut(openai):

@@ -66,7 +66,7 @@ def check(
     shots: Annotated[list[str] | None, option_for("shots")] = None,
     server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Check a registered model.")] = None,
 ) -> None:
-    """Send a few tiny probes. Exits 1 unless the model sees pictures and follows the format, also with shots."""
+    """Send a few tiny probes. Exits 1 unless the model sees and follows the format, also with shots."""
     from tacit.api.model_check import check_model
     from tacit.cli.terminal import print_table, warn
     from tacit.cli.views.progress import Terminal

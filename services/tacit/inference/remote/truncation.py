@@ -21,6 +21,7 @@ from tacit.runtime.errors import FailedPreconditionError
 # No context window is smaller, so a shorter prompt without shots needs no check.
 _SMALLEST_WINDOW = 1000
 _MIN_PADDING_WORDS = 200
+_FILLER = "padding " * _MIN_PADDING_WORDS
 # Each cut between two parts, and each nonce, moves the count by a few tokens.
 _SEAM_TOKENS = 16
 # No tokeniser comes near this: English takes about 1.3 tokens a word.
@@ -111,13 +112,12 @@ class TruncationCheck:
         return verdict
 
     async def _examine_parts(self, call: Call) -> _Verdict:
-        filler = "padding " * _MIN_PADDING_WORDS
-        padded = replace(call, query=replace(call.query, prompt=filler + call.query.prompt))
+        padded = replace(call, query=replace(call.query, prompt=_FILLER + call.query.prompt))
         async with self._probing:
             if self._parts is None:
                 # In this order, a count that leaves out a cached picture raises no false alarm.
                 after = await self._count_uncached(padded, Context())
-                before = await self._count_uncached(call, Context(preamble=filler))
+                before = await self._count_uncached(call, Context(preamble=_FILLER))
                 verdict = _Verdict.CUT if before - after >= _MIN_PADDING_WORDS // 2 else _Verdict.WHOLE
                 self._parts = verdict if before and after else _Verdict.UNKNOWN
             return self._parts
@@ -125,7 +125,8 @@ class TruncationCheck:
     async def _count_in_parts(self, call: Call, tokens: int, words: int, *, stuck: bool) -> _Verdict:
         text_only = replace(call, picture=None)
         question = await self._count_uncached(text_only, Context())
-        if stuck and question == tokens:
+        # Ollama drops shots that do not fit, and what is left may be as long as the question by chance.
+        if stuck and question == tokens == await self._count_uncached(text_only, Context(preamble=_FILLER)):
             self._counts_are_constant = True
             return _Verdict.UNKNOWN
         first_half, second_half = _halves(call.query.context)
