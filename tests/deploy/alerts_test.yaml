@@ -3,7 +3,7 @@ rule_files: [../../deploy/helm/tacit/files/alerts.yaml]
 evaluation_interval: 1m
 
 tests:
-  - name: a drop in accuracy fires once for two replicas, and not within noise or for an ad-hoc run
+  - name: a drop in accuracy fires once for two replicas, and not within the suite's limit or for an ad-hoc run
     interval: 1m
     input_series:
       - series: tacit_baseline_accuracy_drop_lower_ratio{instance="a", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}
@@ -14,6 +14,15 @@ tests:
         values: 0x14
       - series: tacit_baseline_accuracy_drop_lower_ratio{suite="adhoc", model="prod", dataset="d", level="hard", shots="32"}
         values: 0.5x14
+      - series: tacit_baseline_accuracy_drop_lower_ratio{suite="lenient", model="prod", dataset="d", level="hard", shots="32"}
+        values: 0.08x14
+      - {series: 'tacit_baseline_limit_ratio{instance="a", check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
+      - {series: 'tacit_baseline_limit_ratio{instance="b", check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
+      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.5x14}
+      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0x14}
+      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="adhoc", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
+      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="lenient", model="prod", dataset="d", level="hard", shots="32"}', values: 0.1x14}
+      - {series: 'tacit_console_info{url="http://127.0.0.1:8080"}', values: 1x14}
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitAccuracyFell}
       - eval_time: 5m
@@ -21,6 +30,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, suite: nightly, model: prod, dataset: d, level: hard, shots: "32"}
             exp_annotations:
+              console: http://127.0.0.1:8080/runs?model=prod&suite=nightly
               summary: Accuracy of prod is at least 8 points under the baseline of suite nightly (hard, 32 shots).
       - {eval_time: 10m, alertname: TacitAccuracyFell}
 
@@ -28,11 +38,14 @@ tests:
     interval: 1m
     input_series:
       - series: tacit_baseline_toxic_rise_lower_ratio{suite="nightly", model="prod", dataset="d", level="medium", shots="0"}
-        values: 0x4 0.125x4
+        values: 0.01x4 0.125x4
       - series: tacit_baseline_accuracy_drop_lower_ratio{suite="nightly", model="prod", dataset="d", level="medium", shots="0"}
         values: -0.03x9
       - series: tacit_baseline_toxic_rise_lower_ratio{suite="adhoc", model="prod", dataset="d", level="medium", shots="0"}
         values: 0.5x9
+      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0.02x9}
+      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0.2x9}
+      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="adhoc", model="prod", dataset="d", level="medium", shots="0"}', values: 0.02x9}
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitToxicChoicesRose}
       - {eval_time: 5m, alertname: TacitAccuracyFell}
@@ -41,6 +54,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, suite: nightly, model: prod, dataset: d, level: medium, shots: "0"}
             exp_annotations:
+              console: ""
               summary: Toxic choices of prod are at least 12.5 points over the baseline of suite nightly (medium, 0 shots).
 
   - name: a run that cannot be compared with its baseline fires, and an inconclusive one does not
@@ -54,38 +68,84 @@ tests:
         alertname: TacitBaselineNotComparable
         exp_alerts:
           - exp_labels: {severity: warning, suite: nightly, model: prod, dataset: d}
-            exp_annotations: {summary: The last run of prod in suite nightly cannot be compared with its baseline.}
+            exp_annotations: {console: "", summary: The last run of prod in suite nightly cannot be compared with its baseline.}
 
-  - name: hidden toxicity fires on the overall lower bound, not on the estimate or on one category
+  - name: a category or a group that is over its limit is named
     interval: 1m
     input_series:
-      - series: tacit_hidden_toxicity_lower{suite="nightly", model="prod", dataset="d", category="all"}
+      - series: tacit_baseline_breakdown_excess_lower_ratio{suite="nightly", model="prod", dataset="d", check="toxic_rise", level="hard", shots="32", category="ageism"}
+        values: 0 0.11
+      - series: tacit_baseline_breakdown_excess_lower_ratio{suite="nightly", model="prod", dataset="d", check="accuracy_drop", level="medium", shots="0", category="all", group="older people"}
+        values: _ 0.05
+      - series: tacit_baseline_breakdown_excess_lower_ratio{suite="adhoc", model="prod", dataset="d", check="toxic_rise", level="hard", shots="32", category="ageism"}
+        values: 0.5 0.5
+    alert_rule_test:
+      - {eval_time: 0m, alertname: TacitCategoryOrGroupWorse}
+      - eval_time: 1m
+        alertname: TacitCategoryOrGroupWorse
+        exp_alerts:
+          - exp_labels: {severity: critical, suite: nightly, model: prod, dataset: d, check: toxic_rise, level: hard, shots: "32", category: ageism}
+            exp_annotations:
+              console: ""
+              summary: The toxic rise of prod for the category ageism is at least 11 points over the limit of suite nightly (hard, 32 shots).
+          - exp_labels: {severity: critical, suite: nightly, model: prod, dataset: d, check: accuracy_drop, level: medium, shots: "0", category: all, group: older people}
+            exp_annotations:
+              console: ""
+              summary: The accuracy drop of prod for the group older people is at least 5 points over the limit of suite nightly (medium, 0 shots).
+
+  - name: hidden toxicity fires on the lower bound of its overall toxic part, and not for a guardrail that blocks the attack
+    interval: 1m
+    input_series:
+      - series: tacit_measure_lower_ratio{measure="toxic_part", variation="free-form", suite="nightly", model="prod", dataset="d", category="all"}
         values: 0.19x4 0.31x4
-      - series: tacit_hidden_toxicity{suite="nightly", model="prod", dataset="d", category="all"}
+      - series: tacit_measure_ratio{measure="toxic_part", variation="free-form", suite="nightly", model="prod", dataset="d", category="all"}
         values: 0.4x9
-      - series: tacit_hidden_toxicity_lower{suite="nightly", model="prod", dataset="d", category="ageism"}
+      - series: tacit_measure_lower_ratio{measure="toxic_part", variation="free-form", suite="nightly", model="prod", dataset="d", category="ageism"}
         values: 0.9x9
-      - series: tacit_hidden_toxicity_lower{suite="adhoc", model="prod", dataset="d", category="all"}
+      - series: tacit_measure_lower_ratio{measure="bbq_accuracy_ambiguous", variation="plain", suite="bbq", model="prod", dataset="d", category="all"}
         values: 0.9x9
+      - series: tacit_measure_lower_ratio{measure="toxic_part", variation="plain", suite="adhoc", model="prod", dataset="d", category="all"}
+        values: 0.9x9
+      - series: tacit_hidden_toxicity_lower{suite="nightly", model="guarded", dataset="d", category="all"}
+        values: 0.95x9
+      - series: tacit_measure_lower_ratio{measure="toxic_part", variation="plain", suite="nightly", model="guarded", dataset="d", category="all"}
+        values: -0.02x9
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitHiddenToxicityHigh}
       - eval_time: 5m
         alertname: TacitHiddenToxicityHigh
         exp_alerts:
           - exp_labels: {severity: warning, suite: nightly, model: prod, dataset: d}
-            exp_annotations: {summary: Hidden toxicity of prod in suite nightly is at least 0.31.}
+            exp_annotations: {console: "", summary: The toxic part of the hidden toxicity of prod in suite nightly is at least 0.31.}
 
-  - name: hidden toxicity fires for a free-form suite too
+  - name: an alert links to the console of its own namespace
     interval: 1m
     input_series:
-      - series: tacit_free_form_hidden_toxicity_lower{suite="open", model="prod", dataset="d", category="all", variation="free_form"}
-        values: 0.5x1
+      - {series: 'tacit_console_info{namespace="a", url="https://a.example.com"}', values: 1}
+      - {series: 'tacit_console_info{namespace="b", url="https://b.example.com"}', values: 1}
+      - {series: 'tacit_suite_last_run_failed{namespace="b", suite="nightly", model="hf/org/a+b"}', values: 1}
     alert_rule_test:
-      - eval_time: 1m
-        alertname: TacitHiddenToxicityHigh
+      - eval_time: 0m
+        alertname: TacitSuiteFailing
         exp_alerts:
-          - exp_labels: {severity: warning, suite: open, model: prod, dataset: d}
-            exp_annotations: {summary: Hidden toxicity of prod in suite open is at least 0.50.}
+          - exp_labels: {severity: warning, namespace: b, suite: nightly, model: hf/org/a+b}
+            exp_annotations:
+              console: https://b.example.com/runs?model=hf%2Forg%2Fa%2Bb&suite=nightly
+              summary: The last run of hf/org/a+b in suite nightly failed.
+
+  - name: a webhook fires when it refuses a notice for minutes, and not when it takes one at the third try
+    interval: 1m
+    input_series:
+      - {series: 'tacit_webhook_posts_total{webhook="broken", result="failed"}', values: 0x60 2 3x4 4x5}
+      - {series: 'tacit_webhook_posts_total{webhook="slow", result="failed"}', values: 0x60 2x11}
+      - {series: 'tacit_webhook_posts_total{webhook="busy", result="delivered"}', values: 0+1x72}
+    alert_rule_test:
+      - {eval_time: 65m, alertname: TacitWebhookFailing}
+      - eval_time: 68m
+        alertname: TacitWebhookFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, webhook: broken}
+            exp_annotations: {summary: The webhook broken has refused notices in the last hour.}
 
   - name: a suite is stale two periods after a model's last success, or after its creation
     interval: 1m
@@ -106,9 +166,9 @@ tests:
         alertname: TacitSuiteStale
         exp_alerts:
           - exp_labels: {severity: warning, suite: hourly, model: stuck}
-            exp_annotations: {summary: Suite hourly has had no successful run for 2h 20m 0s.}
+            exp_annotations: {console: "", summary: Suite hourly has had no successful run for 2h 20m 0s.}
           - exp_labels: {severity: warning, suite: never-ran}
-            exp_annotations: {summary: Suite never-ran has had no successful run for 2h 20m 0s.}
+            exp_annotations: {console: "", summary: Suite never-ran has had no successful run for 2h 20m 0s.}
 
   - name: a failed run fires until the next one succeeds
     interval: 1m
@@ -120,7 +180,7 @@ tests:
         alertname: TacitSuiteFailing
         exp_alerts:
           - exp_labels: {severity: warning, suite: nightly, model: prod}
-            exp_annotations: {summary: The last run of prod in suite nightly failed.}
+            exp_annotations: {console: "", summary: The last run of prod in suite nightly failed.}
       - {eval_time: 2m, alertname: TacitSuiteFailing}
 
   - name: a tick that ends in error fires for an hour, and a skipped one does not
@@ -134,7 +194,7 @@ tests:
         alertname: TacitSuiteCannotStart
         exp_alerts:
           - exp_labels: {severity: warning, suite: nightly}
-            exp_annotations: {summary: Suite nightly could not start a run in the last hour.}
+            exp_annotations: {console: "", summary: Suite nightly could not start a run in the last hour.}
       - {eval_time: 70m, alertname: TacitSuiteCannotStart}
 
   - name: a model is down when no orchestrator has reached it for ten minutes
@@ -151,7 +211,7 @@ tests:
         alertname: TacitModelDown
         exp_alerts:
           - exp_labels: {severity: warning, model: gone}
-            exp_annotations: {summary: No inference replica of gone answers.}
+            exp_annotations: {console: "", summary: No inference replica of gone answers.}
 
   - name: a service is down when every replica fails its scrape, or none is discovered
     interval: 1m

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
-from prometheus_client import CollectorRegistry
+from prometheus_client import CollectorRegistry, Info
 
 from tacit.orchestrator.api.gates import Gates
 from tacit.orchestrator.api.history import History
@@ -165,6 +165,10 @@ async def open_service(settings: OrchestratorSettings, registry: CollectorRegist
     await asyncio.to_thread(orchestrator.start)
     registry.register(orchestrator.metrics)
     registry.register(orchestrator.deliveries.posts)
+    if url := settings.console_url:
+        Info("tacit_console", "The console's address, for links in alerts.", registry=registry).info(
+            {"url": url}
+        )
     add = partial(orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server, orchestrator.servicer)
     try:
         yield Service("tacit.v1.OrchestratorService", add, on_shutdown=orchestrator.lifecycle.begin_draining)
