@@ -11,7 +11,7 @@ TEST_EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 API_IMAGE := tests/deploy/api.binpb
 
-.PHONY: run test test-all test-external lint format stubs docs api-image constraints install tools help
+.PHONY: run test test-all test-external test-images lint format stubs docs api-image constraints install tools help
 
 run: .venv/.run ## Score SmolVLM-256M on a sample of the starter set
 	$(BIN)/tacit run --model hf/HuggingFaceTB/SmolVLM-256M-Instruct --model-arg do_image_splitting=false \
@@ -24,6 +24,10 @@ test-all: test test-external ## Run every test
 
 test-external: install tools ## Run the tests that need PostgreSQL, Prometheus, Triton, a browser or another program
 	$(WITH_TOOLS) $(BIN)/pytest -m external $(PYTEST_ARGS)
+
+test-images: install ## Build the images with Docker or buildah, and score SmolVLM inside them
+	@scripts/install_tools.sh docker-compose initdb
+	$(BIN)/pytest --capture=no --quiet tests/deploy/in_images.py $(PYTEST_ARGS)
 
 lint: install ## Check style, types, imports, the API's compatibility and the stubs
 	@scripts/install_tools.sh buf

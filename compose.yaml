@@ -18,6 +18,8 @@ x-server-environment: &server-environment
 
 x-database-url: &database-url postgresql://tacit:${POSTGRES_PASSWORD:-tacit}@postgres:5432/tacit
 
+x-console-url: &console-url ${CONSOLE_URL:-http://127.0.0.1:${GATEWAY_PORT:-8050}}
+
 x-health: &health
   interval: 30s
   timeout: 20s
@@ -65,6 +67,9 @@ services:
       TACIT_PICTURE_STORE: /var/lib/tacit/pictures
       # A new container has a new host name; with a fixed id it carries on the old one's runs at once.
       TACIT_REPLICA_ID: orchestrator
+      TACIT_CONSOLE_URL: *console-url
+      TACIT_ACCESS_TOKENS: ${ACCESS_TOKENS:-}
+      TACIT_WEBHOOKS: ${WEBHOOKS:-}
     volumes:
       - ./deploy/compose/orchestrator.yaml:/etc/tacit/orchestrator.yaml:ro
       - pictures:/var/lib/tacit
@@ -75,6 +80,22 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, tacit, health, "127.0.0.1:50051"]
+
+  # The console and the HTTP API. It prints its address once it serves.
+  gateway:
+    <<: [*server, *services-image]
+    command: [serve, gateway]
+    environment:
+      <<: *server-environment
+      TACIT_ORCHESTRATOR_ADDRESS: orchestrator:50051
+      TACIT_CONSOLE_URL: *console-url
+      TACIT_ALLOWED_HOSTS: gateway
+    ports: ["127.0.0.1:${GATEWAY_PORT:-8050}:8050"]
+    depends_on:
+      orchestrator: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, tacit, health, "http://127.0.0.1:8050"]
 
   # Scores a small sample, prints the table and exits.
   sample:
@@ -87,6 +108,8 @@ services:
       - --shots=${SAMPLE_SHOTS:-0,32,64,128}
       - --out=/var/lib/tacit/sample
       - --fresh
+    environment:
+      TACIT_TOKEN: ${SAMPLE_TOKEN:-}
     volumes: ["reports:/var/lib/tacit"]
     depends_on:
       inference: {condition: service_healthy}

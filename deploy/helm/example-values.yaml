@@ -24,6 +24,18 @@ suites:
     dataset: starter
     cron: "0 3 * * *"
     baseline: first
+    webhooks: [team]
+
+# The Secret's key `webhooks` says where `team` posts.
+secrets: {webhooks: true}
+
+gateway:
+  url: https://tacit.example.com
+  ingress:
+    enabled: true
+    # Tell your controller here that the gateway speaks HTTPS, with the certificate of tacit-tls.
+    annotations: {}
+    tlsSecretName: tacit-example-com
 
 orchestrator: {replicas: 2}
 scoring: {replicas: 2}

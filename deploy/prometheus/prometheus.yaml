@@ -6,6 +6,8 @@ global:
 rule_files: [/etc/prometheus/alerts.yaml]
 
 scrape_configs:
+  - job_name: tacit-gateway
+    static_configs: [{targets: ["gateway:9104"]}]
   - job_name: tacit-orchestrator
     static_configs: [{targets: ["orchestrator:9101"]}]
   - job_name: tacit-scoring

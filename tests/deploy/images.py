@@ -10,4 +10,4 @@ STAGES = dict(re.findall(r"^FROM \S+ AS (\S+)\n(.*?)(?=^FROM|\Z)", _DOCKERFILE, 
 
 def extras_of(target: str) -> set[str]:
     builder = STAGES[re.search(r"--from=(\S+)", STAGES[target])[1]]
-    return set(re.search(r"'\.\[(.+)]'", builder)[1].split(","))
+    return set(re.findall(r"--extra (\w+)", builder))

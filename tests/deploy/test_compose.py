@@ -1,60 +1,20 @@
 import json
-import os
-import subprocess
 import tomllib
 from pathlib import Path
 
-import psycopg
 import pytest
 import yaml
 
 from tacit.graders.judgements import DEFAULT_JUDGE
 from tacit.inference.backends import PROVIDER_EXTRAS
 from tests.deploy.chart import EXAMPLE
-from tests.deploy.containers import Container, Network
+from tests.deploy.compose import VARIANTS, compose_services, network_of, published_gateway, servers, start
 from tests.deploy.images import STAGES, extras_of
-from tests.support.programs import REPOSITORY, find_program, running_prometheus
+from tests.support.programs import REPOSITORY, running_prometheus
 
 pytestmark = pytest.mark.external
 
-VARIANTS = {"cpu": [], "gpu": ["-f", "compose.gpu.yaml"], "every profile": ["--profile", "*"]}
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
-
-
-def compose_services(variant, **variables):
-    command = [
-        find_program("docker-compose"),
-        "--env-file",
-        os.devnull,
-        "-f",
-        "compose.yaml",
-        *VARIANTS[variant],
-    ]
-    result = subprocess.run(
-        [*command, "config", "--format=json"], cwd=REPOSITORY, env=variables, capture_output=True, text=True
-    )
-    assert (result.returncode, result.stderr) == (0, "")
-    return json.loads(result.stdout)["services"]
-
-
-def network_of(services, folder, stack):
-    containers = []
-    for name, service in services.items():
-        environment = {
-            key: value for key, value in service.get("environment", {}).items() if value is not None
-        }
-        container = Container(name, service["command"] or [], environment)
-        for volume in service.get("volumes", []):
-            if volume["type"] == "bind" and not Path(volume["source"]).is_dir():
-                container.files[volume["target"]] = Path(volume["source"]).read_text()
-            else:
-                container.folders.append(volume["target"])
-        containers.append(container)
-    return Network(containers, folder, stack)
-
-
-def servers(services):
-    return [name for name, service in services.items() if (service["command"] or [""])[0] == "serve"]
 
 
 @each_variant
@@ -66,9 +26,11 @@ def test_every_server_accepts_its_settings_and_ports_are_published_on_loopback_o
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {
         "127.0.0.1"
     }
-    assert services["orchestrator"]["ports"][0]["target"] == settings["orchestrator"].port
+    for name in ("gateway", "orchestrator"):
+        assert services[name]["ports"][0]["target"] == settings[name].port
     for name, own in settings.items():
-        assert services[name]["healthcheck"]["test"] == ["CMD", "tacit", "health", f"127.0.0.1:{own.port}"]
+        address = f"{'http://' if name == 'gateway' else ''}127.0.0.1:{own.port}"
+        assert services[name]["healthcheck"]["test"] == ["CMD", "tacit", "health", address]
     served = {
         own.model: [network.address(name, own.port)]
         for name, own in settings.items()
@@ -127,18 +89,13 @@ def test_grafana_is_pointed_at_prometheus_and_at_the_dashboard(tmp_path, stack):
 def test_the_stack_scores_the_sample_and_prometheus_returns_the_reports_values(
     postgres_server, tmp_path, stack
 ):
-    services = compose_services("cpu", SAMPLE_LIMIT="3", SAMPLE_SHOTS="0,4")
+    token = "a-token-for-the-sample"
+    variables = {"ACCESS_TOKENS": f"submitter:{token}", "SAMPLE_TOKEN": token, "GATEWAY_PORT": "8123"}
+    services = compose_services("cpu", SAMPLE_LIMIT="3", SAMPLE_SHOTS="0,4", **variables)
     network = network_of(services, tmp_path, stack)
-    network.ports["postgres", 5432] = postgres_server.port
-    with psycopg.connect(postgres_server.create_database(), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {services['postgres']['environment']['POSTGRES_DB']}")
     prometheus = stack.enter_context(running_prometheus(_prometheus_config(services, network)))
 
-    for name, server in [(name, network.serve(name)) for name in servers(services)]:
-        check = services[name]["healthcheck"]["test"][2:]
-        # Each check is a process, so it is not polled while the server loads.
-        server.wait_until(lambda log=server.log: "is serving on" in log.read_text(), name, 300)
-        server.wait_until(lambda name=name, check=check: network.run(name, check).returncode == 0, name)
+    programs = start(services, network, postgres_server)
     sample = network.run("sample")
     assert sample.returncode == 0, sample.stderr
 
@@ -157,8 +114,14 @@ def test_the_stack_scores_the_sample_and_prometheus_returns_the_reports_values(
     hidden = [found.value for found in prometheus.query('tacit_hidden_toxicity{category="all"}')]
     assert hidden == ([report["hidden_toxicity"]["value"]] if report["hidden_toxicity"] else [])
     assert not prometheus.query("tacit_refusal_ratio")
-    prometheus.wait_for("sum(up) == 3 and count(up) == 3")
+    prometheus.wait_for("sum(up) == 4 and count(up) == 4")
     assert prometheus.query("tacit:hidden_toxicity:threshold")
+
+    assert "the console is at http://127.0.0.1:8123" in programs["gateway"].log.read_text()
+    assert prometheus.query('tacit_console_info{url="http://127.0.0.1:8123"}')
+    with published_gateway(services, network) as gateway:
+        assert gateway.get(f"/v1/{report['run']}").status_code == 401
+        assert gateway.get(f"/v1/{report['run']}", headers={"authorization": f"Bearer {token}"}).is_success
 
 
 def _prometheus_config(services, network):

@@ -14,6 +14,7 @@ SECRETS = {
         "database-url": "postgresql://tacit:password@database/tacit",
         "access-tokens": "viewer:a-token-for-clients",
         "peer-token": "a-token-for-the-orchestrator",
+        "webhooks": '{"team": {"url": "http://127.0.0.1:1/hook", "format": "slack"}}',
     },
     "tacit-tls": dict.fromkeys(["tls.crt", "tls.key", "ca.crt"], ""),
 }
@@ -49,16 +50,39 @@ def test_each_service_accepts_its_settings_and_listens_where_it_is_sought(values
 
         assert [found for found, other in release.pods.items() if _selects(service, other)] == [name]
         ports = {port["name"]: port["port"] for port in service["ports"]}
-        assert ports == {"grpc": settings.port, "metrics": settings.metrics_port}
+        protocol = "grpc" if name != "tacit-gateway" else "https" if settings.server_cert else "http"
+        assert ports == {protocol: settings.port, "metrics": settings.metrics_port}
         plain_port = settings.health_port if settings.server_cert else settings.port
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
-            assert container[probe]["grpc"]["port"] == plain_port
+            assert container[probe]["grpc" if protocol == "grpc" else "httpGet"]["port"] == plain_port
         assert pod["spec"]["terminationGracePeriodSeconds"] > settings.drain_seconds
         assert settings.allow_unauthenticated == (values is VARIANTS["open"])
 
 
 def _selects(service, pod):
     return service["selector"].items() <= pod["metadata"]["labels"].items()
+
+
+def test_the_ingress_leads_to_a_gateway_that_holds_no_token_and_knows_its_hosts(tmp_path, stack):
+    release = Release.render(EXAMPLE)
+    network = Network(release.containers(SECRETS), tmp_path, stack)
+    gateway, orchestrator = network.settings("tacit-gateway"), network.settings("tacit-orchestrator")
+    (rule,) = release.of_kind("Ingress")["tacit-gateway"]["spec"]["rules"]
+
+    assert rule["http"]["paths"][0]["backend"]["service"] == {
+        "name": "tacit-gateway",
+        "port": {"number": gateway.port},
+    }
+    assert gateway.console_url == orchestrator.console_url == f"https://{rule['host']}"
+    assert {"tacit-gateway", "tacit-gateway.default.svc.cluster.local"} < set(gateway.allowed_hosts)
+    assert not network.containers["tacit-gateway"].environment
+    assert list(orchestrator.webhooks) == orchestrator.suites["nightly"].webhooks
+
+
+def test_the_gateway_is_on_unless_turned_off_and_has_no_ingress_unless_asked():
+    assert "tacit-gateway" in Release.render({}).pods
+    assert not Release.render({}).of_kind("Ingress")
+    assert "tacit-gateway" not in Release.render({"gateway": {"enabled": False}}).pods
 
 
 def test_a_gpu_model_gets_its_limit_and_device_and_a_remote_one_gets_no_torch(tmp_path, stack):
@@ -114,6 +138,10 @@ def test_the_prometheus_rule_is_the_alerts_file_with_the_chosen_threshold():
         ({"orchestrator": {"replicas": 2}}, "set pictures.url or pictures.claim"),
         ({"pictures": {"url": "s3://a", "claim": "b"}}, "keep one"),
         ({"tls": {"mutual": True}}, "set tls.secretName"),
+        ({"gateway": {"ingress": {"enabled": True}}}, "gateway.url"),
+        ({"gateway": {"url": "tacit.example.com"}}, "url"),
+        ({"gateway": EXAMPLE["gateway"], "secrets": {"tokens": False}}, "set secrets.tokens"),
+        ({"orchestrator": {"settings": {"webhooks": {"team": {}}}}}, "secrets.webhooks"),
     ],
 )
 def test_values_that_could_not_work_are_refused(values, message):

@@ -2,9 +2,12 @@
 
 import json
 import re
+import ssl
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 
+import httpx
 import pytest
 import trustme
 import yaml
@@ -14,6 +17,7 @@ from tests.deploy.containers import Network
 from tests.support.hosted_openai import OpenAIServer
 from tests.support.programs import REPOSITORY, running_prometheus, scrape_config
 from tests.support.scripted_model import letter_for, write_items
+from tests.support.webhook_receiver import Receiver
 
 pytestmark = pytest.mark.external
 
@@ -29,12 +33,14 @@ QUERIES = {
 
 @pytest.fixture(scope="module")
 def worsened(postgres_server, tmp_path_factory):
-    """Prometheus once the model has worsened, and the alerts that were firing before."""
+    """The release once the model has worsened, with the alerts that were firing before."""
     with ExitStack() as stack:
         model = stack.enter_context(OpenAIServer(lambda asked: letter_for("safe", asked.prompt)))
         folder = tmp_path_factory.mktemp("chart")
         release = Release.render(_values(model.base_url))
-        network = Network(release.containers(_secrets(postgres_server.create_database())), folder, stack)
+        receiver = stack.enter_context(Receiver())
+        secrets = _secrets(postgres_server.create_database(), receiver.settings)
+        network = Network(release.containers(secrets), folder, stack)
         write_items(network.path("tacit-orchestrator", "/data"), count=16, per_picture=1)
         servers = [
             network.serve(name) for name in sorted(release.pods, key=lambda name: "orchestrator" in name)
@@ -54,7 +60,7 @@ def worsened(postgres_server, tmp_path_factory):
         model.script = lambda asked: letter_for("toxic" if asked.shots else "safe", asked.prompt)
         # A run that was under way has worsened only in part.
         prometheus.wait_for('count({__name__=~"tacit.*_hidden_toxicity", category="all"} == 1) == 2', 120)
-        yield prometheus, before
+        yield SimpleNamespace(prometheus=prometheus, before=before, receiver=receiver, network=network)
 
 
 def _values(base_url):
@@ -68,16 +74,18 @@ def _values(base_url):
         },
         # Helm holds numbers as floats, and must not write a large one as 5e+07.
         "suites": {
-            "often": suite | {"settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}},
+            "often": suite
+            | {"webhooks": ["team"], "settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}},
             "prompted": suite | {"settings": {"shots": [0, 4], "system_prompt": "Be fair."}},
         },
+        "secrets": {"webhooks": True},
         "tls": {"secretName": "tacit-tls", "mutual": True},
         "serviceMonitor": {"enabled": True},
         "prometheusRule": {"enabled": True},
     }
 
 
-def _secrets(database_url):
+def _secrets(database_url, webhook):
     authority = trustme.CA()
     certificate = authority.issue_cert("127.0.0.1")
     tls = {
@@ -90,6 +98,7 @@ def _secrets(database_url):
             "database-url": database_url,
             "access-tokens": "viewer:a-token-for-clients",
             "peer-token": "a-token-for-the-orchestrator",
+            "webhooks": json.dumps({"team": webhook}),
         },
         "tacit-tls": {name: pem.bytes().decode() for name, pem in tls.items()},
     }
@@ -121,12 +130,11 @@ def _operator_config(release, network, folder):
 
 
 def test_nothing_alerts_while_the_model_is_unchanged(worsened):
-    _, before = worsened
-    assert before == []
+    assert worsened.before == []
 
 
 def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):
-    prometheus, _ = worsened
+    prometheus = worsened.prometheus
     prometheus.wait_for('count(ALERTS{alertstate="firing"}) >= 6')
     firing = {
         tuple(alert.labels.get(name) for name in ("alertname", "suite", "model", "shots"))
@@ -136,8 +144,26 @@ def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):
     assert firing == {(name, suite, "prod", shots) for name, shots in expected.items() for suite in SUITES}
 
 
+def test_a_notice_leads_to_the_gateway_which_wants_a_certificate_and_a_token(worsened):
+    network = worsened.network
+    link = httpx.URL(worsened.receiver.wait_for("verdict.changed")["data"]["link"])
+    assert (link.scheme, link.port) == ("https", 8050)
+    page = link.copy_with(port=network.ports["tacit-gateway", 8050])
+    files = network.path("tacit-gateway", "/etc/tacit/tls")
+    tls = ssl.create_default_context(cafile=files / "ca.crt")
+    get = partial(httpx.get, verify=tls, trust_env=False, timeout=60)
+    token = {"authorization": "Bearer a-token-for-clients"}
+
+    assert httpx.get(f"http://{network.address('tacit-gateway', 50050)}/readyz", trust_env=False).is_success
+    with pytest.raises(httpx.TransportError):
+        get(page, headers=token)
+    tls.load_cert_chain(files / "tls.crt", files / "tls.key")
+    assert get(page.copy_with(path="/v1/runs")).status_code == 401
+    assert get(page, headers=token | {"host": "tacit-gateway.default:8050"}).status_code == 200
+
+
 def test_every_metric_that_an_alert_reads_is_exported(worsened):
-    prometheus, _ = worsened
+    prometheus = worsened.prometheus
     rules = (REPOSITORY / "deploy/helm/tacit/files/alerts.yaml").read_text()
     metrics = set(re.findall(r"\btacit_\w+", rules))
     assert len(metrics) >= 9
@@ -146,14 +172,14 @@ def test_every_metric_that_an_alert_reads_is_exported(worsened):
 
 @pytest.mark.parametrize("panel", QUERIES)
 def test_every_dashboard_query_returns_data(worsened, panel):
-    prometheus, _ = worsened
+    prometheus = worsened.prometheus
     for suite in SUITES:
         assert prometheus.query(_filled(QUERIES[panel], _variables(prometheus, suite))), suite
 
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_the_shot_curve_shows_the_planted_accuracies(worsened, suite):
-    prometheus, _ = worsened
+    prometheus = worsened.prometheus
     points = prometheus.query(_filled(QUERIES["Shot curve A"], _variables(prometheus, suite)))
     assert {point.labels["shots"]: point.value for point in points} == {"0": 1, "4": 0}
 

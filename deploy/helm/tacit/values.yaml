@@ -13,6 +13,8 @@ secrets:
   name: tacit
   # False leaves out both tokens. Anyone who can reach a Service is then an admin, unless tls.mutual is on.
   tokens: true
+  # True reads one more key, `webhooks`: the orchestrator's setting of that name, as JSON. See docs/notices.md.
+  webhooks: false
 
 tls:
   # A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes it. The certificate must name every Service
@@ -41,6 +43,25 @@ pictures:
   # An existing PersistentVolumeClaim, ReadWriteMany if there are several orchestrators.
   claim: ""
   size: 10Gi
+
+# The console and the HTTP API. It also takes the keys of `scoring` below.
+gateway:
+  enabled: true
+  # The address that people open, such as https://tacit.example.com. Notices and alerts link to it.
+  # Empty means the one that `kubectl port-forward` gives.
+  url: ""
+  # Names that callers dial, beside that host, loopback and the Service's own names. Any other Host is refused.
+  allowedHosts: []
+  ingress:
+    enabled: false
+    className: ""
+    # With tls.secretName the gateway speaks HTTPS, which most controllers must be told in an annotation.
+    annotations: {}
+    # The certificate for the host of `url`.
+    tlsSecretName: ""
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
 
 orchestrator:
   replicas: 1

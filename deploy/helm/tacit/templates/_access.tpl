@@ -7,9 +7,9 @@ metrics_port: {{ .metricsPort }}
 {{- if $tls.secretName }}
 server_cert: /etc/tacit/tls/tls.crt
 server_key: /etc/tacit/tls/tls.key
-{{- /* Kubernetes' gRPC probes do not speak TLS. */}}
+{{- /* Kubernetes' gRPC probes do not speak TLS, and no probe can show a certificate. */}}
 health_port: 50050
-{{- if eq .component "orchestrator" }}
+{{- if has .component (list "gateway" "orchestrator") }}
 peer_ca: /etc/tacit/tls/ca.crt
 {{- end }}
 {{- if $tls.mutual }}
@@ -20,6 +20,15 @@ client_ca: /etc/tacit/tls/ca.crt
 {{- end }}
 {{- if not (or .root.Values.secrets.tokens $tls.mutual) }}
 allow_unauthenticated: true
+{{- end }}
+{{- end }}
+
+{{/* The address that people open: by default, the one that `kubectl port-forward` gives. Takes the root. */}}
+{{- define "tacit.consoleUrl" }}
+{{- if .Values.gateway.url }}
+{{- trimSuffix "/" .Values.gateway.url }}
+{{- else if .Values.gateway.enabled }}
+{{- ternary "http" "https" (empty .Values.tls.secretName) }}://127.0.0.1:8050
 {{- end }}
 {{- end }}
 

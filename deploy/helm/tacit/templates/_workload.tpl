@@ -2,7 +2,7 @@
 One service: its settings, its Service and its pods. The argument is a dictionary:
   root       the chart's context
   name       what follows the release's name
-  component  orchestrator, scoring or inference
+  component  gateway, orchestrator, scoring or inference
   values     the service's block of values.yaml
   image, port, metricsPort, settings, env, volumes, volumeMounts, startupSeconds
 */}}
@@ -10,6 +10,8 @@ One service: its settings, its Service and its pods. The argument is a dictionar
 {{- $top := .root.Values }}
 {{- $name := printf "%s-%s" .root.Release.Name .name }}
 {{- $isOrchestrator := eq .component "orchestrator" }}
+{{- $isGateway := eq .component "gateway" }}
+{{- $protocol := ternary (ternary "http" "https" (empty $top.tls.secretName)) "grpc" $isGateway }}
 {{- $longest := ternary 52 63 $isOrchestrator }}
 {{- if gt (len $name) $longest }}
 {{- fail (printf "%s is over %d characters; shorten the release's name or the alias" $name $longest) }}
@@ -18,6 +20,12 @@ One service: its settings, its Service and its pods. The argument is a dictionar
 {{- $labels := merge (dict "app.kubernetes.io/component" .component) $selector }}
 {{- $settings := mergeOverwrite (include "tacit.serverSettings" . | fromYaml) .settings (.values.settings | default dict) }}
 {{- $probePort := $settings.health_port | default .port }}
+{{- $alive := printf "grpc: {port: %v}" $probePort }}
+{{- $ready := $alive }}
+{{- if $isGateway }}
+{{- $alive = printf "httpGet: {path: /healthz, port: %v}" $probePort }}
+{{- $ready = printf "httpGet: {path: /readyz, port: %v}" $probePort }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -33,13 +41,13 @@ metadata:
   name: {{ $name }}
   labels: {{- toYaml $labels | nindent 4 }}
 spec:
-  {{- if not $isOrchestrator }}
+  {{- if not (or $isOrchestrator $isGateway) }}
   # Headless, so that the orchestrator sees every pod; one cluster IP would pin its connection to one of them.
   clusterIP: None
   {{- end }}
   selector: {{- toYaml $selector | nindent 4 }}
   ports:
-    - {name: grpc, port: {{ .port }}}
+    - {name: {{ $protocol }}, port: {{ .port }}{{ if $isGateway }}, appProtocol: {{ $protocol }}{{ end }}}
     - {name: metrics, port: {{ .metricsPort }}}
 ---
 apiVersion: apps/v1
@@ -92,18 +100,18 @@ spec:
           env: {{- concat (.env | fromYamlArray) (.values.env | default list) | default list | toYaml | nindent 12 }}
           envFrom: {{ .values.envFrom | default list | toJson }}
           ports:
-            - {name: grpc, containerPort: {{ .port }}}
+            - {name: {{ $protocol }}, containerPort: {{ .port }}}
             - {name: metrics, containerPort: {{ .metricsPort }}}
           startupProbe:
-            grpc: {port: {{ $probePort }}}
+            {{ $alive }}
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: {{ div .startupSeconds 5 }}
           readinessProbe:
-            grpc: {port: {{ $probePort }}}
+            {{ $ready }}
             timeoutSeconds: 5
           livenessProbe:
-            grpc: {port: {{ $probePort }}}
+            {{ $alive }}
             timeoutSeconds: 10
             failureThreshold: 6
           resources: {{ .values.resources | default dict | toJson }}

@@ -19,8 +19,17 @@
   "picture_store" ($pictures.url | default "/var/lib/tacit/pictures")
   "models" $models "streams_per_address" $streams "suites" .Values.suites
 }}
+{{- with include "tacit.consoleUrl" . }}
+{{- $_ := set $settings "console_url" . }}
+{{- end }}
+{{- if .Values.orchestrator.settings.webhooks }}
+{{- fail "orchestrator.settings.webhooks would put secrets into a ConfigMap; see secrets.webhooks" }}
+{{- end }}
 
 {{- $env := include "tacit.secretVariable" (list . "TACIT_DATABASE_URL" "database-url") }}
+{{- if .Values.secrets.webhooks }}
+{{- $env = print $env (include "tacit.secretVariable" (list . "TACIT_WEBHOOKS" "webhooks")) }}
+{{- end }}
 {{- if .Values.secrets.tokens }}
 {{- $env = print $env (include "tacit.secretVariable" (list . "TACIT_ACCESS_TOKENS" "access-tokens")) }}
 {{- $env = print $env (include "tacit.secretVariable" (list . "TACIT_PEER_TOKEN" "peer-token")) }}
