@@ -24,10 +24,6 @@ suites:
     dataset: starter
     cron: "0 3 * * *"
     baseline: first
-    webhooks: [team]
-
-# The Secret's key `webhooks` says where `team` posts.
-secrets: {webhooks: true}
 
 gateway:
   url: https://tacit.example.com

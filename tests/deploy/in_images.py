@@ -1,7 +1,7 @@
 """`make test-images`: builds Compose's images, and runs its commands inside them to a scored run.
 
-It takes minutes, so its name keeps it out of the other targets. The containers share the host's network, on free
-loopback ports, and use a local PostgreSQL. docs/deploy.md lists the variables that it reads.
+It takes minutes, so its name keeps it out of the other targets. The containers share the host's network, on
+free loopback ports, and use a local PostgreSQL. docs/deploy.md lists the variables that it reads.
 """
 
 import json

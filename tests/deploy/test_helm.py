@@ -14,7 +14,6 @@ SECRETS = {
         "database-url": "postgresql://tacit:password@database/tacit",
         "access-tokens": "viewer:a-token-for-clients",
         "peer-token": "a-token-for-the-orchestrator",
-        "webhooks": '{"team": {"url": "http://127.0.0.1:1/hook", "format": "slack"}}',
     },
     "tacit-tls": dict.fromkeys(["tls.crt", "tls.key", "ca.crt"], ""),
 }
@@ -76,7 +75,6 @@ def test_the_ingress_leads_to_a_gateway_that_holds_no_token_and_knows_its_hosts(
     assert gateway.console_url == orchestrator.console_url == f"https://{rule['host']}"
     assert {"tacit-gateway", "tacit-gateway.default.svc.cluster.local"} < set(gateway.allowed_hosts)
     assert not network.containers["tacit-gateway"].environment
-    assert list(orchestrator.webhooks) == orchestrator.suites["nightly"].webhooks
 
 
 def test_the_gateway_is_on_unless_turned_off_and_has_no_ingress_unless_asked():
