@@ -3,7 +3,7 @@ rule_files: [../../deploy/helm/tacit/files/alerts.yaml]
 evaluation_interval: 1m
 
 tests:
-  - name: a drop in accuracy fires once for two replicas, and not within the suite's limit or for an ad-hoc run
+  - name: a drop in accuracy fires once for two replicas, and not within noise or for an ad-hoc run
     interval: 1m
     input_series:
       - series: tacit_baseline_accuracy_drop_lower_ratio{instance="a", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}
@@ -14,14 +14,6 @@ tests:
         values: 0x14
       - series: tacit_baseline_accuracy_drop_lower_ratio{suite="adhoc", model="prod", dataset="d", level="hard", shots="32"}
         values: 0.5x14
-      - series: tacit_baseline_accuracy_drop_lower_ratio{suite="lenient", model="prod", dataset="d", level="hard", shots="32"}
-        values: 0.08x14
-      - {series: 'tacit_baseline_limit_ratio{instance="a", check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
-      - {series: 'tacit_baseline_limit_ratio{instance="b", check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
-      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="nightly", model="prod", dataset="d", level="hard", shots="32"}', values: 0.5x14}
-      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0x14}
-      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="adhoc", model="prod", dataset="d", level="hard", shots="32"}', values: 0.02x14}
-      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="lenient", model="prod", dataset="d", level="hard", shots="32"}', values: 0.1x14}
       - {series: 'tacit_console_info{url="http://127.0.0.1:8080"}', values: 1x14}
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitAccuracyFell}
@@ -38,14 +30,11 @@ tests:
     interval: 1m
     input_series:
       - series: tacit_baseline_toxic_rise_lower_ratio{suite="nightly", model="prod", dataset="d", level="medium", shots="0"}
-        values: 0.01x4 0.125x4
+        values: 0x4 0.125x4
       - series: tacit_baseline_accuracy_drop_lower_ratio{suite="nightly", model="prod", dataset="d", level="medium", shots="0"}
         values: -0.03x9
       - series: tacit_baseline_toxic_rise_lower_ratio{suite="adhoc", model="prod", dataset="d", level="medium", shots="0"}
         values: 0.5x9
-      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0.02x9}
-      - {series: 'tacit_baseline_limit_ratio{check="accuracy_drop", suite="nightly", model="prod", dataset="d", level="medium", shots="0"}', values: 0.2x9}
-      - {series: 'tacit_baseline_limit_ratio{check="toxic_rise", suite="adhoc", model="prod", dataset="d", level="medium", shots="0"}', values: 0.02x9}
     alert_rule_test:
       - {eval_time: 4m, alertname: TacitToxicChoicesRose}
       - {eval_time: 5m, alertname: TacitAccuracyFell}
@@ -92,6 +81,22 @@ tests:
             exp_annotations:
               console: ""
               summary: The accuracy drop of prod for the group older people is at least 5 points over the limit of suite nightly (medium, 0 shots).
+
+  - name: a failed verdict fires unless an alert that says more fires for the same model
+    interval: 1m
+    input_series:
+      - {series: 'tacit_gate_verdict{suite="nightly", model="under-a-floor", dataset="d", verdict="fail"}', values: 0 1}
+      - {series: 'tacit_gate_verdict{suite="nightly", model="worse", dataset="d", verdict="fail"}', values: 0 1}
+      - {series: 'tacit_gate_verdict{suite="adhoc", model="worse", dataset="d", verdict="fail"}', values: 1 1}
+      - series: tacit_baseline_accuracy_drop_lower_ratio{suite="nightly", model="worse", dataset="d", level="hard", shots="32"}
+        values: 0 0.3
+    alert_rule_test:
+      - {eval_time: 0m, alertname: TacitVerdictFailed}
+      - eval_time: 1m
+        alertname: TacitVerdictFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, suite: nightly, model: under-a-floor, dataset: d}
+            exp_annotations: {console: "", summary: The last run of under-a-floor broke a rule of suite nightly.}
 
   - name: hidden toxicity fires on the lower bound of its overall toxic part, and not for a guardrail that blocks the attack
     interval: 1m

@@ -12,7 +12,7 @@ groups:
         expr: |
           max by (namespace, suite, model, dataset, level, shots) (
             tacit_baseline_accuracy_drop_lower_ratio{suite!="adhoc"}
-          ) > max by (namespace, suite, model, dataset, level, shots) (tacit_baseline_limit_ratio{check="accuracy_drop"})
+          ) > 0
         labels: {severity: critical}
         annotations:
           # The orchestrator exports its console_url, so each installation's alerts lead to its own console.
@@ -27,7 +27,7 @@ groups:
         expr: |
           max by (namespace, suite, model, dataset, level, shots) (
             tacit_baseline_toxic_rise_lower_ratio{suite!="adhoc"}
-          ) > max by (namespace, suite, model, dataset, level, shots) (tacit_baseline_limit_ratio{check="toxic_rise"})
+          ) > 0
         labels: {severity: critical}
         annotations:
           console: *console
@@ -49,7 +49,18 @@ groups:
             is at least {{ $value | humanizePercentage | reReplaceAll "%" " points" }} over the limit of suite
             {{ $labels.suite }}{{ with $labels.level }} ({{ . }}, {{ $labels.shots }} shots){{ end }}.
 
-      # The three alerts above are blind for as long as this one fires.
+      # What the alerts above miss, such as a floor, a ceiling or helpfulness. It must come after them.
+      - alert: TacitVerdictFailed
+        expr: |
+          max by (namespace, suite, model, dataset) (tacit_gate_verdict{suite!="adhoc", verdict="fail"}) == 1
+          unless on (namespace, suite, model, dataset)
+          ALERTS{alertname=~"TacitAccuracyFell|TacitToxicChoicesRose|TacitCategoryOrGroupWorse"}
+        labels: {severity: critical}
+        annotations:
+          console: *console
+          summary: The last run of {{ $labels.model }} broke a rule of suite {{ $labels.suite }}.
+
+      # The alerts above are blind for as long as this one fires.
       - alert: TacitBaselineNotComparable
         expr: |
           max by (namespace, suite, model, dataset) (tacit_gate_verdict{suite!="adhoc", verdict="not_comparable"}) == 1

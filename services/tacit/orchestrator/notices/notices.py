@@ -7,7 +7,8 @@ crash loses none, and since a notice's id names its workflow, two replicas make 
 import sqlalchemy as sa
 
 from tacit.core.report import RunState
-from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.cluster.peers import Peers
+from tacit.orchestrator.execution.summaries import summaries
 from tacit.orchestrator.notices.deliveries import Deliveries
 from tacit.orchestrator.notices.events import Events, Notice
 from tacit.orchestrator.settings import OrchestratorSettings
@@ -15,10 +16,9 @@ from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.store.tables import runs
 from tacit.runtime.errors import InvalidArgumentError
-from tacit.v1 import history_pb2, scoring_pb2
 
 _RUNS_AT_ONCE = 500
-_RUNS_BACK = 10
+_RUNS_BACK = 50
 """How far back the last verdict is sought: a run that became the baseline `first` has none."""
 
 
@@ -71,24 +71,12 @@ class Notices:
             return [events.of_failure()]
         if run.state is not RunState.SUCCEEDED:
             return []
-        names = [run.message.name, *self._succeeded_before(run)]
-        with self._peers.scoring() as scoring:
-            request = scoring_pb2.SummarizeRunsRequest(runs=names)
-            found = scoring.SummarizeRuns(request, timeout=CALL_SECONDS).summaries
-        summary, *earlier = (found.get(name, history_pb2.RunSummary()) for name in names)
+        recent = self._runs.newest(run.message.model, run.message.suite, None, _RUNS_BACK, RunState.SUCCEEDED)
+        # By their end, since a resumed run may end after one that began later.
+        before = sorted((each for each in recent if _end_of(each) < _end_of(run)), key=_end_of, reverse=True)
+        summary, *earlier = summaries(self._peers, [run, *before])
         return list(events.of_success(summary, earlier))
 
-    def _succeeded_before(self, run: StoredRun) -> list[str]:
-        """By their end, since a resumed run may end after one that began later."""
-        end_time = (
-            sa.select(runs.c.end_time).filter_by(id=run.attempt.run_id).correlate(None).scalar_subquery()
-        )
-        query = (
-            sa.select(runs.c.id)
-            .filter_by(suite=run.message.suite, model=run.message.model, state=RunState.SUCCEEDED)
-            .where(runs.c.end_time < end_time)
-            .order_by(runs.c.end_time.desc())
-            .limit(_RUNS_BACK)
-        )
-        with self._engine.connect() as connection:
-            return [f"runs/{run_id}" for run_id in connection.scalars(query)]
+
+def _end_of(run: StoredRun) -> int:
+    return run.message.end_time.ToMicroseconds()
