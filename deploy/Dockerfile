@@ -20,15 +20,20 @@ COPY constraints.txt pyproject.toml ./
 RUN uv pip install -r pyproject.toml --extra bedrock --extra postgres --extra s3 --extra traces --extra triton --extra vertex
 
 FROM build AS packages-cpu
-COPY constraints.txt pyproject.toml ./
-# From the base image's own indexes if they have the CPU build, as behind a mirror, and else from PyTorch's.
-RUN uv pip install "$(grep ^torch== constraints.txt)+cpu" || uv pip install --torch-backend cpu torch
+COPY constraints.txt ./
+# Both from PyTorch's own index. PyPI's torchvision does not import beside a CPU build, and then no model loads.
+ARG CPU_TORCH="--torch-backend cpu torch torchvision"
+RUN uv pip install $CPU_TORCH
+COPY pyproject.toml ./
 RUN uv pip install -r pyproject.toml --extra local --extra traces
 
 # PyPI's torch brings its own CUDA libraries; the host supplies only the driver.
 FROM build AS packages-cuda
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev libpcre2-dev pkg-config
 COPY constraints.txt pyproject.toml ./
-RUN uv pip install -r pyproject.toml --extra local --extra traces
+# gptqmodel, for AWQ, compiles a part. It asks for another NumPy and protobuf than the tested ones, but runs with them.
+RUN uv pip install -r pyproject.toml --extra local --extra traces torchvision \
+    && uv pip install --override constraints.txt gptqmodel==7.6.0
 
 # NVIDIA's Triton server for Python pins NumPy 1, so it has an environment of its own.
 FROM build AS packages-triton
