@@ -33,7 +33,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev l
 COPY constraints.txt pyproject.toml ./
 # gptqmodel, for AWQ, compiles a part. It asks for another NumPy and protobuf than the tested ones, but runs with them.
 RUN uv pip install -r pyproject.toml --extra local --extra traces torchvision \
-    && uv pip install --override constraints.txt gptqmodel==7.6.0
+    && uv pip install --override constraints.txt gptqmodel==7.6.0 \
+    && /opt/tacit/bin/python -c "import torch; assert torch.version.cuda, 'the index gave a CPU build of torch'"
 
 # NVIDIA's Triton server for Python pins NumPy 1, so it has an environment of its own.
 FROM build AS packages-triton
