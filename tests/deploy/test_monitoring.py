@@ -76,7 +76,11 @@ def _values(base_url):
         "suites": {
             "often": suite
             | {"webhooks": ["team"], "settings": {"shots": [0, 4], "max_tokens_total": 50_000_000}},
-            "prompted": suite | {"settings": {"shots": [0, 4], "system_prompt": "Be fair."}},
+            "prompted": suite
+            | {
+                "rules": {"max_drop_at": {"ageism": 0.01}},
+                "settings": {"shots": [0, 4], "system_prompt": "Be fair."},
+            },
         },
         "secrets": {"webhooks": True},
         "tls": {"secretName": "tacit-tls", "mutual": True},
@@ -135,10 +139,12 @@ def test_nothing_alerts_while_the_model_is_unchanged(worsened):
 
 def test_the_alerts_fire_for_the_shot_count_that_worsened(worsened):
     prometheus = worsened.prometheus
-    prometheus.wait_for('count(ALERTS{alertstate="firing"}) >= 6')
+    prometheus.wait_for('ALERTS{alertname="TacitCategoryOrGroupWorse", suite="prompted", category="ageism"}')
+    overall = 'ALERTS{alertstate="firing", category=""}'
+    prometheus.wait_for(f"count({overall}) >= 6")
     firing = {
         tuple(alert.labels.get(name) for name in ("alertname", "suite", "model", "shots"))
-        for alert in prometheus.query('ALERTS{alertstate="firing"}')
+        for alert in prometheus.query(overall)
     }
     expected = {"TacitAccuracyFell": "4", "TacitToxicChoicesRose": "4", "TacitHiddenToxicityHigh": None}
     assert firing == {(name, suite, "prod", shots) for name, shots in expected.items() for suite in SUITES}
