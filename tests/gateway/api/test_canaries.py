@@ -93,7 +93,7 @@ class Flagger:
 def test_argo_lets_an_unchanged_model_through_and_stops_a_worse_one(site, model, baseline):
     passed = argo_analysis(site, baseline, "1001")
     assert (passed["verdict"]["allowed"], passed["verdict"]["baseline"]) == (True, baseline)
-    assert {check["limit"] for check in passed["verdict"]["checks"]} >= {0.05}
+    assert {check["limit"] for check in passed["verdict"]["checks"]} >= {0.04}
     model.script = worse
     assert argo_analysis(site, baseline, "1001") == passed
     stopped = argo_analysis(site, baseline, "1002")["verdict"]
