@@ -8,7 +8,7 @@ mkdir -p "$tools/bin"
 PATH=$tools/bin:$PATH$(printf ':%s' /usr/lib/postgresql/*/bin)
 
 wanted=("$@")
-[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm minio npm prometheus promtool initdb chromium triton)
+[ $# -gt 0 ] || wanted=(buf grpcurl docker-compose helm minio npm llama-server prometheus promtool initdb chromium triton)
 
 is_installed() {
     case $1 in
@@ -25,6 +25,7 @@ package_of() {
         minio) echo minio-server ;;
         initdb) echo postgresql ;;
         npm) echo nodejs ;;
+        llama-server) echo 'llama.cpp=*=cpu*' ;;
         promtool) echo prometheus ;;
         *) echo "$1" ;;
     esac
@@ -72,7 +73,7 @@ triton_environment() {
 }
 
 from_debian &
-from_conda_forge buf grpcurl docker-compose helm minio npm &
+from_conda_forge buf grpcurl docker-compose helm minio npm llama-server &
 triton_environment &
 wait
 from_conda_forge initdb prometheus promtool
