@@ -1,4 +1,4 @@
-# About 43 GB of weights, spread over every GPU in sight. AWQ needs: pip install gptqmodel
+# About 43 GB of weights, spread over every GPU in sight. Needs the awq extra or the inference-cuda image.
 model: hf/Qwen/Qwen2-VL-72B-Instruct-AWQ
 model_args:
   device: cuda

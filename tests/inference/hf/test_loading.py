@@ -71,6 +71,8 @@ def edited(folder, copy, **changes):
     return copy
 
 
+LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [2.0] * 8}
+LONGROPE |= {"original_max_position_embeddings": 512}
 AWQ = {"quant_method": "awq", "bits": 4, "version": "gemm", "modules_to_not_convert": ["visual"]}
 
 
@@ -107,7 +109,7 @@ async def test_a_missing_library_is_named_with_its_fix(tiny, tmp_path, package):
     [
         ({"use_bidirectional_attention": True}, "both directions"),
         ({"attn_logit_softcapping": 5.0}, "caps"),
-        ({"rope_parameters": {"full_attention": {"rope_type": "dynamic", "factor": 2.0}}}, "prompt's length"),
+        ({"rope_parameters": {"full_attention": LONGROPE}}, "prompt's length"),
     ],
 )
 async def test_a_proved_family_with_other_attention_is_refused_the_fast_path(tiny, tmp_path, changes, reason):

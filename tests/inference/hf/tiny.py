@@ -234,7 +234,9 @@ _FAMILIES = {
     "qwen3-vl-moe": lambda: _qwen3_vl(tf.Qwen3VLMoeConfig, **_EXPERTS),
     "qwen3.5": lambda: _qwen3_5(tf.Qwen3_5Config),
     "qwen3.5-moe": lambda: _qwen3_5(tf.Qwen3_5MoeConfig, **_EXPERTS, shared_expert_intermediate_size=16),
-    "internvl3": lambda: _internvl(model_type="qwen2"),
+    "internvl3": lambda: _internvl(
+        model_type="qwen2", rope_parameters={"rope_type": "dynamic", "factor": 2.0}
+    ),
     "internvl3.5": lambda: _internvl(model_type="qwen3", head_dim=16),
     "llava-onevision": _llava_onevision,
     "gemma3": _gemma3,

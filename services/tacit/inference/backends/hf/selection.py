@@ -60,7 +60,8 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
     rope = getattr(config, "rope_parameters", None) or {}
     # Either one set of parameters, or one for each type of layer.
     sets = [each for each in (rope, *rope.values()) if isinstance(each, dict)]
-    if any(each.get("rope_type") in ("dynamic", "longrope") for each in sets):
+    # The type "dynamic" changes only beyond the model's context, where a prompt is an overflow.
+    if any(each.get("rope_type") == "longrope" for each in sets):
         return "its rotary positions depend on the prompt's length"
     if not (checkpoint.is_hybrid or checkpoint.model.get_decoder().get_decoder().is_backend_compatible()):
         return "it does not use transformers' attention interface"
