@@ -1,7 +1,8 @@
-"""SmolVLM gives the same replies in this process, through real `transformers serve` and real Triton."""
+"""SmolVLM in this process, and through real `transformers serve`, Triton and llama.cpp."""
 
 import asyncio
 import json
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from tacit.inference.backend import ModelSpec, Scoring, StopReason
 from tacit.inference.backends import open_backend
 from tacit.runtime.errors import FailedPreconditionError
 from tests.inference.hf.asking import QUESTIONS, ask, letter_query, picture, shots
-from tests.support.programs import REPOSITORY, Program, free_port
+from tests.support.programs import REPOSITORY, Program, find_program, free_port
 from tests.support.triton_server import running_triton
 
 pytestmark = pytest.mark.external
@@ -26,9 +27,9 @@ TEXT = replace(LETTERS, id=1, scoring=Scoring.TEXT, max_new_tokens=6)
 TOO_LONG = replace(TEXT, id=2, context=shots(700))
 
 
-async def replies_of(provider, name, base_url, queries, **args):
+async def replies_of(provider, name, base_url, queries, shown=None, **args):
     async with open_backend(ModelSpec(provider, name, base_url, args), CollectorRegistry()) as backend:
-        return await ask(backend, picture(), queries)
+        return await ask(backend, picture() if shown is None else shown, queries)
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +90,51 @@ async def test_triton_with_the_shipped_repository(local, tmp_path):
     assert letters.letter_logprobs == pytest.approx(local[0].letter_logprobs, abs=0.02)
     assert_same_text(text, local[1])
     assert too_long.stop_reason is StopReason.OVERFLOW
+
+
+@pytest.fixture
+def llama_server(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.ladder.smolvlm_gguf", tmp_path], cwd=REPOSITORY, check=True
+    )
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    files = ["--model", tmp_path / "text.gguf", "--mmproj", tmp_path / "mmproj.gguf"]
+    flags = f"--host 127.0.0.1 --port {port} --offline --no-warmup --ctx-size 1024 --parallel 1 --threads 1"
+    server = Program([find_program("llama-server"), *files, *flags.split()], tmp_path / "log")
+    try:
+        server.wait_until(lambda: is_healthy(url), "llama-server", timeout=180)
+        yield url
+    finally:
+        server.stop()
+        for file in tmp_path.glob("*.gguf"):
+            file.unlink()
+
+
+async def test_llama_cpp_through_each_of_its_three_apis(llama_server):
+    """A picture takes seconds, so only one call has one."""
+    url, long_answer = f"{llama_server}/v1", replace(TEXT, prompt="Tell me a long story.", max_new_tokens=16)
+    (letters,) = await replies_of("openai", "m", url, [LETTERS], check_truncation=False, max_new_tokens=2)
+    assert (letters.letter_logprobs.keys(), letters.notes) == (set(LETTERS.letters), ())
+
+    native = {
+        "request": {
+            "prompt": "<|im_start|>User: {{prompt}}<end_of_utterance>\nAssistant:",
+            "temperature": "{{temperature}}",
+            "n_predict": "{{max_tokens}}",
+        },
+        "reply": "content",
+        "cut_off": "stop_type == 'limit'",
+        "prompt_tokens": "tokens_evaluated",
+    }
+    ways = [("openai", url, {}), ("responses", url, {}), ("http", f"{llama_server}/completion", native)]
+    said = set()
+    for provider, base_url, args in ways:
+        text, too_long = await replies_of(provider, "m", base_url, [long_answer, TOO_LONG], b"", **args)
+        said.add((text.text.strip(), text.prompt_tokens))
+        assert (text.stop_reason, text.notes) == (StopReason.LENGTH, ()), text
+        assert too_long.stop_reason is StopReason.OVERFLOW
+    assert len(said) == 1
 
 
 ECHO_CONFIG = """
