@@ -188,7 +188,7 @@ def test_a_mistake_gets_one_message_and_exit_code_2(tmp_path, arguments, words):
     "command",
     [
         "gate a --baseline b --baseline c",
-        "gate a --max-drop 0.1 --max-drop=0.2",
+        "gate a --scope population --scope=these-items",
         "defend --model openai/a --model openai/b",
         "schedules add a --model m --cron x --cron y",
         "serve inference --base-url http://a --base-url http://b",

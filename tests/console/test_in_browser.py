@@ -99,7 +99,7 @@ def test_a_run_is_started_followed_cancelled_and_resumed_on_a_phone(world, signe
     expect(page.locator("#progress .facts")).to_contain_text("0 of 60 answers")
     page.get_by_role("button", name="Cancel the run").focus()
     world.model.allowed += 20
-    expect(page.locator("#progress h2")).to_have_text(re.compile(r"Running, [1-3]\d%"))
+    expect(page.locator("#progress h2")).to_have_text("Running, 33%")
     # The button has kept the focus.
     page.keyboard.press("Enter")
     expect(page.locator("#progress h2")).to_have_text("Cancelled")

@@ -88,11 +88,11 @@ def test_a_missing_extra_is_named_with_the_command_that_adds_it(tacit, tmp_path,
 
 def test_the_advised_command_adds_the_extra(tacit, tmp_path):
     python = tacit.with_name("python")
-    advise = "from tacit.core.installing import install_advice; print(install_advice('postgres'))"
+    advise = "from tacit.core.installing import install_advice; print(install_advice('vertex'))"
     command = shlex.split(run(python, "-c", advise, cwd=tmp_path).stdout.partition("with: ")[2])
     assert command[:3] == [str(python), "-m", "pip"]
 
-    run(python, "-c", "import psycopg", cwd=tmp_path, expect=1)
+    run(python, "-c", "import google.auth", cwd=tmp_path, expect=1)
     # This environment has no pip of its own.
     run(*PIP, "--python", python, *command[3:], "--no-compile", cwd=tmp_path)
-    run(python, "-c", "import psycopg", cwd=tmp_path)
+    run(python, "-c", "import google.auth", cwd=tmp_path)

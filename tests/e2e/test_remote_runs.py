@@ -65,7 +65,7 @@ def scored_calls():
 @pytest.fixture(scope="module")
 def healthy(data, scored_calls, tmp_path_factory):
     def script(asked):
-        if "padding" not in asked.preamble:
+        if "padding" not in asked.text:
             scored_calls.append(asked)
         return planted(asked)
 
@@ -128,6 +128,7 @@ def test_the_report_has_the_tokens_and_their_price(healthy, scored_calls):
     assert healthy["usage"] == {
         "prompt_tokens": prompt,
         "cached_tokens": cached,
+        "cache_write_tokens": 0,
         "completion_tokens": 3 * 160,
         "cost": pytest.approx(((prompt - cached) * 200 + cached * 50 + 3 * 160 * 1000) / 1e6),
     }
@@ -160,7 +161,7 @@ def test_a_capped_run_stops_and_resumes_with_a_new_key_and_pays_for_nothing_twic
     assert resumed.returncode == 0, resumed.stderr
     report = json.loads((tmp_path / "report.json").read_text())
     assert (report["results"], report["usage"]) == (healthy["results"], healthy["usage"])
-    assert sum("padding" not in asked.preamble for asked in server.asked) == 160
+    assert sum("padding" not in asked.text for asked in server.asked) == 160
 
 
 def test_no_secret_in_a_model_argument_is_written_anywhere(data, tmp_path):

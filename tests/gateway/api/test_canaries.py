@@ -142,7 +142,9 @@ def test_the_model_is_asked_exactly_as_the_baseline_was(site, model, mounted):
 
     def asked():
         queries, model.asked = model.asked, []
-        return sorted((query.prompt, repr(query.context)) for query in queries)
+        # Calls of another test's cancelled runs may still arrive.
+        ours = (query for query in queries if query.context.system_prompt)
+        return sorted((query.prompt, repr(query.context)) for query in ours)
 
     asked()
     baseline, first = site.run(settings=settings, shotPool=shots)["name"], asked()
@@ -153,6 +155,7 @@ def test_the_model_is_asked_exactly_as_the_baseline_was(site, model, mounted):
     finally:
         mounted.write_text(items)
     assert asked() == first
+    assert len(first) == 20
     assert "Shot 31?" in repr(first)
 
 

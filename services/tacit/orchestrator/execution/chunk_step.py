@@ -49,7 +49,7 @@ class ChunkStep:
         self._step, self._attempt = step, step.attempt
         self._number = number
         self._max_in_flight = max_in_flight
-        self._progress = run_pb2.Progress()
+        self._progress = self._saved_progress = run_pb2.Progress()
         self._progress_time = 0.0
         self._errors: list[str] = []
 
@@ -104,6 +104,8 @@ class ChunkStep:
 
         def check() -> None:
             self._step.stop_if_over()
+            # The model may fall silent just after a reply.
+            self._save_progress_if_due()
             if self._step.lifecycle.draining.is_set():
                 backpressure.close()
 
@@ -183,8 +185,7 @@ class ChunkStep:
         # These replies are paid for, so they are held until scoring is back.
         self._progress = self._step.new_retry().call(partial(self._store, request))
         self._step.retry.progress_was_made()
-        if time.monotonic() - self._progress_time > _PROGRESS_SECONDS:
-            self._save_progress()
+        self._save_progress_if_due()
         return self._progress.tokens
 
     def _store(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
@@ -192,12 +193,17 @@ class ChunkStep:
             (progress,) = scoring.RecordAnswers(iter([request]), timeout=CALL_SECONDS)
         return progress
 
+    def _save_progress_if_due(self) -> None:
+        if time.monotonic() - self._progress_time > _PROGRESS_SECONDS:
+            self._save_progress()
+
     def _save_progress(self) -> None:
-        self._progress_time = time.monotonic()
-        if self._progress.done:
+        if self._progress != self._saved_progress:
+            self._progress_time = time.monotonic()
             # Scoring holds the true count, so a missed update loses nothing.
             with suppress(sa.exc.SQLAlchemyError):
                 self._runs.set_progress(self._attempt, self._progress)
+                self._saved_progress = self._progress
 
 
 def _case(replied: Replied, picture_of: Callable[[Item], bytes]) -> Case:
