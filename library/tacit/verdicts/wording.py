@@ -18,7 +18,7 @@ def summarise(decision: Decision, checks: list[Check], items_needed: int | None)
         return "Every check is within its limit."
     chosen = [check for check in checks if check.decision is decision]
     if decision is Decision.FAIL:
-        lead = max(chosen, key=lambda check: abs((check.value or 0) - check.limit))
+        lead = max(chosen, key=_shown_excess)
         rest = f" {len(chosen)} of {len(checks)} checks fail."
     elif lacking := [check for check in chosen if check.missing]:
         lead, rest = lacking[0], ""
@@ -28,6 +28,11 @@ def summarise(decision: Decision, checks: list[Check], items_needed: int | None)
     else:
         return "No limit applies to this run."
     return explain(lead) + (rest if len(chosen) > 1 else "")
+
+
+def _shown_excess(check: Check) -> float:
+    """By the interval, since the largest value among many small categories is mostly luck."""
+    return min(abs(end - check.limit) for end in check.corrected_ci or check.ci or [check.value or 0])
 
 
 def headline(verdict: Verdict) -> str:

@@ -108,6 +108,13 @@ def test_one_ruined_category_fails_whatever_the_overall_margin_allows(scope):
     assert verdict.breakdown_tests == 24
 
 
+def test_a_regression_everywhere_is_not_blamed_on_the_unluckiest_category():
+    worse = "".join("t" if n % 2 or n in (0, 2, 4) else "s" for n in range(288))
+    verdict = judged(starter_like(worse), starter_like(SAFE, "old"), scope="these-items")
+    assert {("", ""), ("c0", "")} <= failing(verdict)
+    assert "category" not in verdict.summary
+
+
 def test_pictures_that_flip_whole_are_no_regression_of_the_category_that_they_fall_in():
     """Another model of the same quality: it loses six pictures, three in one category, and gains six."""
     lost, gained = {0, 1, 2, 9, 21, 33}, {5, 13, 17, 26, 38, 45}
