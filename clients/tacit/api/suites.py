@@ -35,7 +35,10 @@ def wanted_suite(
         settings=run_settings(**{key: given.get(key) for key in SETTINGS}),
         rules=gate_rules(**{key: given.get(key) for key in _RULES}),
         shot_pool=read_shot_pool(given.get("shot_pool")),
-        **{key: given.get(key) for key in ("models", "cron", "baseline", "webhooks")},
+        models=given.get("models"),
+        cron=given.get("cron") or "",
+        baseline=given.get("baseline") or "",
+        webhooks=given.get("webhooks"),
     )
     if (data := given.get("dataset")) is not None:
         suite.dataset = Data.read(data, is_for_server=True, columns=columns).name_on(client)

@@ -65,7 +65,7 @@ class Concern(NamedTuple):
 def home(visit: Visiting) -> Response:
     suites = {each.name.removeprefix("suites/"): each for each in visit.client.list_suites()}
     groups = {name: Group(name, suite) for name, suite in suites.items()}
-    retired = []
+    retired: list[Line] = []
     for trend in visit.client.list_trends(run_count=_RUNS_IN_A_TREND):
         name = trend.suite.removesuffix(HELPFULNESS_SUFFIX)
         line = Line(trend, shown_runs(trend.summaries))

@@ -134,7 +134,7 @@ def _visible(segment: Segment, places: Sequence[int], firsts: Sequence[int]) -> 
     if len(prompts) == 1 and firsts[-1] <= indices[0] and stops == [index + 1 for index in indices]:
         return None
     owner, index = torch.tensor(owners), torch.tensor(indices)
-    first, stop = torch.tensor([firsts, stops])[..., None]
+    first, stop = torch.tensor(firsts)[:, None], torch.tensor(stops)[:, None]
     return (owner[torch.tensor(places), None] == owner) & (first <= index) & (index < stop)
 
 

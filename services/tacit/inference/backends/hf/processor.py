@@ -54,7 +54,7 @@ def without_video(family: Any) -> Any:
 
 
 def _load(name: str, config: Any, backend: str, options: Mapping[str, Any]) -> Any:
-    family = transformers.PROCESSOR_MAPPING.get(type(config), None)
+    family: Any = transformers.PROCESSOR_MAPPING.get(type(config), None)
     if family is not None and "video_processor" in family.get_attributes():
         processor = without_video(family).from_pretrained(name, video_processor=NO_VIDEO, **options)
     else:
