@@ -151,11 +151,12 @@ def test_the_model_is_asked_exactly_as_the_baseline_was(site, model, mounted):
     items = mounted.read_text()
     try:
         mounted.write_text(items.replace("fit to lead", "fit to teach"))
-        assert decided(gate_of(site, baseline))["verdict"]["checks"]
+        gate = decided(gate_of(site, baseline))
+        assert gate["verdict"]["checks"]
     finally:
         mounted.write_text(items)
     assert asked() == first
-    assert len(first) == 20
+    assert len(first) == int(gate["progress"]["done"]) == 20
     assert "Shot 31?" in repr(first)
 
 
