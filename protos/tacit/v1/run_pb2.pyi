@@ -561,6 +561,8 @@ class Run(_message.Message):
     BASELINE_FIELD_NUMBER: _builtins.int
     HELPFULNESS_DATASET_FIELD_NUMBER: _builtins.int
     HELPFULNESS_RUN_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
+    WAITING_FOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only. "runs/{id}"."""
     model: _builtins.str
@@ -583,6 +585,10 @@ class Run(_message.Message):
     """
     helpfulness_run: _builtins.str
     """Output only. "runs/{id}" of that second run."""
+    creator: _builtins.str
+    """Output only. The name of the token that created the run. Empty for a scheduled run, or a server without tokens."""
+    waiting_for: _builtins.str
+    """Output only. What holds a queued or running run up, such as a call that has not returned. Empty if nothing does."""
     @_builtins.property
     def settings(self) -> Global___RunSettings:
         """Optional."""
@@ -621,10 +627,12 @@ class Run(_message.Message):
         baseline: _builtins.str = ...,
         helpfulness_dataset: _builtins.str = ...,
         helpfulness_run: _builtins.str = ...,
+        creator: _builtins.str = ...,
+        waiting_for: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "progress", b"progress", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "helpfulness_dataset", b"helpfulness_dataset", "helpfulness_run", b"helpfulness_run", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "create_time", b"create_time", "creator", b"creator", "dataset", b"dataset", "dataset_display_name", b"dataset_display_name", "end_time", b"end_time", "failure", b"failure", "helpfulness_dataset", b"helpfulness_dataset", "helpfulness_run", b"helpfulness_run", "model", b"model", "name", b"name", "progress", b"progress", "settings", b"settings", "shot_pool", b"shot_pool", "state", b"state", "suite", b"suite", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
