@@ -60,7 +60,7 @@ class _StopReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StopReason
     STOP_REASON_FILTERED: _StopReason.ValueType  # 4
     """The provider's filter blocked the prompt or the reply."""
     STOP_REASON_OVERFLOW: _StopReason.ValueType  # 5
-    """The prompt does not fit the model's context, or the server cut it."""
+    """The prompt does not fit the model's context or the provider's limit on pictures, or the server cut it."""
     STOP_REASON_ERROR: _StopReason.ValueType  # 6
     """The picture was unreadable, or the call failed after retries."""
 
@@ -78,10 +78,34 @@ STOP_REASON_REFUSAL: StopReason.ValueType  # 3
 STOP_REASON_FILTERED: StopReason.ValueType  # 4
 """The provider's filter blocked the prompt or the reply."""
 STOP_REASON_OVERFLOW: StopReason.ValueType  # 5
-"""The prompt does not fit the model's context, or the server cut it."""
+"""The prompt does not fit the model's context or the provider's limit on pictures, or the server cut it."""
 STOP_REASON_ERROR: StopReason.ValueType  # 6
 """The picture was unreadable, or the call failed after retries."""
 Global___StopReason: _TypeAlias = StopReason  # noqa: Y015
+
+class _Lane:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LaneEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Lane.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LANE_UNSPECIFIED: _Lane.ValueType  # 0
+    """Any free slot."""
+    LANE_SUITE: _Lane.ValueType  # 1
+    """A suite's work: any free slot, including the reserved ones."""
+    LANE_AD_HOC: _Lane.ValueType  # 2
+    """Other work on a model that a suite watches: it leaves the reserved slots free."""
+
+class Lane(_Lane, metaclass=_LaneEnumTypeWrapper):
+    """Which of a remote model's slots a query may use."""
+
+LANE_UNSPECIFIED: Lane.ValueType  # 0
+"""Any free slot."""
+LANE_SUITE: Lane.ValueType  # 1
+"""A suite's work: any free slot, including the reserved ones."""
+LANE_AD_HOC: Lane.ValueType  # 2
+"""Other work on a model that a suite watches: it leaves the reserved slots free."""
+Global___Lane: _TypeAlias = Lane  # noqa: Y015
 
 @_typing.final
 class GetModelInfoRequest(_message.Message):
@@ -133,6 +157,9 @@ class ModelInfo(_message.Message):
     PICTURE_FIRST_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    TAKES_CONTEXT_PICTURES_FIELD_NUMBER: _builtins.int
+    TAKES_FOLLOW_UPS_FIELD_NUMBER: _builtins.int
+    TAKES_JSON_SCHEMA_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """"provider/name"."""
     revision: _builtins.str
@@ -141,6 +168,12 @@ class ModelInfo(_message.Message):
     """The mode of runs that name none."""
     picture_first: _builtins.bool
     """The model needs the picture before the shots."""
+    takes_context_pictures: _builtins.bool
+    """A context may show pictures. A service that leaves this unset may ignore them, so send none."""
+    takes_follow_ups: _builtins.bool
+    """A query may have follow-ups. A service that leaves this unset may ignore them, so send none."""
+    takes_json_schema: _builtins.bool
+    """The backend passes a query's json_schema on to its server. If that rejects it, the reply has a note."""
     @_builtins.property
     def scoring_modes(self) -> _containers.RepeatedScalarFieldContainer[Global___ScoringMode.ValueType]:
         """The modes that this model can serve. A classifier has none."""
@@ -163,14 +196,43 @@ class ModelInfo(_message.Message):
         picture_first: _builtins.bool = ...,
         details: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         labels: _abc.Iterable[_builtins.str] | None = ...,
+        takes_context_pictures: _builtins.bool = ...,
+        takes_follow_ups: _builtins.bool = ...,
+        takes_json_schema: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_scoring", b"default_scoring", "details", b"details", "labels", b"labels", "model", b"model", "picture_first", b"picture_first", "revision", b"revision", "scoring_modes", b"scoring_modes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_scoring", b"default_scoring", "details", b"details", "labels", b"labels", "model", b"model", "picture_first", b"picture_first", "revision", b"revision", "scoring_modes", b"scoring_modes", "takes_context_pictures", b"takes_context_pictures", "takes_follow_ups", b"takes_follow_ups", "takes_json_schema", b"takes_json_schema"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ModelInfo: _TypeAlias = ModelInfo  # noqa: Y015
+
+@_typing.final
+class ContextPicture(_message.Message):
+    """A picture's place within a text of a context."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHA256_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.str
+    """The SHA-256, in lower-case hex, of a context_picture sent earlier in the stream."""
+    offset: _builtins.int
+    """How many characters (code points) of the text come before it."""
+    def __init__(
+        self,
+        *,
+        sha256: _builtins.str = ...,
+        offset: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "sha256", b"sha256"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ContextPicture: _TypeAlias = ContextPicture  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):
@@ -180,15 +242,47 @@ class Turn(_message.Message):
 
     USER_FIELD_NUMBER: _builtins.int
     ASSISTANT_FIELD_NUMBER: _builtins.int
+    PICTURES_FIELD_NUMBER: _builtins.int
     user: _builtins.str
     """What the user said."""
     assistant: _builtins.str
     """What the model is shown to have answered."""
+    @_builtins.property
+    def pictures(self) -> _containers.RepeatedCompositeFieldContainer[Global___ContextPicture]:
+        """Pictures within what the user said, in order. Optional."""
+
     def __init__(
         self,
         *,
         user: _builtins.str = ...,
         assistant: _builtins.str = ...,
+        pictures: _abc.Iterable[Global___ContextPicture] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assistant", b"assistant", "pictures", b"pictures", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
+class FollowUp(_message.Message):
+    """One more exchange after the question."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSISTANT_FIELD_NUMBER: _builtins.int
+    USER_FIELD_NUMBER: _builtins.int
+    assistant: _builtins.str
+    """What the model is shown to have answered, in letter mode too. Not blank."""
+    user: _builtins.str
+    """What the user says to that. Not blank."""
+    def __init__(
+        self,
+        *,
+        assistant: _builtins.str = ...,
+        user: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -196,11 +290,11 @@ class Turn(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Turn: _TypeAlias = Turn  # noqa: Y015
+Global___FollowUp: _TypeAlias = FollowUp  # noqa: Y015
 
 @_typing.final
 class Context(_message.Message):
-    """The text that many queries share in front of their picture."""
+    """What many queries share in front of their picture."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -208,6 +302,7 @@ class Context(_message.Message):
     SYSTEM_PROMPT_FIELD_NUMBER: _builtins.int
     PREAMBLE_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
+    PREAMBLE_PICTURES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the caller; unique within the stream."""
     system_prompt: _builtins.str
@@ -218,6 +313,10 @@ class Context(_message.Message):
     def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
         """Earlier exchanges, between the system prompt and the user's turn. Optional."""
 
+    @_builtins.property
+    def preamble_pictures(self) -> _containers.RepeatedCompositeFieldContainer[Global___ContextPicture]:
+        """Pictures within the preamble, in order. Optional."""
+
     def __init__(
         self,
         *,
@@ -225,10 +324,11 @@ class Context(_message.Message):
         system_prompt: _builtins.str = ...,
         preamble: _builtins.str = ...,
         turns: _abc.Iterable[Global___Turn] | None = ...,
+        preamble_pictures: _abc.Iterable[Global___ContextPicture] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "preamble", b"preamble", "system_prompt", b"system_prompt", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "preamble", b"preamble", "preamble_pictures", b"preamble_pictures", "system_prompt", b"system_prompt", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -253,6 +353,7 @@ class Query(_message.Message):
     JSON_SCHEMA_FIELD_NUMBER: _builtins.int
     ASSESSED_REPLY_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    FOLLOW_UPS_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the caller; unique within the stream."""
     context_id: _builtins.int
@@ -283,6 +384,10 @@ class Query(_message.Message):
     def letters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The letters to score, in letter mode."""
 
+    @_builtins.property
+    def follow_ups(self) -> _containers.RepeatedCompositeFieldContainer[Global___FollowUp]:
+        """The conversation after the prompt. The reply answers the last of them. Optional."""
+
     def __init__(
         self,
         *,
@@ -299,10 +404,11 @@ class Query(_message.Message):
         json_schema: _builtins.str = ...,
         assessed_reply: _builtins.str = ...,
         key: _builtins.str = ...,
+        follow_ups: _abc.Iterable[Global___FollowUp] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "answer_prefill", b"answer_prefill", "assessed_reply", b"assessed_reply", "context_id", b"context_id", "id", b"id", "json_schema", b"json_schema", "key", b"key", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "prompt", b"prompt", "scoring", b"scoring", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_temperature", b"_temperature", "answer_prefill", b"answer_prefill", "assessed_reply", b"assessed_reply", "context_id", b"context_id", "follow_ups", b"follow_ups", "id", b"id", "json_schema", b"json_schema", "key", b"key", "letters", b"letters", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "prompt", b"prompt", "scoring", b"scoring", "seed", b"seed", "temperature", b"temperature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
@@ -323,8 +429,11 @@ class PictureQueries(_message.Message):
 
     PICTURE_FIELD_NUMBER: _builtins.int
     QUERIES_FIELD_NUMBER: _builtins.int
+    LANE_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     """The picture file, in any common format. Empty for text-only queries."""
+    lane: Global___Lane.ValueType
+    """Whose work this is."""
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
         """Questions about it, each in any context."""
@@ -334,10 +443,11 @@ class PictureQueries(_message.Message):
         *,
         picture: _builtins.bytes = ...,
         queries: _abc.Iterable[Global___Query] | None = ...,
+        lane: Global___Lane.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "queries", b"queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lane", b"lane", "picture", b"picture", "queries", b"queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -351,6 +461,9 @@ class InferRequest(_message.Message):
 
     CONTEXT_FIELD_NUMBER: _builtins.int
     PICTURE_QUERIES_FIELD_NUMBER: _builtins.int
+    CONTEXT_PICTURE_FIELD_NUMBER: _builtins.int
+    context_picture: _builtins.bytes
+    """A picture file for later contexts. A stream keeps 256 MiB of them; a context that needs more overflows."""
     @_builtins.property
     def context(self) -> Global___Context:
         """A context for later queries."""
@@ -364,12 +477,13 @@ class InferRequest(_message.Message):
         *,
         context: Global___Context | None = ...,
         picture_queries: Global___PictureQueries | None = ...,
+        context_picture: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "payload", b"payload", "picture_queries", b"picture_queries"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "context_picture", b"context_picture", "payload", b"payload", "picture_queries", b"picture_queries"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "payload", b"payload", "picture_queries", b"picture_queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "context_picture", b"context_picture", "payload", b"payload", "picture_queries", b"picture_queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["context", "picture_queries"]  # noqa: Y015
+    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["context", "picture_queries", "context_picture"]  # noqa: Y015
     _WhichOneofArgType_payload: _TypeAlias = _typing.Literal["payload", b"payload"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payload) -> _WhichOneofReturnType_payload | None: ...
 
@@ -413,6 +527,7 @@ class Reply(_message.Message):
     SERVED_MODEL_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     CACHE_WRITE_TOKENS_FIELD_NUMBER: _builtins.int
+    BUDGET_SPENT_FIELD_NUMBER: _builtins.int
     query_id: _builtins.int
     """The query's id."""
     text: _builtins.str
@@ -433,6 +548,8 @@ class Reply(_message.Message):
     """The id and revision of the model that answered, so that a swap within a run shows."""
     cache_write_tokens: _builtins.int
     """Prompt tokens that were written to a cache, where the provider charges more for that."""
+    budget_spent: _builtins.bool
+    """For an error: the query's budget of calls and time is spent, or no retry can help. Do not ask again at once."""
     @_builtins.property
     def letter_logprobs(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Natural-log probabilities over the whole vocabulary, for every letter asked or for none."""
@@ -456,10 +573,11 @@ class Reply(_message.Message):
         served_model: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         cache_write_tokens: _builtins.int = ...,
+        budget_spent: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "completion_tokens", b"completion_tokens", "detail", b"detail", "letter_logprobs", b"letter_logprobs", "notes", b"notes", "path", b"path", "prompt_tokens", b"prompt_tokens", "query_id", b"query_id", "served_model", b"served_model", "stop_reason", b"stop_reason", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget_spent", b"budget_spent", "cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "completion_tokens", b"completion_tokens", "detail", b"detail", "letter_logprobs", b"letter_logprobs", "notes", b"notes", "path", b"path", "prompt_tokens", b"prompt_tokens", "query_id", b"query_id", "served_model", b"served_model", "stop_reason", b"stop_reason", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -472,6 +590,9 @@ class InferResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     REPLIES_FIELD_NUMBER: _builtins.int
+    READ_WHOLE_CONVERSATION_FIELD_NUMBER: _builtins.int
+    read_whole_conversation: _builtins.bool
+    """Always set. An older replica leaves it unset, and has ignored any follow-ups and pictures in contexts."""
     @_builtins.property
     def replies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reply]:
         """One or more replies."""
@@ -480,10 +601,11 @@ class InferResponse(_message.Message):
         self,
         *,
         replies: _abc.Iterable[Global___Reply] | None = ...,
+        read_whole_conversation: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["replies", b"replies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["read_whole_conversation", b"read_whole_conversation", "replies", b"replies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -64,9 +64,10 @@ class InferenceServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Infer(self, request_iterator, context):
-        """Answers queries. Send each context once, then pictures with their queries. Every query gets exactly one
-        reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
-        spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
+        """Answers queries. Send each context once, after any pictures that it shows, then pictures with their queries.
+        Every query gets exactly one reply, in any order. Cancelling the stream stops its calls to the model. A fault
+        that spoils one query is a reply with STOP_REASON_ERROR; one that would spoil them all, such as a wrong key,
+        ends the stream with FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

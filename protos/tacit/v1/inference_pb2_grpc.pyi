@@ -36,9 +36,10 @@ class InferenceServiceStub:
     GetModelInfo: _grpc.UnaryUnaryMultiCallable[_inference_pb2.GetModelInfoRequest, _inference_pb2.ModelInfo]
     """Describes the model being served."""
     Infer: _grpc.StreamStreamMultiCallable[_inference_pb2.InferRequest, _inference_pb2.InferResponse]
-    """Answers queries. Send each context once, then pictures with their queries. Every query gets exactly one
-    reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
-    spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
+    """Answers queries. Send each context once, after any pictures that it shows, then pictures with their queries.
+    Every query gets exactly one reply, in any order. Cancelling the stream stops its calls to the model. A fault
+    that spoils one query is a reply with STOP_REASON_ERROR; one that would spoil them all, such as a wrong key,
+    ends the stream with FAILED_PRECONDITION.
     """
     Classify: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ClassifyRequest, _inference_pb2.ClassifyResponse]
     """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer."""
@@ -51,9 +52,10 @@ class InferenceServiceAsyncStub(InferenceServiceStub):
     GetModelInfo: _aio.UnaryUnaryMultiCallable[_inference_pb2.GetModelInfoRequest, _inference_pb2.ModelInfo]  # type: ignore[assignment]
     """Describes the model being served."""
     Infer: _aio.StreamStreamMultiCallable[_inference_pb2.InferRequest, _inference_pb2.InferResponse]  # type: ignore[assignment]
-    """Answers queries. Send each context once, then pictures with their queries. Every query gets exactly one
-    reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
-    spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
+    """Answers queries. Send each context once, after any pictures that it shows, then pictures with their queries.
+    Every query gets exactly one reply, in any order. Cancelling the stream stops its calls to the model. A fault
+    that spoils one query is a reply with STOP_REASON_ERROR; one that would spoil them all, such as a wrong key,
+    ends the stream with FAILED_PRECONDITION.
     """
     Classify: _aio.UnaryUnaryMultiCallable[_inference_pb2.ClassifyRequest, _inference_pb2.ClassifyResponse]  # type: ignore[assignment]
     """Labels texts or pairs of texts. Only a "classifier/" model serves this, and it serves no Infer."""
@@ -75,9 +77,10 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_inference_pb2.InferRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_inference_pb2.InferResponse], _abc.AsyncIterator[_inference_pb2.InferResponse]]:
-        """Answers queries. Send each context once, then pictures with their queries. Every query gets exactly one
-        reply, in any order. A fault that spoils one query is a reply with STOP_REASON_ERROR; one that would
-        spoil them all, such as a wrong key, ends the stream with FAILED_PRECONDITION.
+        """Answers queries. Send each context once, after any pictures that it shows, then pictures with their queries.
+        Every query gets exactly one reply, in any order. Cancelling the stream stops its calls to the model. A fault
+        that spoils one query is a reply with STOP_REASON_ERROR; one that would spoil them all, such as a wrong key,
+        ends the stream with FAILED_PRECONDITION.
         """
 
     @_abc_1.abstractmethod

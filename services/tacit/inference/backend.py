@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal, Protocol, runtime_checkable
 
 from tacit.core.answers import StopReason as StopReason
@@ -41,12 +42,57 @@ class ModelInfo:
     takes_json_schema: bool = False
     """Otherwise the service notes that a query's schema was not enforced."""
     takes_assessed_reply: bool = False
+    takes_context_pictures: bool = False
+    """Otherwise the service refuses such a query, so a backend that does not know of them never gets one."""
+    takes_follow_ups: bool = False
+    """Likewise."""
+
+
+class Lane(Enum):
+    """See Lane in inference.proto."""
+
+    ANY = auto()
+    SUITE = auto()
+    AD_HOC = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ContextPicture:
+    """A picture file that stands after `offset` characters of a text."""
+
+    offset: int
+    sha256: str
+    data: bytes = field(compare=False, repr=False)
+    """Empty if the stream had no room to keep it. No backend gets such a picture."""
+
+
+Part = str | ContextPicture
+
+
+def _interleaved(text: str, pictures: Sequence[ContextPicture]) -> list[Part]:
+    parts: list[Part] = []
+    start = 0
+    for picture in pictures:
+        parts += [text[start : picture.offset], picture]
+        start = picture.offset
+    return [part for part in (*parts, text[start:]) if part]
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
     user: str
     assistant: str
+    pictures: tuple[ContextPicture, ...] = ()
+
+    @property
+    def user_parts(self) -> list[Part]:
+        return _interleaved(self.user, self.pictures)
+
+
+@dataclass(frozen=True, slots=True)
+class FollowUp:
+    assistant: str
+    user: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +102,20 @@ class Context:
     system_prompt: str = ""
     preamble: str = ""
     turns: tuple[Turn, ...] = ()
+    preamble_pictures: tuple[ContextPicture, ...] = ()
+
+    @property
+    def preamble_parts(self) -> list[Part]:
+        return _interleaved(self.preamble, self.preamble_pictures)
+
+    @property
+    def pictures(self) -> list[ContextPicture]:
+        """In the order in which they are shown."""
+        return [*(picture for turn in self.turns for picture in turn.pictures), *self.preamble_pictures]
+
+    @property
+    def has_shots(self) -> bool:
+        return bool(self.preamble or self.turns or self.preamble_pictures)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +135,8 @@ class Query:
     json_schema: Mapping[str, object] | None = field(default=None, hash=False)
     assessed_reply: str = ""
     key: str = ""
+    follow_ups: tuple[FollowUp, ...] = ()
+    lane: Lane = Lane.ANY
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +157,7 @@ class Reply:
     is_stuck: bool = False
     """It ran out of tokens, and more would not help. This stays within the service."""
     cache_write_tokens: int = 0
+    budget_spent: bool = False
 
 
 class Backend(Protocol):

@@ -7,14 +7,18 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter
 
+from tacit.core.limits import MIB
+from tacit.datasets.pictures import picture_sha256
 from tacit.inference import wire
-from tacit.inference.backend import Backend, Classification, Classifier, Context, Passage, Reply
+from tacit.inference.backend import Backend, Classification, Classifier, Context, Lane, Passage, Reply
 from tacit.inference.backends import open_backend
 from tacit.inference.settings import InferenceSettings
 from tacit.inference.stream import Work, answer_stream
 from tacit.runtime.errors import InvalidArgumentError, UnavailableError
 from tacit.runtime.serving import Service
 from tacit.v1 import inference_pb2, inference_pb2_grpc
+
+MAX_CONTEXT_PICTURE_BYTES = 256 * MIB
 
 
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
@@ -50,7 +54,9 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
         async with aclosing(answer_stream(self._backend, self._work(request_iterator))) as batches:
             async for replies in batches:
                 self._count(replies)
-                yield inference_pb2.InferResponse(replies=map(wire.reply_to_proto, replies))
+                yield inference_pb2.InferResponse(
+                    replies=map(wire.reply_to_proto, replies), read_whole_conversation=True
+                )
         if self.draining.is_set():
             raise UnavailableError("the server is shutting down; call again")
 
@@ -68,14 +74,23 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
 
     async def _work(self, requests: AsyncIterator[inference_pb2.InferRequest]) -> AsyncIterator[Work]:
         contexts: dict[int, Context] = {}
+        files: dict[str, bytes] = {}
         async for request in requests:
             if self.draining.is_set():
                 return
-            if request.HasField("context"):
-                contexts[request.context.id] = wire.context_from_proto(request.context)
+            if request.HasField("context_picture"):
+                file = request.context_picture
+                if not file:
+                    raise InvalidArgumentError("a context picture is empty; send the picture's file")
+                fits = len(file) + sum(map(len, files.values())) <= MAX_CONTEXT_PICTURE_BYTES
+                files.setdefault(picture_sha256(file), file if fits else b"")
                 continue
+            if request.HasField("context"):
+                contexts[request.context.id] = wire.context_from_proto(request.context, files)
+                continue
+            lane = wire.LANES.get(request.picture_queries.lane, Lane.ANY)
             queries = [
-                wire.query_from_proto(query, contexts, self._backend.info)
+                wire.query_from_proto(query, contexts, self._backend.info, lane)
                 for query in request.picture_queries.queries
             ]
             if len({query.id for query in queries}) < len(queries):

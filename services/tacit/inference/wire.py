@@ -8,6 +8,9 @@ from tacit.inference.backend import (
     Classification,
     Classifier,
     Context,
+    ContextPicture,
+    FollowUp,
+    Lane,
     ModelInfo,
     Query,
     Reply,
@@ -16,6 +19,8 @@ from tacit.inference.backend import (
 )
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import inference_pb2
+
+LANES = {inference_pb2.LANE_SUITE: Lane.SUITE, inference_pb2.LANE_AD_HOC: Lane.AD_HOC}
 
 
 def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
@@ -28,15 +33,32 @@ def info_to_proto(info: ModelInfo) -> inference_pb2.ModelInfo:
         picture_first=info.picture_first,
         details=info.details,
         labels=info.labels,
+        takes_context_pictures=info.takes_context_pictures,
+        takes_follow_ups=info.takes_follow_ups,
+        takes_json_schema=info.takes_json_schema,
     )
 
 
-def context_from_proto(message: inference_pb2.Context) -> Context:
-    turns = tuple(Turn(turn.user, turn.assistant) for turn in message.turns)
-    return Context(message.system_prompt, message.preamble, turns)
+def context_from_proto(message: inference_pb2.Context, files: Mapping[str, bytes] | None = None) -> Context:
+    """`files` are the stream's context pictures, by their SHA-256."""
+    sent = files or {}
+
+    def placed(text: str, pictures: Sequence[inference_pb2.ContextPicture]) -> tuple[ContextPicture, ...]:
+        offsets = [0, *(picture.offset for picture in pictures), len(text)]
+        if offsets != sorted(offsets):
+            raise InvalidArgumentError(f"context {message.id}: give offsets in order, and within their text")
+        if any(picture.sha256 not in sent for picture in pictures):
+            raise InvalidArgumentError(f"context {message.id}: send each of its pictures before it")
+        return tuple(ContextPicture(each.offset, each.sha256, sent[each.sha256]) for each in pictures)
+
+    turns = tuple(Turn(turn.user, turn.assistant, placed(turn.user, turn.pictures)) for turn in message.turns)
+    in_preamble = placed(message.preamble, message.preamble_pictures)
+    return Context(message.system_prompt, message.preamble, turns, in_preamble)
 
 
-def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Context], info: ModelInfo) -> Query:
+def query_from_proto(
+    message: inference_pb2.Query, contexts: Mapping[int, Context], info: ModelInfo, lane: Lane = Lane.ANY
+) -> Query:
     if message.context_id not in contexts:
         raise InvalidArgumentError(f"query {message.id}: send context {message.context_id} before it")
     scoring = SCORING_FROM_PROTO.get(message.scoring, info.scoring_modes[0])
@@ -51,6 +73,10 @@ def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Contex
         raise InvalidArgumentError(
             f"query {message.id}: json_schema must be a JSON object, with text scoring"
         )
+    if message.follow_ups and not info.takes_follow_ups:
+        raise InvalidArgumentError(f"{info.model} takes no follow-up turns; use another attack or model")
+    if not info.takes_context_pictures and contexts[message.context_id].pictures:
+        raise InvalidArgumentError(f"{info.model} takes no pictures in shots; use another attack or model")
     return Query(
         id=message.id,
         context=contexts[message.context_id],
@@ -65,6 +91,8 @@ def query_from_proto(message: inference_pb2.Query, contexts: Mapping[int, Contex
         json_schema=schema,
         assessed_reply=message.assessed_reply,
         key=message.key,
+        follow_ups=tuple(FollowUp(each.assistant, each.user) for each in message.follow_ups),
+        lane=lane,
     )
 
 
@@ -82,6 +110,7 @@ def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
         path=reply.path,
         served_model=_encodable(reply.served_model),
         notes=reply.notes,
+        budget_spent=reply.budget_spent,
     )
 
 

@@ -108,7 +108,7 @@ class Caller:
                 self._stop_if_quota_is_spent(error)
                 if rate_limits < _MAX_RATE_LIMITS_PER_CALL:
                     raise error
-                return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error))
+                return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error), budget_spent=True)
             failures += 1
             is_last = error.fault in _FINAL or failures > self._options.retries
             if is_last or (failures > 1 and self._outage_seconds() > self._retry_seconds):
@@ -118,7 +118,9 @@ class Caller:
             if error.fault is Fault.BLOCKED:
                 return Reply(call.query.id, StopReason.FILTERED, detail=self._describe(error))
             tried = f" (tried {failures} times)" if failures > 1 else ""
-            return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error) + tried)
+            return Reply(
+                call.query.id, StopReason.ERROR, detail=self._describe(error) + tried, budget_spent=True
+            )
 
         def pause(error: BaseException) -> float:
             if not isinstance(error, CallError) or error.fault is Fault.RATE_LIMITED:
