@@ -66,7 +66,7 @@ class Runs:
         )
         request_sha256 = hashlib.sha256(request).hexdigest()
         if (run := self._store.made_by(request_id)) is None:
-            self._check_room()
+            self._check_room(suite)
             run = self._new.insert(wanted, suite, rules, given, request_id, request_sha256)
         if run.request_sha256 != request_sha256 and suite == ADHOC_SUITE:
             raise AlreadyExistsError(f"request_id: made {run.message.name} with other settings; use a new id")
@@ -108,7 +108,7 @@ class Runs:
                 setattr(settings, field.name, value)
         completed(settings)
         if run.state not in ACTIVE:
-            self._check_room()
+            self._check_room(run.message.suite)
         if (
             run.message.helpfulness_run
             and (other := self._new.helpfulness_run(run)).state is not RunState.SUCCEEDED
@@ -128,9 +128,10 @@ class Runs:
             self._workflows.start(other)
         self._workflows.start(run)
 
-    def _check_room(self) -> None:
-        if self._store.count_by_state()[RunState.QUEUED] >= self._max_queued:
+    def _check_room(self, suite: str) -> None:
+        """A suite always has room, since it has only one tick's runs unfinished at a time."""
+        if suite == ADHOC_SUITE and self._store.count_queued(suite) >= self._max_queued:
             raise ResourceExhaustedError(
-                f"{self._max_queued:,} runs are queued, this server's max_queued_runs; "
+                f"{self._max_queued:,} ad-hoc runs are queued, this server's max_queued_runs; "
                 "cancel some, or try again later"
             )

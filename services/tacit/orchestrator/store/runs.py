@@ -209,6 +209,11 @@ class RunStore:
         with self._engine.connect() as connection:
             return dict.fromkeys(RunState, 0) | {RunState(state): n for state, n in connection.execute(query)}
 
+    def count_queued(self, suite: str) -> int:
+        query = sa.select(sa.func.count()).where(_runs.c.state == RunState.QUEUED, _runs.c.suite == suite)
+        with self._engine.connect() as connection:
+            return connection.execute(query).scalar_one()
+
     def plan(self, run_id: str) -> StoredPlan:
         query = sa.select(_runs.c.shots, _runs.c.provenance, _runs.c.warnings).filter_by(id=run_id)
         with self._engine.connect() as connection:
