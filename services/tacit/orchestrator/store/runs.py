@@ -241,6 +241,9 @@ class RunStore:
     def set_stage(self, attempt: Attempt, stage_end: int, total: int) -> None:
         self._update(attempt, stage_end=stage_end, total=total)
 
+    def set_waiting_for(self, attempt: Attempt, cause: str) -> None:
+        self._update(attempt, waiting_for=cause.replace("\0", ""))
+
     def set_progress(self, attempt: Attempt, progress: run_pb2.Progress) -> None:
         """Chunks report side by side, so an older count can arrive after a newer one."""
         counts: dict[str, Any] = {"done": progress.done, "errors": progress.errors, "tokens": progress.tokens}
@@ -264,6 +267,7 @@ class RunStore:
             state=RunState.QUEUED,
             failure="",
             end_time=None,
+            waiting_for=None,
             body=run.message.SerializeToString(),
         )
 
@@ -298,6 +302,7 @@ def _stored(row: sa.Row[Any]) -> StoredRun:
     state = RunState(row.state)
     run = run_pb2.Run.FromString(row.body)
     run.state, run.failure = state.proto, row.failure
+    run.waiting_for = (row.waiting_for or "") if state in ACTIVE else ""
     run.progress.CopyFrom(
         run_pb2.Progress(total=row.total, done=row.done, errors=row.errors, tokens=row.tokens)
     )

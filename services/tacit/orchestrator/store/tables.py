@@ -65,6 +65,7 @@ runs = sa.Table(
     sa.Column("rules", sa.LargeBinary),
     # Set when the run ends, and cleared once its notices are queued.
     sa.Column("unannounced", sa.Boolean),
+    sa.Column("waiting_for", sa.Text),
     sa.Index("orchestrator_runs_unannounced", "unannounced"),
     sa.Index("orchestrator_runs_by_state", "state"),
     sa.Index("orchestrator_runs_by_suite", "suite", "model", "number"),
@@ -79,6 +80,8 @@ chunks = sa.Table(
     sa.Column("answers_through", sa.Integer, nullable=False),
     sa.Column("medium_items_through", sa.Integer, nullable=False),
     sa.Column("ends_cluster", sa.Boolean, nullable=False),
+    # What holds the chunk up while it is being asked. See waits.py.
+    sa.Column("wait", sa.JSON(none_as_null=True)),
 )
 
 # Only for a run that asks until its verdict is known.
