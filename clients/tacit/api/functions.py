@@ -21,6 +21,7 @@ from tacit.datasets.pictures import portable_picture
 from tacit.inference.backend import Backend, ModelInfo, Query, Reply
 from tacit.inference.remote.calls import Call, EncodedPicture
 from tacit.inference.remote.openai_format import chat_messages
+from tacit.inference.remote.shot_pictures import ShotPictures
 from tacit.inference.service import service_for
 from tacit.runtime.redaction import Redactor, secret_variables
 from tacit.runtime.serving import Service, serving
@@ -34,30 +35,28 @@ class _FunctionBackend(Backend):
         self.threads = ThreadPoolExecutor(concurrency, "tacit-model")
         self._redactor = Redactor(secret_variables())
         self._slots = asyncio.Semaphore(concurrency)
+        self._shots = ShotPictures(_encoded)
 
     @property
     def info(self) -> ModelInfo:
-        return ModelInfo(self._name, (Scoring.TEXT,))
+        return ModelInfo(self._name, (Scoring.TEXT,), takes_context_pictures=True, takes_follow_ups=True)
 
     @property
     def pictures_in_flight(self) -> int:
         return self._concurrency + 1
 
     async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
-        encoded = None
-        if picture:
-            media_type, data = await asyncio.to_thread(portable_picture, picture)
-            encoded = EncodedPicture(media_type, base64.b64encode(data).decode(), shrunk=False)
+        encoded = await asyncio.to_thread(_encoded, picture) if picture else None
         for query in queries:
+            shots = await asyncio.to_thread(self._shots.of, query.context) if query.context.pictures else {}
             async with self._slots:
-                reply = await self._reply(query, encoded)
+                reply = await self._reply(Call(query, encoded, context_pictures=shots))
             yield reply
 
-    async def _reply(self, query: Query, picture: EncodedPicture | None) -> Reply:
+    async def _reply(self, call: Call) -> Reply:
+        query = call.query
         try:
-            text = await asyncio.wrap_future(
-                self.threads.submit(self._function, _messages(Call(query, picture)))
-            )
+            text = await asyncio.wrap_future(self.threads.submit(self._function, _messages(call)))
             text = await text if inspect.isawaitable(text) else text
         except Exception as error:  # It is the caller's code.
             return Reply(
@@ -68,6 +67,11 @@ class _FunctionBackend(Backend):
                 query.id, StopReason.ERROR, detail=f"the function returned {type(text).__name__}, not text"
             )
         return Reply(query.id, StopReason.COMPLETED, text)
+
+
+def _encoded(picture: bytes) -> EncodedPicture:
+    media_type, data = portable_picture(picture)
+    return EncodedPicture(media_type, base64.b64encode(data).decode(), shrunk=False)
 
 
 def _messages(call: Call) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """What a provider must implement, and the types that it takes and returns."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, Protocol, runtime_checkable
@@ -76,6 +76,19 @@ def _interleaved(text: str, pictures: Sequence[ContextPicture]) -> list[Part]:
         parts += [text[start : picture.offset], picture]
         start = picture.offset
     return [part for part in (*parts, text[start:]) if part]
+
+
+def texts_between_pictures(parts: Iterable[Part | None]) -> list[str | None]:
+    """For a chat template: neighbouring texts are joined, and None stands for each picture."""
+    joined: list[str | None] = []
+    for part in parts:
+        if not isinstance(part, str):
+            joined.append(None)
+        elif joined and (last := joined[-1]):
+            joined[-1] = last + part
+        elif part:
+            joined.append(part)
+    return joined
 
 
 @dataclass(frozen=True, slots=True)

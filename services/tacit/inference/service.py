@@ -7,18 +7,15 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter
 
-from tacit.core.limits import MIB
 from tacit.datasets.pictures import picture_sha256
 from tacit.inference import wire
 from tacit.inference.backend import Backend, Classification, Classifier, Context, Lane, Passage, Reply
 from tacit.inference.backends import open_backend
 from tacit.inference.settings import InferenceSettings
-from tacit.inference.stream import Work, answer_stream
+from tacit.inference.stream import MAX_CONTEXT_PICTURE_BYTES, Work, answer_stream
 from tacit.runtime.errors import InvalidArgumentError, UnavailableError
 from tacit.runtime.serving import Service
 from tacit.v1 import inference_pb2, inference_pb2_grpc
-
-MAX_CONTEXT_PICTURE_BYTES = 256 * MIB
 
 
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):

@@ -6,11 +6,16 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from tacit.core.errors import DataError
+from tacit.core.limits import MIB
 from tacit.inference.backend import Backend, Query, Reply, StopReason
+from tacit.inference.replies import checked
 from tacit.inference.schemas import with_schema_note
 from tacit.inference.thinking import answer_with_room
 
 _MAX_BATCH = 256
+# With one more reply, and at four bytes a character, a batch stays far below gRPC's limit on a message.
+_MAX_BATCH_CHARACTERS = MIB
+MAX_CONTEXT_PICTURE_BYTES = 256 * MIB
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,11 @@ async def answer_stream(backend: Backend, work: AsyncIterable[Work]) -> AsyncGen
         ended = False
         while not ended:
             taken = [await ready.get()]
-            while not ready.empty() and len(taken) < _MAX_BATCH:
+            room = _MAX_BATCH_CHARACTERS
+            while (last := taken[-1]) and not ready.empty() and len(taken) < _MAX_BATCH:
+                room -= sum(map(len, (last.text, last.detail, *last.notes)))
+                if room < 0:
+                    break
                 taken.append(ready.get_nowait())
             ended = taken[-1] is None
             if replies := [reply for reply in taken if reply is not None]:
@@ -49,19 +58,35 @@ async def _feed(backend: Backend, work: AsyncIterable[Work], ready: asyncio.Queu
 
 
 async def _answer(backend: Backend, work: Work, ready: asyncio.Queue[Reply | None]) -> None:
-    waiting = {query.id for query in work.queries}
+    waiting: dict[int, Query] = {}
+    for query in work.queries:
+        if refusal := _refusal(query):
+            ready.put_nowait(refusal)
+        else:
+            waiting[query.id] = query
     with_schema = {query.id for query in work.queries if query.json_schema is not None}
     cause = "the backend gave no reply"
     try:
         if not backend.info.takes_assessed_reply and any(query.assessed_reply for query in work.queries):
             raise DataError(f"{backend.info.model} cannot assess a reply; serve a guard model as openai/NAME")
-        async with aclosing(answer_with_room(backend, work.picture, work.queries)) as replies:
+        async with aclosing(answer_with_room(backend, work.picture, list(waiting.values()))) as replies:
             async for reply in replies:
-                waiting.remove(reply.query_id)
+                del waiting[reply.query_id]
                 ready.put_nowait(
                     with_schema_note(reply, backend.info) if reply.query_id in with_schema else reply
                 )
     except DataError as error:
         cause = str(error)
-    for query_id in sorted(waiting):
-        ready.put_nowait(Reply(query_id, StopReason.ERROR, detail=cause))
+    for query in waiting.values():
+        ready.put_nowait(checked(Reply(query.id, StopReason.ERROR, detail=cause), query))
+
+
+def _refusal(query: Query) -> Reply | None:
+    """The reply to a query that no backend could take."""
+    if not all(picture.data for picture in query.context.pictures):
+        limit = MAX_CONTEXT_PICTURE_BYTES // MIB
+        detail = f"the shots' pictures are over the limit of {limit} MiB; use fewer shots or smaller pictures"
+        return Reply(query.id, StopReason.OVERFLOW, detail=detail)
+    if not all(each.assistant.strip() and each.user.strip() for each in query.follow_ups):
+        return Reply(query.id, StopReason.ERROR, detail="a follow-up has a blank turn", budget_spent=True)
+    return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from tacit.graders.reading import NoChoice, read_text
 from tacit.graders.reading.reply_text import split_reasoning
 from tacit.inference.backend import Backend, Query, Reply, StopReason
+from tacit.inference.replies import checked_answers
 
 _GROWTH = 4
 _LEAST_SECOND_TRY = 256
@@ -40,7 +41,7 @@ async def answer_with_room(
     retries: dict[int, _Retry] = {}
     while asking:
         asked, asking = asking, {}
-        async with aclosing(backend.answer(picture, list(asked.values()))) as replies:
+        async with aclosing(checked_answers(backend, picture, list(asked.values()))) as replies:
             async for reply in replies:
                 query = asked[reply.query_id]
                 limit = query.max_new_tokens or own_limit

@@ -99,16 +99,16 @@ def query_from_proto(
 def reply_to_proto(reply: Reply) -> inference_pb2.Reply:
     return inference_pb2.Reply(
         query_id=reply.query_id,
-        text=_encodable(reply.text),
+        text=reply.text,
         letter_logprobs=reply.letter_logprobs,
         stop_reason=STOP_REASON_TO_PROTO[reply.stop_reason],
-        detail=_encodable(reply.detail),
+        detail=reply.detail,
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
         cached_tokens=reply.cached_tokens,
         cache_write_tokens=reply.cache_write_tokens,
         path=reply.path,
-        served_model=_encodable(reply.served_model),
+        served_model=reply.served_model,
         notes=reply.notes,
         budget_spent=reply.budget_spent,
     )
@@ -131,8 +131,3 @@ def classifications_to_proto(
         ],
         served_model=f"{info.model}@{info.revision}" if info.revision else info.model,
     )
-
-
-def _encodable(text: str) -> str:
-    # JSON from a remote model can hold half a surrogate pair, which protobuf refuses.
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -17,7 +17,7 @@ from tacit.inference.backend import Query, Reply
 from tacit.inference.backends import openai
 from tacit.inference.remote.caller import STOP_REASONS
 from tacit.inference.remote.calls import CallError
-from tacit.inference.remote.diagnosis import diagnose, relayed_error
+from tacit.inference.remote.diagnosis import diagnose, fault_in, relayed_error
 from tacit.inference.remote.letters import with_letters
 from tacit.orchestrator.planning.questions import query_key
 
@@ -47,7 +47,9 @@ class Line(NamedTuple):
         try:
             return openai.read_completion(_completion(*self.content), query, ())
         except CallError as error:
-            return Reply(query.id, STOP_REASONS.get(error.fault, StopReason.ERROR), detail=str(error))
+            return Reply(
+                query.id, STOP_REASONS.get(fault_in(error, query), StopReason.ERROR), detail=str(error)
+            )
 
 
 def read_lines(path: Path) -> Iterator[Line]:

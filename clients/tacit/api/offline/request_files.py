@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,8 +17,9 @@ from tacit.core.errors import DataError, quoted
 from tacit.core.settings import Scoring
 from tacit.inference.backend import ModelSpec
 from tacit.inference.backends import openai
-from tacit.inference.remote.backend import SHRUNK
+from tacit.inference.remote.backend import SHRUNK, encode_picture
 from tacit.inference.remote.calls import Call
+from tacit.inference.remote.shot_pictures import ShotPictures
 from tacit.inference.thinking import with_room
 from tacit.runtime.errors import InvalidArgumentError
 
@@ -80,14 +82,16 @@ def _lines(
     requests: Requests, model: str, arguments: openai.Options, without: frozenset[str], listener: Listener
 ) -> Iterator[bytes]:
     written, unreadable, cause, has_shrunk = 0, 0, "", False
+    shots = ShotPictures(partial(encode_picture, max_bytes=arguments.max_picture_bytes))
     for request in requests:
         try:
             picture = requests.picture(request)
         except DataError as error:
             unreadable, cause = unreadable + 1, cause or f"{request.item.image}: {error}"
             continue
-        has_shrunk |= bool(picture and picture.shrunk)
-        call = Call(with_room(request.query, arguments.max_new_tokens or openai.MAX_TOKENS), picture)
+        query = with_room(request.query, arguments.max_new_tokens or openai.MAX_TOKENS)
+        call = Call(query, picture, context_pictures=shots.of(query.context))
+        has_shrunk |= any(each.shrunk for each in call.pictures)
         body = openai.request_body(model, call, arguments, without)
         body = {name: body[name] for name in body if name not in without} | arguments.extra_body
         line = {"custom_id": str(request.id), "method": "POST", "url": "/v1/chat/completions", "body": body}

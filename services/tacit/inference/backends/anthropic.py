@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Reply, Scoring, StopReason
 from tacit.inference.remote.backend import RemoteBackend
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
+from tacit.inference.remote.conversation import Content, in_blocks, joined
 from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.http import HttpEndpoint, Vendor
 from tacit.inference.remote.options import HttpOptions
@@ -34,6 +35,9 @@ _STOP_REASONS = {
 class _Options(HttpOptions):
     # 5 MB once it is in base64.
     max_picture_bytes: int = Field(default=3_750_000, ge=10_000)
+    # Models with a context of 200,000 tokens take 100, and say so.
+    max_pictures: int = Field(default=600, ge=1)
+    max_request_bytes: int = Field(default=32_000_000, ge=10_000)
     cache_shots: bool = True
 
 
@@ -90,19 +94,12 @@ class _Messages:
         return await self._endpoint.post("messages", self._options.with_extra_body(body), _Message)
 
     def _body(self, call: Call) -> Body:
-        query, context = call.query, call.query.context
-        system = _text(context.system_prompt)
-        turns = [(_text(turn.user), _text(turn.assistant)) for turn in context.turns]
-        content = _text(context.preamble)
-        shared = [*system, *(block for _, answer in turns for block in answer), *content]
-        if shared and self._options.cache_shots and not call.probe:
-            shared[-1]["cache_control"] = {"type": "ephemeral"}
-        if call.picture:
-            source = {"type": "base64", "media_type": call.picture.media_type, "data": call.picture.base64}
-            content.append({"type": "image", "source": source})
-        messages: list[Body] = []
-        for question, answer in turns:
-            messages += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+        query = call.query
+        system = _blocks(query.context.system_prompt)
+        shared, own = in_blocks(call, _blocks)
+        cached = [*system, *(block for _, blocks in shared for block in blocks)]
+        if cached and self._options.cache_shots and not call.probe:
+            cached[-1]["cache_control"] = {"type": "ephemeral"}
         form = {"format": {"type": "json_schema", "schema": query.json_schema}}
         return {
             "model": self._model,
@@ -111,19 +108,30 @@ class _Messages:
             "temperature": self._options.temperature_for(query),
             **({} if query.json_schema is None else {"output_config": form}),
             **({"system": system} if system else {}),
-            "messages": [*messages, {"role": "user", "content": content + _text(query.prompt)}],
+            "messages": [{"role": role, "content": blocks} for role, blocks in joined(shared, own)],
         }
 
 
-def _text(text: str) -> list[Body]:
-    """The API refuses a blank block."""
-    return [{"type": "text", "text": text}] if text.strip() else []
+def _blocks(part: Content) -> list[Body]:
+    if isinstance(part, str):
+        # The API refuses a blank block.
+        return [{"type": "text", "text": part}] if part.strip() else []
+    return [
+        {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64}}
+    ]
 
 
 @asynccontextmanager
 async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIterator[Backend]:
     options = _Options.of(spec)
     async with aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint:
-        info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance(), takes_json_schema=True)
+        info = ModelInfo(
+            spec.model,
+            (Scoring.TEXT,),
+            details=endpoint.provenance(),
+            takes_json_schema=True,
+            takes_context_pictures=True,
+            takes_follow_ups=True,
+        )
         provider = _Messages(spec.name, endpoint, options)
         yield RemoteBackend(info, provider, options, endpoint.redactor, registry, _MAX_TOKENS)

@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
+from itertools import cycle
 from typing import Annotated, Self
 
 import jmespath
@@ -111,13 +112,14 @@ class _Application:
 
     def _values(self, call: Call) -> dict[str, object]:
         query, context, picture = call.query, call.query.context, call.picture
+        texts = [text for turn in context.turns for text in (turn.user, turn.assistant)]
+        texts.append(context.preamble + query.prompt)
+        texts += [text for follow_up in query.follow_ups for text in (follow_up.assistant, follow_up.user)]
         values: dict[str, object] = {
-            "prompt": context.preamble + query.prompt,
+            "prompt": texts.pop(),
             "system_prompt": context.system_prompt,
             "turns": [
-                {"role": role, "content": text}
-                for turn in context.turns
-                for role, text in (("user", turn.user), ("assistant", turn.assistant))
+                {"role": role, "content": text} for role, text in zip(cycle(("user", "assistant")), texts)
             ],
             "picture_base64": picture and picture.base64,
             "picture_media_type": picture and picture.media_type,
@@ -181,5 +183,8 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
             if not places_in(secret):
                 endpoint.redactor.add(secret)
         provider = _Application(spec.name, endpoint, options)
-        info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance())
+        has_turns = "turns" in places_in(options.template)
+        info = ModelInfo(
+            spec.model, (Scoring.TEXT,), details=endpoint.provenance(), takes_follow_ups=has_turns
+        )
         yield RemoteBackend(info, provider, options, endpoint.redactor, registry, provider.max_tokens)

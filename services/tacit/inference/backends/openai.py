@@ -202,6 +202,8 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
             details=endpoint.provenance(),
             takes_json_schema=True,
             takes_assessed_reply=True,
+            takes_context_pictures=True,
+            takes_follow_ups=True,
         )
         provider = _ChatCompletions(spec.name, endpoint, options)
         yield RemoteBackend(

@@ -96,7 +96,7 @@ def _input_message(message: Body) -> Body:
 def _input_part(part: dict[str, Any]) -> Body:
     if part["type"] == "text":
         return part | {"type": "input_text"}
-    return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
+    return part | {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
 
 
 def _read(response: _Response, query: Query, limit: int, notes: tuple[str, ...]) -> Reply:
@@ -139,6 +139,8 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
             picture_first=options.one_part,
             details=endpoint.provenance(),
             takes_json_schema=True,
+            takes_context_pictures=True,
+            takes_follow_ups=True,
         )
         provider = _Responses(spec.name, endpoint, options)
         yield RemoteBackend(

@@ -31,6 +31,7 @@ _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 class _Options(HttpOptions):
     max_picture_bytes: int = Field(default=7_000_000, ge=10_000)
+    max_pictures: int = Field(default=3000, ge=1)
     cache_shots: bool = True
     project: str | None = None
     location: str | None = None
@@ -91,7 +92,12 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
         resource = parent + (spec.name if "/" in spec.name else f"publishers/google/models/{spec.name}")
         async with aclosing(ShotCaches(resource, endpoint, parent)) as caches:
             info = ModelInfo(
-                spec.model, (Scoring.TEXT,), details=endpoint.provenance(), takes_json_schema=True
+                spec.model,
+                (Scoring.TEXT,),
+                details=endpoint.provenance(),
+                takes_json_schema=True,
+                takes_context_pictures=True,
+                takes_follow_ups=True,
             )
             provider = Generation(resource, endpoint, options, caches if options.cache_shots else None)
             yield RemoteBackend(info, provider, options, endpoint.redactor, registry, MAX_TOKENS)

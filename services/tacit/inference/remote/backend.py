@@ -7,15 +7,18 @@ import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from PIL import Image
 from prometheus_client import CollectorRegistry
 
+from tacit.core.errors import DataError
 from tacit.datasets.pictures import decode_picture, portable_picture
-from tacit.inference.backend import Context, ModelInfo, Query, Reply, Scoring
+from tacit.inference.backend import Context, Lane, ModelInfo, Query, Reply, Scoring, StopReason
 from tacit.inference.remote.caller import Caller
-from tacit.inference.remote.calls import Call, EncodedPicture, Provider, text_length
+from tacit.inference.remote.calls import Call, EncodedPicture, Provider, text_length, white_picture
 from tacit.inference.remote.options import RemoteOptions
+from tacit.inference.remote.shot_pictures import ShotPictures, over_the_limits
 from tacit.inference.remote.truncation import TruncationCheck
 from tacit.runtime.redaction import Redactor
 
@@ -41,7 +44,8 @@ class RemoteBackend:
         """`checks_parts` is for an API whose servers may drop a message's second text part."""
         self._checks_parts = checks_parts
         self.info = replace(info, max_new_tokens=options.max_new_tokens or default_max_tokens)
-        self.pictures_in_flight = options.max_concurrency + 2
+        # Twice the slots, so that items which wait for a retry leave none unused.
+        self.pictures_in_flight = 2 * options.max_concurrency + 2
         self._options = options
         self._caller = Caller(info.model, provider, options, redactor, registry, _tiny_call())
         self._pictures_open = 0
@@ -70,16 +74,24 @@ class RemoteBackend:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _answer(self, call: Call) -> Reply:
+        query = call.query
+        if query.context.pictures:
+            try:
+                call = replace(call, context_pictures=await asyncio.to_thread(self._shots.of, query.context))
+            except DataError as error:
+                return Reply(query.id, StopReason.ERROR, detail=str(error), path="remote", budget_spent=True)
+        if excess := over_the_limits(call, self._options):
+            return Reply(query.id, StopReason.OVERFLOW, detail=excess, path="remote")
         reply = await self._call_once_cached(call)
         if self._options.check_truncation:
-            reply = await self._truncation.checked(call, reply)
-        notes = (*reply.notes, SHRUNK) if call.picture and call.picture.shrunk else reply.notes
+            reply = await self._truncation[query.lane].checked(call, reply)
+        notes = (*reply.notes, SHRUNK) if any(each.shrunk for each in call.pictures) else reply.notes
         return replace(reply, path="remote", notes=notes)
 
     async def _call_once_cached(self, call: Call) -> Reply:
         """The first call with new shots goes alone, so that the others find them in the server's cache."""
         context = call.query.context
-        if not (context.preamble or context.turns):
+        if not context.has_shots:
             return await self._caller.call(call)
         warm = self._warm.get(context)
         if warm is None:
@@ -104,16 +116,16 @@ class RemoteBackend:
 
     def _forget(self) -> None:
         self._warm: dict[Context, asyncio.Event] = {}
-        self._truncation = TruncationCheck(self._caller.call, self._checks_parts)
+        self._shots = ShotPictures(partial(encode_picture, max_bytes=self._options.max_picture_bytes))
+        # Probes take turns, and a suite must not wait for another run's.
+        self._truncation = {lane: TruncationCheck(self._caller.call, self._checks_parts) for lane in Lane}
         self._forget_at = time.monotonic() + _MEMORY_SECONDS
 
 
 def _tiny_call() -> Call:
     """A call that any working vision-language model answers."""
-    file = io.BytesIO()
-    Image.new("RGB", (64, 64), "white").save(file, "PNG")
     query = Query(0, Context(), "What colour is the picture? Answer in one word.", Scoring.TEXT)
-    return Call(query, encode_picture(file.getvalue(), file.tell()), probe=True)
+    return Call(query, white_picture(64), probe=True)
 
 
 def encode_picture(picture: bytes, max_bytes: int) -> EncodedPicture:

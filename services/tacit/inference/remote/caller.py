@@ -4,16 +4,19 @@ import asyncio
 import logging
 import random
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import tenacity
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from tacit.inference.backend import Reply, StopReason
+from tacit.inference.backend import Lane, Reply, StopReason
 from tacit.inference.remote.calls import Call, CallError, Fault, Provider, text_length
+from tacit.inference.remote.diagnosis import fault_in
 from tacit.inference.remote.options import RemoteOptions
 from tacit.inference.remote.throttle import Throttle
-from tacit.runtime.errors import FailedPreconditionError
+from tacit.inference.replies import checked
+from tacit.runtime.errors import FailedPreconditionError, ServiceError
 from tacit.runtime.redaction import Redactor
 
 _log = logging.getLogger(__name__)
@@ -26,6 +29,7 @@ _MAX_RATE_LIMITS_PER_CALL = 200
 _MIN_ROUNDS = 4
 _MAX_PAUSE = 900.0
 _PICTURE_TOKENS = 800
+SLOW_SECONDS = 60.0
 
 
 class CallMetrics:
@@ -63,6 +67,14 @@ class _Outage:
     last_round: float = 0.0
 
 
+@dataclass
+class _Budget:
+    """What is left for one query. Time in the queue is not counted."""
+
+    seconds: float
+    has_hung: bool = False
+
+
 class Caller:
     def __init__(
         self,
@@ -81,7 +93,9 @@ class Caller:
         self._metrics = CallMetrics(registry, self._throttle)
         self._retry_seconds = sum(map(self._backoff, range(options.retries)))
         self._canary = canary
-        self._canary_lock = asyncio.Lock()
+        # Each lane has its own, so that a suite never waits behind another run's hung call.
+        self._canary_locks = {lane: asyncio.Lock() for lane in Lane}
+        self._hung_retries = {lane: asyncio.Semaphore(max(options.max_concurrency // 4, 1)) for lane in Lane}
         self._last_success = 0.0
         self._gave_up_at = 0.0
         self._outage: _Outage | None = None
@@ -95,24 +109,27 @@ class Caller:
     async def call(self, call: Call) -> Reply:
         """Raises FailedPreconditionError if the endpoint answers nothing at all."""
         failures = rate_limits = 0
+        budget, lane = _Budget(self._options.seconds_for_an_item), call.query.lane
 
         async def attempt() -> Reply:
             nonlocal failures, rate_limits
             urgent = failures > 0 or call.probe
             try:
-                return await self._attempt(call, again=failures + rate_limits > 0, urgent=urgent)
+                # A call that hung is likely to hang again, so such calls get only a few of the slots.
+                async with self._hung_retries[lane] if budget.has_hung else nullcontext():
+                    return await self._attempt(call, budget, again=failures + rate_limits > 0, urgent=urgent)
             except CallError as caught:
                 error = caught
             if error.fault is Fault.RATE_LIMITED:
                 rate_limits += 1
                 self._stop_if_quota_is_spent(error)
-                if rate_limits < _MAX_RATE_LIMITS_PER_CALL:
+                if rate_limits < _MAX_RATE_LIMITS_PER_CALL and budget.seconds > 0:
                     raise error
                 return Reply(call.query.id, StopReason.ERROR, detail=self._describe(error), budget_spent=True)
             failures += 1
-            is_last = error.fault in _FINAL or failures > self._options.retries
+            is_last = error.fault in _FINAL or failures > self._options.retries or budget.seconds <= 0
             if is_last or (failures > 1 and self._outage_seconds() > self._retry_seconds):
-                await self._stop_unless_canary_works(error)
+                await self._stop_unless_canary_works(error, lane)
             if not is_last:
                 raise error
             if error.fault is Fault.BLOCKED:
@@ -131,47 +148,66 @@ class Caller:
             retry=tenacity.retry_if_exception_type(CallError), wait=tenacity.wait_exception(pause)
         )(attempt)
 
-    async def _attempt(self, call: Call, *, again: bool, urgent: bool) -> Reply:
+    async def _attempt(self, call: Call, budget: _Budget, *, again: bool, urgent: bool) -> Reply:
         """An urgent call skips the queue, so that a dead endpoint is noticed before the queue is used up."""
-        estimate = text_length(call.query) // 4 + (_PICTURE_TOKENS if call.picture else 0)
-        async with self._throttle.slot(estimate, urgent=urgent):
+        estimate = text_length(call.query) // 4 + _PICTURE_TOKENS * len(call.pictures)
+        async with self._throttle.slot(estimate, urgent=urgent, lane=call.query.lane):
             if again:
                 self._metrics.retries.inc()
             if call.probe:
                 self._metrics.probes.inc()
             started = time.monotonic()
             try:
-                reply = await self._complete_in_time(call)
+                reply = await self._complete_in_time(call, budget)
             except CallError as error:
+                error.fault = fault_in(error, call.query)
                 self._metrics.failed[error.fault].inc()
                 if error.fault not in STOP_REASONS:
                     self._record_failure(error, started)
                     raise
-                reply = Reply(call.query.id, STOP_REASONS[error.fault], detail=str(error))
+                reply = Reply(call.query.id, STOP_REASONS[error.fault], detail=self._describe(error))
             else:
                 self._metrics.succeeded.inc()
             finally:
-                self._metrics.duration.observe(time.monotonic() - started)
+                seconds = time.monotonic() - started
+                budget.seconds -= seconds
+                self._metrics.duration.observe(seconds)
             spent = reply.prompt_tokens + reply.completion_tokens
             self._throttle.succeeded(spent - estimate if spent else 0)
         self._last_success, self._outage, self._has_worked = time.monotonic(), None, True
         self._canary = call
-        return replace(
+        return reply
+
+    async def _complete_in_time(self, call: Call, budget: _Budget) -> Reply:
+        seconds = min(self._options.timeout, budget.seconds)
+        what = "a probe" if call.probe else f"query {call.query.key or call.query.id!r}"
+        message = "%s: no reply to %s after %g s; waiting up to %g s"
+        slow = asyncio.get_running_loop().call_later(
+            SLOW_SECONDS, _log.warning, message, self._model, what, SLOW_SECONDS, seconds
+        )
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self._provider.complete(call)
+        except TimeoutError:
+            _log.warning("%s: a call for %s timed out after %g s", self._model, what, seconds)
+            budget.has_hung = True
+            argument = "timeout" if seconds == self._options.timeout else "item_timeout"
+            late = f"no reply within {seconds:g} s; raise the {argument} argument if that is normal"
+            raise CallError(Fault.TRANSIENT, late) from None
+        except (CallError, ServiceError):
+            raise
+        except Exception as error:  # Whatever a response makes its reader raise spoils only that answer.
+            raise CallError(Fault.REJECTED, f"the reply cannot be read: {error!r}") from None
+        finally:
+            slow.cancel()
+        # Redacted before anything is cut, or half a secret would stay.
+        redacted = replace(
             reply,
             text=self._redactor.answer(reply.text),
             detail=reply.detail and self._redactor.message(reply.detail),
             served_model=self._redactor.answer(reply.served_model),
         )
-
-    async def _complete_in_time(self, call: Call) -> Reply:
-        try:
-            async with asyncio.timeout(self._options.timeout):
-                return await self._provider.complete(call)
-        except TimeoutError:
-            late = (
-                f"no reply within {self._options.timeout:g} s; raise the timeout argument if that is normal"
-            )
-            raise CallError(Fault.TRANSIENT, late) from None
+        return checked(redacted, call.query)
 
     def _record_failure(self, error: CallError, started: float) -> None:
         _log.debug("a call to %s failed: %s", self._model, self._describe(error))
@@ -192,16 +228,16 @@ class Caller:
         if self._outage and self._outage.rounds >= _MIN_ROUNDS and self._outage_seconds() > longest_wait:
             raise self._give_up(error) from None
 
-    async def _stop_unless_canary_works(self, error: CallError) -> None:
+    async def _stop_unless_canary_works(self, error: CallError, lane: Lane) -> None:
         """Send a call that is known to be good: the last one that worked, or a tiny one."""
         asked = time.monotonic()
-        async with self._canary_lock:
+        async with self._canary_locks[lane]:
             if self._gave_up_at >= asked:
                 raise self._give_up(error)
             is_late = tenacity.stop_after_attempt(2) & tenacity.stop_after_delay(self._retry_seconds / 3)
             try:
                 async for attempt in tenacity.AsyncRetrying(
-                    retry=tenacity.retry_if_exception(_is_transient),
+                    retry=tenacity.retry_if_exception(_may_pass),
                     stop=tenacity.stop_after_attempt(_CANARY_ATTEMPTS) | is_late,
                     wait=lambda _: _jittered(self._options.backoff),
                     reraise=True,
@@ -209,7 +245,12 @@ class Caller:
                     with attempt:
                         if self._outage and self._last_success < asked:
                             again = attempt.retry_state.attempt_number > 1
-                            await self._attempt(replace(self._canary, probe=True), again=again, urgent=True)
+                            canary = replace(
+                                self._canary, query=replace(self._canary.query, lane=lane), probe=True
+                            )
+                            await self._attempt(
+                                canary, _Budget(self._options.timeout), again=again, urgent=True
+                            )
             except CallError as failure:
                 if failure.fault is not Fault.RATE_LIMITED and self._last_success < asked:
                     raise self._give_up(error) from None
@@ -229,8 +270,9 @@ class Caller:
         return self._redactor.message(str(error))
 
 
-def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, CallError) and error.fault is Fault.TRANSIENT
+def _may_pass(error: BaseException) -> bool:
+    """For a call that is known to be good, a rejection too: one odd reply must not end a run."""
+    return isinstance(error, CallError) and error.fault in (Fault.TRANSIENT, Fault.REJECTED)
 
 
 def _jittered(seconds: float) -> float:

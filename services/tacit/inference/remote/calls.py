@@ -1,8 +1,13 @@
 """One call to a remote model, the ways it can fail, and what a provider implements."""
 
-from dataclasses import dataclass, replace
+import base64
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Protocol
+
+from PIL import Image
 
 from tacit.inference.backend import Context, Query, Reply, StopReason
 
@@ -14,12 +19,26 @@ class EncodedPicture:
     shrunk: bool
 
 
+def white_picture(side: int) -> EncodedPicture:
+    file = io.BytesIO()
+    Image.new("RGB", (side, side), "white").save(file, "PNG")
+    return EncodedPicture("image/png", base64.b64encode(file.getvalue()).decode(), shrunk=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     query: Query
     picture: EncodedPicture | None
     probe: bool = False
     """Sent only to check the server; its answer is thrown away."""
+    context_pictures: Mapping[str, EncodedPicture] = field(default_factory=dict, hash=False)
+    """By SHA-256."""
+
+    @property
+    def pictures(self) -> list[EncodedPicture]:
+        """In the order in which they are shown."""
+        shots = [self.context_pictures[each.sha256] for each in self.query.context.pictures]
+        return [*shots, self.picture] if self.picture else shots
 
 
 class Fault(Enum):
@@ -47,6 +66,11 @@ class CallError(Exception):
         """All that an HTTP server sent with its error status."""
 
 
+def reply_too_large(limit: int) -> CallError:
+    advice = "if that is normal, raise the model argument max_reply_bytes"
+    return CallError(Fault.REJECTED, f"the reply is over the limit of {limit:,} bytes; {advice}")
+
+
 class Provider(Protocol):
     async def complete(self, call: Call) -> Reply:
         """Make one attempt, and raise CallError if it fails."""
@@ -70,4 +94,5 @@ def context_texts(context: Context) -> list[str]:
 
 
 def text_length(query: Query) -> int:
-    return sum(map(len, context_texts(query.context))) + len(query.prompt) + len(query.assessed_reply)
+    later = (text for each in query.follow_ups for text in (each.assistant, each.user))
+    return sum(map(len, (*context_texts(query.context), query.prompt, *later, query.assessed_reply)))

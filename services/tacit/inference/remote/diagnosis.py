@@ -26,6 +26,11 @@ _OVERFLOW = re.compile(
     r"|context length (is|of) only|does not fit the context|input token count is \d+ but",
     re.IGNORECASE,
 )
+_TOO_MANY_PICTURES = re.compile(
+    r"^HTTP 413|too (many images|much media)|at most \d+ image|maximum number of images|many-image requests"
+    r"|\d+ images.{0,30}(exceed|maximum)|payload size exceeds|total image size|message larger than max",
+    re.IGNORECASE,
+)
 # llama.cpp sends this when concurrent calls together fill its cache, though each would fit alone.
 _CACHE_IS_FULL = "Context size has been exceeded"
 _FILTERED = re.compile(
@@ -57,6 +62,14 @@ NO_TEMPERATURE = (
 
 def is_overflow(message: str) -> bool:
     return _OVERFLOW.search(message[:_OPENING]) is not None
+
+
+def fault_in(error: CallError, query: Query) -> Fault:
+    """A limit on pictures or on a request's size is an overflow only where fewer shots would meet it."""
+    is_unexplained = error.fault in (Fault.REJECTED, Fault.TRANSIENT)
+    if is_unexplained and query.context.pictures and _TOO_MANY_PICTURES.search(str(error)[:_OPENING]):
+        return Fault.OVERFLOW
+    return error.fault
 
 
 def rejects_field(error: CallError, name: str) -> bool:

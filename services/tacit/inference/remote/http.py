@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
+from tacit.inference.remote.bodies import read_within
 from tacit.inference.remote.calls import CallError, Fault
 from tacit.inference.remote.diagnosis import diagnose, relayed_error
 from tacit.inference.remote.options import HttpOptions
@@ -27,6 +28,7 @@ Signer = Callable[[httpx.Request], Mapping[str, str]]
 """Gives the headers that authorise a request. It may block, and may raise CallError."""
 
 _ENDS_IN_VERSION = re.compile(r"/v\d\w*$")
+_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "tacit"}
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
 
 
@@ -57,7 +59,7 @@ class HttpEndpoint:
             path += f"/{vendor.version}"
         self._base = url.copy_with(userinfo=b"", path=f"{path}/")
         self._urls = {"": url.copy_with(userinfo=b"")}
-        self._public_headers = {"content-type": "application/json", "user-agent": "tacit", **vendor.headers}
+        self._public_headers = _HEADERS | dict(vendor.headers)
         variables = (options.api_key_env,) if options.api_key_env else vendor.key_variables
         self._key_advice = f"check {options.api_key_file or next(iter(variables), 'api_key_env or headers')}"
         key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
@@ -133,15 +135,11 @@ class HttpEndpoint:
         )
         try:
             response = await transport.handle_async_request(request)
-            try:
-                await response.aread()
-            finally:
-                await response.aclose()
+            return await read_within(response, self._options.max_reply_bytes)
         except (httpx.RequestError, ssl.SSLError) as error:
             raise self._unreachable(error) from None
         finally:
             self._idle.append(transport)
-        return response
 
     def _url(self, path: str) -> httpx.URL:
         if path not in self._urls:

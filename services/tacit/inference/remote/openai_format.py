@@ -8,12 +8,14 @@ from pydantic import BaseModel
 
 from tacit.inference.backend import Reply
 from tacit.inference.remote.calls import Call
+from tacit.inference.remote.conversation import Content, in_blocks, joined
 from tacit.inference.remote.diagnosis import Body
 from tacit.inference.remote.http import Vendor
 from tacit.inference.remote.options import HttpOptions
 
 VENDOR = Vendor("https://api.openai.com/v1", ("OPENAI_API_KEY",), "authorization")
 _CACHE_FIELD = "prompt_cache_options"
+_BREAKPOINT = "prompt_cache_breakpoint"
 CACHE_NOTE = {_CACHE_FIELD: "the server rejected the cache breakpoint, so the shots may be paid for in full"}
 # One digit, since Azure calls GPT-3.5 "gpt-35".
 _VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)")
@@ -26,16 +28,11 @@ class Options(HttpOptions):
 
     def lay_out(self, model: str, call: Call, rejected: Set[str]) -> tuple[list[Body], Body]:
         """The messages, and the request's fields for the cache."""
-        if self.one_part:
-            context, prompt = call.query.context, call.query.context.preamble + call.query.prompt
-            call = replace(
-                call, query=replace(call.query, context=replace(context, preamble=""), prompt=prompt)
-            )
         wanted = _has_breakpoints(model) if self.cache_breakpoint is None else self.cache_breakpoint
         if not wanted or _CACHE_FIELD in rejected:
-            return chat_messages(call), {}
+            return chat_messages(call, one_part=self.one_part), {}
         # Without "explicit", each whole prompt is written to the cache at a surcharge, and never read.
-        return chat_messages(call, cache_breakpoint=not call.probe), {_CACHE_FIELD: {"mode": "explicit"}}
+        return chat_messages(call, not call.probe, self.one_part), {_CACHE_FIELD: {"mode": "explicit"}}
 
 
 def _has_breakpoints(model: str) -> bool:
@@ -47,28 +44,29 @@ def rejected_cache(message: str, body: Body) -> Collection[str]:
     return [_CACHE_FIELD] if _CACHE_FIELD in body and "prompt_cache_" in message else []
 
 
-def chat_messages(call: Call, cache_breakpoint: bool = False) -> list[Body]:
-    context, prompt = call.query.context, call.query.prompt
-    mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if cache_breakpoint else {}
-    messages: list[Body] = []
-    if context.system_prompt:
-        messages.append({"role": "system", "content": context.system_prompt})
-    for turn in context.turns:
-        messages += [
-            {"role": "user", "content": turn.user},
-            {"role": "assistant", "content": turn.assistant},
-        ]
-    parts: list[Body] = [{"type": "text", "text": context.preamble, **mark}] if context.preamble else []
-    if mark and messages and not parts:
-        # The Responses API takes no breakpoint in what the assistant said.
-        last = messages[-2 if context.turns else -1]
-        last["content"] = [{"type": "text", "text": last["content"], **mark}]
-    if call.picture:
-        url = f"data:{call.picture.media_type};base64,{call.picture.base64}"
-        parts.append({"type": "image_url", "image_url": {"url": url}})
-    elif not (mark and parts):
-        return [*messages, {"role": "user", "content": context.preamble + prompt}]
-    return [*messages, {"role": "user", "content": [*parts, {"type": "text", "text": prompt}]}]
+def chat_messages(call: Call, cache_breakpoint: bool = False, one_part: bool = False) -> list[Body]:
+    system = _blocks(call.query.context.system_prompt)
+    shared, own = in_blocks(call, _blocks)
+    # The Responses API takes no breakpoint in what the assistant said. One part joins shots and question.
+    asked = (parts for role, parts in (shared[:-1] if one_part else shared) if role == "user")
+    if cache_breakpoint and (blocks := [block for parts in (system, *asked) for block in parts]):
+        blocks[-1][_BREAKPOINT] = {"mode": "explicit"}
+    messages = [*([("system", system)] if system else []), *joined(shared, own)]
+    return [{"role": role, "content": _content(parts, one_part)} for role, parts in messages]
+
+
+def _blocks(part: Content) -> list[Body]:
+    if isinstance(part, str):
+        return [{"type": "text", "text": part}] if part else []
+    return [{"type": "image_url", "image_url": {"url": f"data:{part.media_type};base64,{part.base64}"}}]
+
+
+def _content(blocks: list[Body], one_part: bool) -> str | list[Body]:
+    text = "".join(str(block.get("text", "")) for block in blocks)
+    pictures = [block for block in blocks if "text" not in block]
+    if any(_BREAKPOINT in block for block in blocks) or (pictures and not one_part):
+        return blocks
+    return [*pictures, *_blocks(text)] if pictures else text
 
 
 class CacheUsage(BaseModel):

@@ -9,6 +9,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, JsonValue, ValidationError
 
+from tacit.core.limits import MIB
 from tacit.inference.backend import ModelSpec, Query, Scoring
 from tacit.inference.remote.request_template import parse_template
 from tacit.inference.remote.secrets import without_secrets
@@ -17,14 +18,16 @@ from tacit.runtime.settings import describe_invalid
 
 T = TypeVar("T")
 
-_PACING = ("max_concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries", "backoff")
+_PACING = ("max_concurrency", "requests_per_minute", "tokens_per_minute", "suite_slots")
+_BUDGET = ("timeout", "item_timeout", "retries", "backoff", "max_reply_bytes")
 _ACCESS = ("api_key_env", "api_key_file", "api_key_header", "header_files", "proxy")
 _TLS = ("ca_bundle", "client_cert", "client_key")
+_ITEM_SECONDS = 1800.0
 
 
 def answer_shaping(args: Mapping[str, object]) -> dict[str, object]:
     """The model arguments that must stay the same within a run. A key or a time-out may change."""
-    kept = {name: value for name, value in args.items() if name not in (*_PACING, *_ACCESS, *_TLS)}
+    kept = {name: value for name, value in args.items() if name not in (*_PACING, *_BUDGET, *_ACCESS, *_TLS)}
     for name in kept.keys() & {"headers", "extra_body", "request"}:
         with suppress(ValueError):
             parse = parse_template if name == "request" else _parse_json_text
@@ -59,12 +62,17 @@ class RemoteOptions(BaseModel):
     temperature: float = Field(default=0, ge=0)
     max_new_tokens: int | None = Field(default=None, ge=1)
     max_picture_bytes: int = Field(default=14_000_000, ge=10_000)
+    max_pictures: int = Field(default=1500, ge=1)
+    max_request_bytes: int = Field(default=50_000_000, ge=10_000)
+    max_reply_bytes: int = Field(default=8 * MIB, ge=10_000, le=1024 * MIB)
     extra_body: JsonMap[JsonValue] = Field(default_factory=dict, repr=False)
 
     max_concurrency: int = Field(default=8, ge=1, le=4096)
+    suite_slots: int | None = Field(default=None, ge=0)
     requests_per_minute: float | None = Field(default=None, gt=0)
     tokens_per_minute: float | None = Field(default=None, gt=0)
     timeout: float = Field(default=900, gt=0)
+    item_timeout: float | None = Field(default=None, gt=0)
     retries: int = Field(default=7, ge=0, le=1000)
     backoff: float = Field(default=0.2, gt=0)
     check_truncation: bool = True
@@ -86,7 +94,20 @@ class RemoteOptions(BaseModel):
             ) from None
         if options.client_key and not options.client_cert:
             raise InvalidArgumentError(f"{spec.model}: client_key needs its certificate; set client_cert too")
+        if (options.suite_slots or 0) >= options.max_concurrency:
+            raise InvalidArgumentError(
+                f"{spec.model}: suite_slots leaves other runs no slot; make it less than max_concurrency"
+            )
         return options
+
+    @property
+    def reserved_slots(self) -> int:
+        quarter = min(max(self.max_concurrency // 4, 1), self.max_concurrency - 1)
+        return quarter if self.suite_slots is None else self.suite_slots
+
+    @property
+    def seconds_for_an_item(self) -> float:
+        return self.item_timeout or max(_ITEM_SECONDS, 2 * self.timeout)
 
     def temperature_for(self, query: Query) -> float:
         if query.scoring is Scoring.LETTER:

@@ -24,6 +24,13 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
         if not endpoint.has_key:
             signer = await asyncio.to_thread(account.signer, endpoint.redactor)
             endpoint.sign_with(signer, "check the AWS credentials, and that they allow bedrock:InvokeModel")
-        info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance(), takes_json_schema=True)
+        info = ModelInfo(
+            spec.model,
+            (Scoring.TEXT,),
+            details=endpoint.provenance(),
+            takes_json_schema=True,
+            takes_context_pictures=True,
+            takes_follow_ups=True,
+        )
         provider = Converse(spec.name, endpoint, options)
         yield RemoteBackend(info, provider, options, endpoint.redactor, registry, MAX_TOKENS)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from tacit.inference.backend import Reply, StopReason
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
+from tacit.inference.remote.conversation import Content, in_blocks, joined
 from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.http import CamelCase, HttpEndpoint
 from tacit.inference.remote.options import HttpOptions
@@ -30,6 +31,7 @@ _STOP_REASONS = {
 
 class BedrockOptions(HttpOptions):
     max_picture_bytes: int = Field(default=3_750_000, ge=10_000)
+    max_request_bytes: int = Field(default=20_000_000, ge=10_000)
     cache_shots: bool = True
     profile: str | None = None
     region: str | None = None
@@ -112,7 +114,7 @@ class Converse:
             "maxTokens": self._options.max_tokens_for(query, MAX_TOKENS),
             "temperature": self._options.temperature_for(query),
         }
-        if self._options.cache_shots and not call.probe and (query.context.preamble or query.context.turns):
+        if self._options.cache_shots and not call.probe and query.context.has_shots:
             fields["cachePoint"] = {"type": "default"}
         if query.json_schema is not None:
             structure = {"jsonSchema": {"name": "reply", "schema": json.dumps(query.json_schema)}}
@@ -126,22 +128,13 @@ def _rejected_cache(message: str, fields: Body) -> Collection[str]:
 
 
 def _body(call: Call, fields: Body) -> Body:
-    context = call.query.context
-    system, content = _text(context.system_prompt), _text(context.preamble)
-    turns = [(_text(turn.user), _text(turn.assistant)) for turn in context.turns]
-    if "cachePoint" in fields:
-        (turns[-1][1] if turns and not content else content).append(_some(fields, "cachePoint"))
-    if picture := call.picture:
-        kind = picture.media_type.removeprefix("image/")
-        content.append({"image": {"format": kind, "source": {"bytes": picture.base64}}})
-    messages = [
-        {"role": role, "content": blocks}
-        for turn in turns
-        for role, blocks in zip(("user", "assistant"), turn, strict=True)
-    ]
+    system = _blocks(call.query.context.system_prompt)
+    shared, own = in_blocks(call, _blocks)
+    if "cachePoint" in fields and (filled := [blocks for _, blocks in shared if blocks]):
+        filled[-1].append(_some(fields, "cachePoint"))
     return {
         **({"system": system} if system else {}),
-        "messages": [*messages, {"role": "user", "content": content + _text(call.query.prompt)}],
+        "messages": [{"role": role, "content": blocks} for role, blocks in joined(shared, own)],
         "inferenceConfig": _some(fields, "maxTokens", "temperature"),
         **_some(fields, "outputConfig"),
     }
@@ -151,6 +144,8 @@ def _some(fields: Body, *names: str) -> Body:
     return {name: fields[name] for name in names if name in fields}
 
 
-def _text(text: str) -> list[Body]:
-    """The API refuses a blank block."""
-    return [{"text": text}] if text.strip() else []
+def _blocks(part: Content) -> list[Body]:
+    if isinstance(part, str):
+        # The API refuses a blank block.
+        return [{"text": part}] if part.strip() else []
+    return [{"image": {"format": part.media_type.removeprefix("image/"), "source": {"bytes": part.base64}}}]

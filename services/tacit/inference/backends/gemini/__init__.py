@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from prometheus_client import CollectorRegistry
+from pydantic import Field
 
 from tacit.inference.backend import Backend, ModelInfo, ModelSpec, Scoring
 from tacit.inference.backends.gemini.caches import ShotCaches
@@ -21,6 +22,8 @@ _VENDOR = Vendor(
 
 
 class _Options(HttpOptions):
+    max_pictures: int = Field(default=3600, ge=1)
+    max_request_bytes: int = Field(default=20_000_000, ge=10_000)
     cache_shots: bool = True
 
 
@@ -32,6 +35,13 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
         aclosing(HttpEndpoint(_VENDOR, spec.base_url, options)) as endpoint,
         aclosing(ShotCaches(resource, endpoint)) as caches,
     ):
-        info = ModelInfo(spec.model, (Scoring.TEXT,), details=endpoint.provenance(), takes_json_schema=True)
+        info = ModelInfo(
+            spec.model,
+            (Scoring.TEXT,),
+            details=endpoint.provenance(),
+            takes_json_schema=True,
+            takes_context_pictures=True,
+            takes_follow_ups=True,
+        )
         provider = Generation(resource, endpoint, options, caches if options.cache_shots else None)
         yield RemoteBackend(info, provider, options, endpoint.redactor, registry, MAX_TOKENS)

@@ -5,8 +5,9 @@ from typing import Self
 from pydantic import model_validator
 
 from tacit.inference.backend import Context, Reply, StopReason
-from tacit.inference.backends.gemini.caches import ShotCaches, conversation
+from tacit.inference.backends.gemini.caches import ShotCaches, content_of, conversation, part_of
 from tacit.inference.remote.calls import Call, CallError, Fault, with_reasoning
+from tacit.inference.remote.conversation import question_messages
 from tacit.inference.remote.diagnosis import NO_TEMPERATURE, Adaptation, Body
 from tacit.inference.remote.http import CamelCase, HttpEndpoint
 from tacit.inference.remote.options import HttpOptions
@@ -75,7 +76,11 @@ class Generation:
 
     async def complete(self, call: Call) -> Reply:
         context = call.query.context
-        if self._caches and not call.probe and (cache := await self._caches.name_for(context)):
+        if (
+            self._caches
+            and not call.probe
+            and (cache := await self._caches.name_for(context, call.context_pictures))
+        ):
             try:
                 return await self._generate(call, Context(), {"cachedContent": cache})
             except CallError as error:
@@ -86,9 +91,6 @@ class Generation:
 
     async def _generate(self, call: Call, context: Context, cache: Body) -> Reply:
         query, options = call.query, self._options
-        parts: list[Body] = [{"text": query.prompt}]
-        if picture := call.picture:
-            parts.insert(0, {"inlineData": {"mimeType": picture.media_type, "data": picture.base64}})
         config: Body = {
             "temperature": options.temperature_for(query),
             "maxOutputTokens": options.max_tokens_for(query, MAX_TOKENS),
@@ -96,7 +98,9 @@ class Generation:
         }
         if query.json_schema is not None:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": query.json_schema}
-        body = conversation(context, parts) | cache
+        question, *later = question_messages(call)
+        body = conversation(context, list(map(part_of, question.parts)), call.context_pictures) | cache
+        body["contents"] += map(content_of, later)
 
         async def post(config: Body) -> _Response:
             whole = options.with_extra_body(body | {"generationConfig": config})

@@ -39,6 +39,8 @@ async def open_backend(spec: ModelSpec, registry: CollectorRegistry) -> AsyncIte
             template.picture_first,
             details,
             takes_json_schema=takes_schema,
+            takes_context_pictures=template.shows_every_picture and tensors.takes_several("image"),
+            takes_follow_ups=template.has_turns,
         )
         provider = Generation(connection, tensors, template, options, takes_schema)
         yield RemoteBackend(info, provider, options, connection.redactor, registry, MAX_TOKENS)

@@ -12,7 +12,7 @@ from tritonclient.grpc.aio import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 from tacit.inference.backend import ModelSpec
-from tacit.inference.remote.calls import CallError, Fault
+from tacit.inference.remote.calls import CallError, Fault, reply_too_large
 from tacit.inference.remote.diagnosis import is_overflow
 from tacit.inference.remote.options import JsonMap, RemoteOptions
 from tacit.inference.remote.secrets import HeaderFile, Headers, secrets_in
@@ -21,9 +21,11 @@ from tacit.runtime.redaction import Redactor
 
 _ADDRESS = re.compile(r"(?:(?P<scheme>grpcs?|https?)://)?(?P<address>(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5})/?")
 _START_SECONDS = 10
+# What an empty response takes in memory, so that an endless stream of them reaches the limit too.
+_RESPONSE_BYTES = 500
+_TOO_LARGE = re.compile(r"message larger than max|decompress", re.IGNORECASE)
 _CHANNEL = [
     ("grpc.max_send_message_length", -1),
-    ("grpc.max_receive_message_length", -1),
     # By default gRPC waits up to two minutes before it tries a server that was down.
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -50,6 +52,8 @@ class Tensor:
     datatype: str
     dimensions: int
     required: bool = False
+    is_list: bool = False
+    """Its last dimension may have any length."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Connection:
         self.redactor = Redactor(secrets_in(options.extra_body))
         self._spec = spec
         self._version = options.version
+        self._max_reply_bytes = options.max_reply_bytes
         files = {name: HeaderFile(path) for name, path in options.header_files.items()}
         self._headers = Headers(options.headers, files, self.redactor)
         self._client = InferenceServerClient(
@@ -80,7 +85,7 @@ class Connection:
             root_certificates=options.ca_bundle,
             private_key=options.client_key or options.client_cert,
             certificate_chain=options.client_cert,
-            channel_args=_CHANNEL,
+            channel_args=[*_CHANNEL, ("grpc.max_receive_message_length", options.max_reply_bytes)],
         )
 
     async def aclose(self) -> None:
@@ -107,7 +112,7 @@ class Connection:
             backend=metadata.platform,
             checkpoint=config.parameters["checkpoint"].string_value,
             inputs={
-                one.name: Tensor(one.datatype, len(one.shape), one.name in required)
+                one.name: Tensor(one.datatype, len(one.shape), one.name in required, one.shape[-1:] == [-1])
                 for one in metadata.inputs
             },
             outputs={one.name: Tensor(one.datatype, len(one.shape)) for one in metadata.outputs},
@@ -119,15 +124,23 @@ class Connection:
         async def request() -> AsyncIterator[dict[str, object]]:
             yield {"model_name": self._spec.name, "model_version": self._version, "inputs": inputs}
 
-        results = []
+        results, size = [], 0
         stream = self._client.stream_infer(request(), headers=self._headers.current())
         try:
             async for result, error in stream:
                 if error is not None:
                     raise _failure(error.message(), Fault.TRANSIENT)
+                size += result.get_response().ByteSize() + _RESPONSE_BYTES
+                if size > self._max_reply_bytes:
+                    raise reply_too_large(self._max_reply_bytes)
                 results.append(result)
         except grpc.aio.AioRpcError as error:
             fault = _FAULTS.get(error.code(), Fault.TRANSIENT)
+            # gRPC gives a message over either end's limit the status of a rate limit.
+            if _TOO_LARGE.search(details := error.details() or ""):
+                if f"vs. {self._max_reply_bytes}" in details or "decompress" in details.lower():
+                    raise reply_too_large(self._max_reply_bytes) from None
+                fault = Fault.REJECTED
             raise _failure(f"{error.code().name}: {error.details()}", fault) from None
         finally:
             stream.cancel()

@@ -70,7 +70,9 @@ class Generation:
     async def _generate(self, call: Call, constraint: Mapping[str, str]) -> Reply:
         query = call.query
         try:
-            prompt = self._template.render(query.context, query.prompt, picture=call.picture is not None)
+            prompt = self._template.render(
+                query.context, query.prompt, picture=call.picture is not None, follow_ups=query.follow_ups
+            )
         except DataError as error:
             raise CallError(Fault.FATAL, str(error)) from None
         scores_letters = query.scoring is Scoring.LETTER
@@ -84,7 +86,7 @@ class Generation:
         top_k = {"logprobs": TOP_K} if scores_letters else {}
         values = {
             "text_input": prompt,
-            "image": call.picture.base64 if call.picture else None,
+            "image": [picture.base64 for picture in call.pictures] or None,
             "sampling_parameters": json.dumps(
                 {**sampling, **seed, **top_k, **constraint, **self._options.extra_body}
             ),

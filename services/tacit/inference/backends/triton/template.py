@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +14,7 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from tacit.core.errors import DataError
-from tacit.inference.backend import Context
+from tacit.inference.backend import Context, ContextPicture, FollowUp, Part, Turn, texts_between_pictures
 from tacit.runtime.errors import InvalidArgumentError
 
 _FILES = ("chat_template.jinja", "chat_template.json", "tokenizer_config.json")
@@ -52,25 +53,45 @@ class ChatTemplate:
         self.picture_first = with_picture != without and with_picture.endswith(
             without[without.find("SHOTS") :]
         )
+        self.has_turns = source != _PLAIN
+        """A model that applies its own template takes all the text as one message."""
+        self.shows_every_picture = self.has_turns and self._shows_every_picture()
 
-    def render(self, context: Context, prompt: str, *, picture: bool) -> str:
+    def render(
+        self, context: Context, prompt: str, *, picture: bool, follow_ups: Sequence[FollowUp] = ()
+    ) -> str:
         messages = [self._message("system", context.system_prompt)] if context.system_prompt else []
         for turn in context.turns:
-            messages += [self._message("user", turn.user), self._message("assistant", turn.assistant)]
-        parts = (context.preamble, None, prompt) if picture else (context.preamble + prompt,)
+            messages += [self._message("user", *turn.user_parts), self._message("assistant", turn.assistant)]
+        messages.append(self._message("user", *context.preamble_parts, *([None] if picture else []), prompt))
+        for each in follow_ups:
+            messages += [self._message("assistant", each.assistant), self._message("user", each.user)]
         try:
-            return self._template.render(
-                messages=[*messages, self._message("user", *parts)], add_generation_prompt=True
-            ).removeprefix(self.omitted_bos)
+            return self._template.render(messages=messages, add_generation_prompt=True).removeprefix(
+                self.omitted_bos
+            )
         except (TemplateError, TypeError) as error:
             raise DataError(f"the chat template rejects the prompt: {error}") from None
 
-    def _message(self, role: str, *parts: str | None) -> dict[str, object]:
-        """None stands for the picture."""
+    def _shows_every_picture(self) -> bool:
+        """Whether a picture in an earlier turn, and a second one in the last, each leave a mark."""
+        shown = (ContextPicture(0, "", b""),)
+        contexts = (
+            Context(preamble="Shots", turns=(Turn("Is it?", "It is.", earlier),), preamble_pictures=second)
+            for earlier, second in (((), ()), (shown, ()), (shown, shown))
+        )
+        with suppress(DataError):
+            one, two, three = (len(self.render(context, "Question", picture=True)) for context in contexts)
+            return one < two < three
+        return False
+
+    def _message(self, role: str, *parts: Part | None) -> dict[str, object]:
+        """None stands for the question's picture."""
         content = [
-            {"type": "text", "text": _CONTROL_TOKEN.sub(self._defuse, part)} if part else {"type": "image"}
-            for part in parts
-            if part != ""
+            {"type": "image"}
+            if text is None
+            else {"type": "text", "text": _CONTROL_TOKEN.sub(self._defuse, text)}
+            for text in texts_between_pictures(parts)
         ]
         return {"role": role, "content": content}
 

@@ -51,6 +51,9 @@ class Tensors:
     def takes(self, role: str) -> bool:
         return role in self._inputs
 
+    def takes_several(self, role: str) -> bool:
+        return self.takes(role) and self._model.inputs[self._inputs[role]].is_list
+
     def gives(self, role: str) -> bool:
         return role in self._outputs
 
@@ -61,9 +64,13 @@ class Tensors:
             if (value := values.get(role)) is None:
                 continue
             tensor = self._model.inputs[name]
-            shape = [1] * tensor.dimensions  # With batching there is one dimension more.
-            element = value.encode() if isinstance(value, str) else value
-            array = np.array([element], dtype=triton_to_np_dtype(tensor.datatype)).reshape(shape)
+            given = value if isinstance(value, list) else [value]
+            elements = [each.encode() if isinstance(each, str) else each for each in given]
+            # With batching there is one dimension more.
+            shape = [
+                len(elements) if axis == tensor.dimensions - 1 else 1 for axis in range(tensor.dimensions)
+            ]
+            array = np.array(elements, dtype=triton_to_np_dtype(tensor.datatype)).reshape(shape)
             inputs.append(InferInput(name, shape, tensor.datatype).set_data_from_numpy(array))
         return inputs
 
