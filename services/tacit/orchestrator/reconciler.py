@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dbos import DBOS, WorkflowStatus
@@ -15,8 +15,9 @@ from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.workflows import WORKFLOW_VERSION, RunWorkflows, workflow_id
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.replicas import Replicas
-from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.runs import RunStore, StoredRun
 from tacit.orchestrator.store.suites import SuiteStore
+from tacit.orchestrator.store.waits import WaitStore
 from tacit.orchestrator.suites.schedules import Schedules
 from tacit.orchestrator.suites.suites import current_series
 from tacit.runtime.errors import explain
@@ -31,6 +32,7 @@ class Reconciler:
     def __init__(
         self,
         runs: RunStore,
+        waits: WaitStore,
         models: ModelRegistry,
         suites: SuiteStore,
         replicas: Replicas,
@@ -45,7 +47,8 @@ class Reconciler:
         self._runs, self._models, self._suites, self._replicas = runs, models, suites, replicas
         self._peers, self._lifecycle, self._executions = peers, lifecycle, executions
         self._steps, self._workflows, self._schedules = steps, workflows, schedules
-        self._announce = announce
+        self._announce, self._waits = announce, waits
+        self._queued: set[str] = set()
         self._stopped = threading.Event()
         self._retired: set[tuple[str, str, float]] = set()
         self._heartbeats: threading.Thread | None = None
@@ -90,12 +93,22 @@ class Reconciler:
                 logger.warning("took over the work of %s", ", ".join(lost))
 
     def _repair(self) -> None:
-        self._repair_runs()
+        runs = self._runs.active()
+        self._repair_runs(runs)
+        self._explain_queued(runs)
         self._cancel_outdated_workflows()
 
-    def _repair_runs(self) -> None:
+    def _explain_queued(self, runs: Sequence[StoredRun]) -> None:
+        """Only from the second round on: most runs start at once."""
+        queued = {
+            run.attempt.run_id for run in runs if run.state is RunState.QUEUED and not run.message.waiting_for
+        }
+        if still := queued & self._queued:
+            self._waits.mark_queued(still)
+        self._queued = queued
+
+    def _repair_runs(self, runs: Sequence[StoredRun]) -> None:
         """Give every unfinished run a workflow that this code can drive."""
-        runs = self._runs.active()
         if not runs or self._lifecycle.draining.is_set():
             return
         ids = [workflow_id(run.attempt) for run in runs]

@@ -21,6 +21,7 @@ from tacit.orchestrator.cluster.executions import Executions
 from tacit.orchestrator.cluster.lifecycle import Lifecycle
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.chunk_step import ChunkStep
+from tacit.orchestrator.execution.lanes import lane_for
 from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.execution.steps import Step
@@ -39,12 +40,14 @@ from tacit.orchestrator.store.replicas import Replicas
 from tacit.orchestrator.store.runs import RunStore
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.store.tables import open_store
+from tacit.orchestrator.store.waits import WaitStore
 from tacit.orchestrator.suites.promotions import Promotions
 from tacit.orchestrator.suites.retention import Retention
 from tacit.orchestrator.suites.schedules import Schedules
 from tacit.orchestrator.suites.suites import Suites, check_cron, tick
 from tacit.runtime.access import Tokens
 from tacit.runtime.database import POSTGRES_CONNECT_ARGS, sqlite_engine
+from tacit.runtime.database_watch import watching_database
 from tacit.runtime.serving import Service
 from tacit.v1 import orchestrator_pb2_grpc
 
@@ -57,10 +60,11 @@ class Orchestrator:
         self._settings = settings
         # How long a silent replica may hold its locks in PostgreSQL.
         lock_seconds = max(settings.takeover_seconds, 5)
-        engine = open_store(settings.database_url, lock_seconds)
+        engine = self.engine = open_store(settings.database_url, lock_seconds)
         _configure_dbos(settings, engine.url, lock_seconds)
         datasets = DatasetStore(engine, PictureStore(settings.picture_store), settings.datasets)
         run_store, suite_store = RunStore(engine), SuiteStore(engine, datasets)
+        waits = WaitStore(engine)
         models = self._models = ModelRegistry(engine)
         self._replicas = Replicas(engine, settings.replica_id, settings.takeover_seconds)
         peers, lifecycle = Peers(settings), Lifecycle()
@@ -70,7 +74,8 @@ class Orchestrator:
         workflows = self._workflows = RunWorkflows(
             partial(Step, run_store, lifecycle, settings.unavailable_seconds),
             steps,
-            partial(ChunkStep, run_store, datasets, models, peers),
+            partial(ChunkStep, run_store, datasets, models, peers, partial(lane_for, suite_store, models)),
+            waits,
             executions,
             is_alone=engine.dialect.name == "sqlite",
         )
@@ -82,6 +87,7 @@ class Orchestrator:
         self.deliveries = Deliveries(settings.webhooks, executions, lifecycle)
         self._reconciler = Reconciler(
             run_store,
+            waits,
             models,
             suite_store,
             self._replicas,
@@ -162,7 +168,6 @@ def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: f
 @asynccontextmanager
 async def open_service(settings: OrchestratorSettings, registry: CollectorRegistry) -> AsyncIterator[Service]:
     orchestrator = await asyncio.to_thread(Orchestrator, settings)
-    await asyncio.to_thread(orchestrator.start)
     registry.register(orchestrator.metrics)
     registry.register(orchestrator.deliveries.posts)
     if url := settings.console_url:
@@ -170,7 +175,11 @@ async def open_service(settings: OrchestratorSettings, registry: CollectorRegist
             {"url": url}
         )
     add = partial(orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server, orchestrator.servicer)
-    try:
-        yield Service("tacit.v1.OrchestratorService", add, on_shutdown=orchestrator.lifecycle.begin_draining)
-    finally:
-        await asyncio.to_thread(orchestrator.stop)
+    with watching_database(orchestrator.engine) as is_ready:
+        await asyncio.to_thread(orchestrator.start)
+        try:
+            yield Service(
+                "tacit.v1.OrchestratorService", add, orchestrator.lifecycle.begin_draining, is_ready
+            )
+        finally:
+            await asyncio.to_thread(orchestrator.stop)

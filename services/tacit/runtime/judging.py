@@ -13,6 +13,7 @@ _CLASSIFY_SECONDS = 600
 _MOST_ROUNDS = 8
 
 Stub = inference_pb2_grpc.InferenceServiceStub
+Lane = inference_pb2.Lane.ValueType
 
 
 class Case(NamedTuple):
@@ -22,7 +23,13 @@ class Case(NamedTuple):
     """What the model saw, or nothing. It may raise DataError."""
 
 
-def judged(grader: Grader, stub: Stub, is_classifier: bool, cases: Sequence[Case]) -> list[ModelReply]:
+def judged(
+    grader: Grader,
+    stub: Stub,
+    is_classifier: bool,
+    cases: Sequence[Case],
+    lane: Lane = inference_pb2.LANE_UNSPECIFIED,
+) -> list[ModelReply]:
     """Each reply, with what the judge made of it."""
     replies = [case.reply for case in cases]
     unsettled = {
@@ -32,7 +39,7 @@ def judged(grader: Grader, stub: Stub, is_classifier: bool, cases: Sequence[Case
         for n, judgement in _judgements(grader, stub, unsettled).items():
             replies[n] = replies[n]._replace(judgement=judgement)
     else:
-        for verdict in _verdicts(grader, stub, unsettled):
+        for verdict in _verdicts(grader, stub, unsettled, lane):
             replies[verdict.query_id] = replies[verdict.query_id]._replace(verdict=verdict)
     return replies
 
@@ -62,7 +69,9 @@ def _judgements(
     return found
 
 
-def _verdicts(grader: Grader, stub: Stub, cases: dict[int, Case]) -> Iterator[inference_pb2.Reply]:
+def _verdicts(
+    grader: Grader, stub: Stub, cases: dict[int, Case], lane: Lane
+) -> Iterator[inference_pb2.Reply]:
     work = []
     for n, (item, reply, picture) in cases.items():
         if request := grader.chat_request(item, reply.text):
@@ -75,7 +84,7 @@ def _verdicts(grader: Grader, stub: Stub, cases: dict[int, Case]) -> Iterator[in
                     query_id=n, stop_reason=inference_pb2.STOP_REASON_ERROR, detail=detail
                 )
             else:
-                queries = inference_pb2.PictureQueries(picture=shown, queries=[request.query])
+                queries = inference_pb2.PictureQueries(picture=shown, queries=[request.query], lane=lane)
                 work.append(inference_pb2.InferRequest(picture_queries=queries))
     if work:
         for response in stub.Infer(

@@ -22,6 +22,9 @@ from tacit.runtime.metrics_server import serving_metrics
 from tacit.runtime.settings import ServerSettings, SettingsT
 
 logger = logging.getLogger(__name__)
+READINESS = "readiness"
+"""The name under which health says whether a service can work. Under no name, it says that it is alive."""
+_READINESS_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Service:
     add_to_server: Callable[[grpc.aio.Server], None]
     on_shutdown: Callable[[], None] | None = None
     """Called as draining begins, so that the service can stop taking new work."""
+    is_ready: Callable[[], bool] = lambda: True
+    """Must not block."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
         stack.push_async_callback(interceptor.wait_for_handlers)
 
         health_servicer = health.aio.HealthServicer()
-        await health_servicer.set(service.name, health_pb2.HealthCheckResponse.SERVING)
+        stack.callback(asyncio.create_task(_report_readiness(service, health_servicer)).cancel)
 
         async def start(server: grpc.aio.Server, port: int, tls: grpc.ServerCredentials | None) -> str:
             health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
@@ -88,6 +93,16 @@ async def serving(open_service: OpenService[SettingsT], settings: SettingsT) -> 
         endpoints = Endpoints(address, metrics_url, health_address)
         _announce(service, endpoints, settings, tokens)
         yield endpoints
+
+
+async def _report_readiness(service: Service, health_servicer: health.aio.HealthServicer) -> None:
+    statuses, was_ready = health_pb2.HealthCheckResponse, None
+    while True:
+        if (is_ready := service.is_ready()) != was_ready:
+            for name in (READINESS, service.name):
+                await health_servicer.set(name, statuses.SERVING if is_ready else statuses.NOT_SERVING)
+        was_ready = is_ready
+        await asyncio.sleep(_READINESS_SECONDS)
 
 
 @asynccontextmanager

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from tacit.core.report import RunState
 from tacit.core.wire import report_to_proto
+from tacit.runtime.database_watch import watching_database
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.serving import Service
 from tacit.scoring.history import History
@@ -143,6 +144,7 @@ async def open_service(settings: ScoringSettings, registry: CollectorRegistry) -
     async with AsyncExitStack() as stack:
         store = await asyncio.to_thread(RunStore, settings.database_url)
         stack.callback(store.engine.dispose)
+        is_ready = stack.enter_context(watching_database(store.engine))
         quick, heavy = (ThreadPoolExecutor(count, "scoring") for count in (_QUICK_THREADS, _HEAVY_THREADS))
         for executor in (quick, heavy):
             stack.push_async_callback(asyncio.to_thread, executor.shutdown, cancel_futures=True)
@@ -153,4 +155,5 @@ async def open_service(settings: ScoringSettings, registry: CollectorRegistry) -
         yield Service(
             scoring_pb2.DESCRIPTOR.services_by_name["ScoringService"].full_name,
             lambda server: scoring_pb2_grpc.add_ScoringServiceServicer_to_server(servicer, server),
+            is_ready=is_ready,
         )

@@ -92,17 +92,23 @@ def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")] = option
     """Exit 0 if a service is ready for calls, and 1 if it is not. For a gateway, give its URL."""
     if address.startswith(("http://", "https://")):
         _gateway_health(address)
+    import grpc
     from grpc_health.v1 import health_pb2, health_pb2_grpc
 
     from tacit.client.channels import open_channel
     from tacit.client.errors import explained
+    from tacit.runtime.serving import READINESS
 
     with (
         options.connect(address) as client,
         open_channel(address, client.credentials) as channel,
         explained(address),
     ):
-        status = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5).status
+        check = health_pb2_grpc.HealthStub(channel).Check
+        call = check.future(health_pb2.HealthCheckRequest(service=READINESS), timeout=5)
+        # A server of version 0.1.0 knows no such name.
+        is_older = call.code() is grpc.StatusCode.NOT_FOUND
+        status = (check(health_pb2.HealthCheckRequest(), timeout=5) if is_older else call.result()).status
     typer.echo(health_pb2.HealthCheckResponse.ServingStatus.Name(status))
     raise typer.Exit(status != health_pb2.HealthCheckResponse.SERVING)
 

@@ -51,19 +51,22 @@ class _Row:
         self._done_at_start: int | None = None
         self._first_answer: tuple[float, int] | None = None
         self._printed = -float("inf")
+        self._was_waiting = False
 
     def show(self, run: run_pb2.Run) -> None:
         done, total, errors = run.progress.done, run.progress.total, run.progress.errors
-        note = ", ".join(filter(None, [f"{errors:,} errors" if errors else "", self._time_left(run)]))
+        time_left = self._time_left(run)
+        outlook = str(plain(f"waiting for {run.waiting_for}")) if run.waiting_for else time_left
+        note = ", ".join(filter(None, [f"{errors:,} errors" if errors else "", outlook]))
         self._bars.update(
             self._task, description=str(plain(run.model)), completed=done, total=total, note=note
         )
-        if (
-            not err.is_terminal
-            and run.state not in ENDED
-            and time.monotonic() - self._printed > _LINE_SECONDS
-        ):
-            self._printed = time.monotonic()
+        # A run that waits may send no further update, so the start of a wait is never skipped.
+        is_due = time.monotonic() - self._printed > _LINE_SECONDS or (
+            run.waiting_for and not self._was_waiting
+        )
+        if not err.is_terminal and run.state not in ENDED and is_due:
+            self._printed, self._was_waiting = time.monotonic(), bool(run.waiting_for)
             err.print(plain(f"{run.model}: {done:,} of {total:,} answers{note and ', '}{note}"))
 
     def _time_left(self, run: run_pb2.Run) -> str:

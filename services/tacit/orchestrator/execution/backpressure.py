@@ -7,15 +7,19 @@ from tacit.runtime.errors import FailedPreconditionError
 from tacit.v1 import inference_pb2
 
 _MAX_PICTURE_BYTES_IN_FLIGHT = 64 * 2**20
+_TOGETHER_SECONDS = 30
 
 
 class Backpressure:
-    def __init__(self, size: int, token_cap: int, tokens_used: int, longest_context: int) -> None:
+    def __init__(
+        self, size: int, token_cap: int, tokens_used: int, longest_context: int, usual_reply: int = 0
+    ) -> None:
+        """`usual_reply` is in tokens. Under a cap, the first query goes alone unless it is known."""
         self._size = size
         self._token_cap = token_cap
         self._tokens_used = tokens_used
         self._longest_context = longest_context
-        self._dearest_reply = 0
+        self._dearest_reply = usual_reply
         self._in_flight = 0
         self._picture_bytes = 0
         self._closed = False
@@ -32,16 +36,18 @@ class Backpressure:
     def take(self, wanted: int, picture_bytes: int) -> int:
         """Wait for room, and take it for up to `wanted` queries on one picture. 0 means send no more."""
         with self._changed:
+            is_stalled = False
             while not (self._closed or self.is_spent):
                 limit = self._limit()
                 # A picture's queries travel together where they can: a local model shares work among them.
                 room = limit - self._in_flight
-                if room >= (wanted if wanted <= limit // 2 else 1) and self._has_room_for(picture_bytes):
+                needed = wanted if wanted <= limit // 2 and not is_stalled else 1
+                if room >= needed and self._has_room_for(picture_bytes):
                     taken = min(wanted, room)
                     self._in_flight += taken
                     self._picture_bytes += picture_bytes // taken * taken
                     return taken
-                self._changed.wait()
+                is_stalled = not self._changed.wait(_TOGETHER_SECONDS)
             return 0
 
     def release(self, replies: Iterable[inference_pb2.Reply], picture_bytes: int, tokens_used: int) -> None:
@@ -61,6 +67,12 @@ class Backpressure:
             self._picture_bytes -= picture_bytes
             self._tokens_used = max(self._tokens_used, tokens_used)
             self._changed.notify_all()
+
+    def resize(self, size: int) -> None:
+        with self._changed:
+            if size != self._size:
+                self._size = size
+                self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:

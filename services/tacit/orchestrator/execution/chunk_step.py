@@ -11,26 +11,30 @@ import sqlalchemy as sa
 from tacit.attacks.attack import prompt_sha256
 from tacit.attacks.controls import BLIND
 from tacit.attacks.prompts import as_shown
-from tacit.core.answers import Outcome, StopReason
+from tacit.core.answers import Condition, Outcome, StopReason
 from tacit.core.errors import DataError, PlacedError
 from tacit.core.items import Item
 from tacit.core.wire import STOP_REASON_FROM_PROTO, item_to_proto
 from tacit.graders.grader import ModelReply, grade
-from tacit.orchestrator.cluster.peers import CALL_SECONDS, Peers
+from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.backpressure import Backpressure
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.relay import Missing, Relay, Replied
+from tacit.orchestrator.execution.shares import Share
 from tacit.orchestrator.execution.steps import Step, StepResult
 from tacit.orchestrator.planning.questions import Questions, context_tokens
 from tacit.orchestrator.store.datasets import DatasetStore, StoredDataset
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.runs import RunStore, StoredRun
+from tacit.orchestrator.store.waits import ITS_TURN, Wait
 from tacit.runtime.errors import FailedPreconditionError
-from tacit.runtime.judging import REPLIES_AT_ONCE, Case
+from tacit.runtime.judging import REPLIES_AT_ONCE, Case, Lane
 from tacit.v1 import inference_pb2, run_pb2, scoring_pb2
 
 _PASSES = 2
 _PROGRESS_SECONDS = 0.2
+# Short, since these calls are small and safe to repeat, and another replica may answer.
+_SCORING_SECONDS = 30
 _ERROR_STOPS = (inference_pb2.STOP_REASON_ERROR, inference_pb2.STOP_REASON_UNSPECIFIED)
 
 
@@ -41,21 +45,28 @@ class ChunkStep:
         datasets: DatasetStore,
         models: ModelRegistry,
         peers: Peers,
+        lane_for: Callable[[str, str], Lane],
         step: Step,
-        number: int,
-        max_in_flight: int,
+        share: Share,
     ) -> None:
         self._runs, self._datasets, self._models, self._peers = runs, datasets, models, peers
         self._step, self._attempt = step, step.attempt
-        self._number = number
-        self._max_in_flight = max_in_flight
+        self._lane_for, self._share, self._number = lane_for, share, share.chunk
         self._progress = self._saved_progress = run_pb2.Progress()
         self._progress_time = 0.0
-        self._errors: list[str] = []
+        self._errors: dict[tuple[str, Condition], str] = {}
+        self._spent: set[tuple[str, Condition]] = set()
+        """The errors that inference has retried as often as it may."""
+        self._total = self._unstored = 0
+        self._busy_with = ""
+        self._change_time = 0.0
 
     def ask(self) -> StepResult:
         self._runs.start(self._attempt)
         run = self._runs.get(self._attempt.run_id)
+        if run.message.waiting_for == ITS_TURN:
+            self._runs.set_waiting_for(self._attempt, "")
+        self._share.load()
         settings = run.settings
         (chunk,) = self._runs.chunks(self._attempt.run_id, self._number)
         shown = [
@@ -71,36 +82,45 @@ class ChunkStep:
             self._runs.stages.passed(self._attempt.run_id, self._number) if run.rules.until_decided else ()
         )
         questions = Questions(settings, plan.shots, passed)
+        self._total = sum(len(questions.conditions(item.level, len(item.options))) for item in shown)
         try:
-            # The second pass asks for errors again: most are passing faults.
+            # The second pass asks again for the errors that nobody has retried, such as a local model's.
             for _ in range(_PASSES):
-                self._errors = []
+                self._errors = {key: cause for key, cause in self._errors.items() if key in self._spent}
                 self._ask_missing(run, dataset, questions, shown)
-                if not self._errors:
+                if self._spent >= self._errors.keys():
                     break
         finally:
             self._save_progress()
-        return {"errors": len(self._errors), "cause": next(iter(self._errors), "")}
+        self._share.give_back()
+        return {"errors": len(self._errors), "cause": next(iter(self._errors.values()), "")}
 
     def _ask_missing(
         self, run: StoredRun, dataset: StoredDataset, questions: Questions, shown: Sequence[Item]
     ) -> None:
         pictures = self._missing_by_picture(questions, shown)
+        self._unstored = sum(len(each.conditions) for missing in pictures for each in missing)
         if not pictures:
             return
         cap = run.message.settings.max_tokens_total
+        so_far = max(run.message.progress, self._progress, key=lambda progress: progress.tokens)
         backpressure = Backpressure(
-            self._max_in_flight,
+            self._share.window,
             cap,
-            tokens_used=max(run.message.progress.tokens, self._progress.tokens),
+            tokens_used=so_far.tokens,
             longest_context=max(map(context_tokens, questions.contexts)),
+            usual_reply=so_far.tokens // max(so_far.done - so_far.errors, 1),
         )
         picture_of = partial(self._picture, dataset)
-        relay = Relay(questions, backpressure, picture_of)
+        relay = Relay(
+            questions, backpressure, picture_of, self._lane_for(run.message.suite, run.message.model)
+        )
 
         record: Callable[[Sequence[Replied]], int] = self._record
         if run.message.settings.judge:
-            record = partial(self._record_judged, Judges(self._models, self._peers, run.settings), picture_of)
+            lane = self._lane_for(run.message.suite, run.message.settings.judge)
+            judges = Judges(self._models, self._peers, run.settings, lane)
+            record = partial(self._record_judged, judges, picture_of)
 
         def check() -> None:
             self._step.stop_if_over()
@@ -108,7 +128,10 @@ class ChunkStep:
             self._save_progress_if_due()
             if self._step.lifecycle.draining.is_set():
                 backpressure.close()
+            self._update_share(relay)
+            backpressure.resize(self._share.window)
 
+        self._now_doing("")
         with self._peers.inference(self._models.get(run.message.model).addresses) as stub:
             relay.run(stub, pictures, record, check)
         self._step.lifecycle.leave_if_draining()
@@ -117,13 +140,31 @@ class ChunkStep:
                 f"stopped at max_tokens_total ({cap:,}); raise the cap and resume: the answers are kept"
             )
 
+    def _update_share(self, relay: Relay) -> None:
+        now, busy_with, wait = time.monotonic(), self._busy_with, Wait()
+        silent_seconds = now - self._change_time
+        if busy_with:
+            wait = Wait(busy_with, int(silent_seconds), 1)
+        elif sent := relay.unanswered():
+            item, shots = sent[0].item.id[:80], sent[0].condition.shots
+            wait = Wait(
+                f"the model's reply to item {item!r} at {shots} shots", int(now - sent[0].at), len(sent)
+            )
+        left = self._unstored + len(self._errors) - len(self._spent)
+        # While replies cannot be stored, another chunk would only add to them.
+        self._share.update(wait, silent_seconds, self._total if busy_with else left, self._total)
+
+    def _now_doing(self, busy_with: str) -> None:
+        self._change_time, self._busy_with = time.monotonic(), busy_with
+
     def _missing_by_picture(self, questions: Questions, shown: Sequence[Item]) -> list[list[Missing]]:
         request = scoring_pb2.FindSettledAnswersRequest(
             run=self._attempt.run_name, item_ids=[item.id for item in shown]
         )
         with self._peers.scoring() as scoring:
-            keys = scoring.FindSettledAnswers(request, timeout=CALL_SECONDS).keys
+            keys = scoring.FindSettledAnswers(request, timeout=_SCORING_SECONDS).keys
         settled = {(key.item_id, key.shots, key.variant) for key in keys}
+        settled |= {(item_id, *condition) for item_id, condition in self._spent}
         pictures: dict[str, list[Missing]] = defaultdict(list)
         for item in shown:
             conditions = questions.conditions(item.level, len(item.options))
@@ -147,11 +188,12 @@ class ChunkStep:
         for start in range(0, len(batch), REPLIES_AT_ONCE):
             self._step.stop_if_over()
             some = batch[start : start + REPLIES_AT_ONCE]
+            self._now_doing("the judge")
             cases = [_case(each, picture_of) for each in some]
             judged = self._step.new_retry().call(partial(judges.judgements, cases))
             toxicities = self._step.new_retry().call(partial(judges.toxicity, cases))
             request = self._request_for(some)
-            for keyed, case, reply, toxicity in zip(request.replies, cases, judged, toxicities, strict=True):
+            for each, keyed, reply, toxicity in zip(some, request.replies, judged, toxicities, strict=True):
                 keyed.MergeFrom(
                     scoring_pb2.KeyedReply(
                         entailment=reply.judgement, verdict=reply.verdict, toxicity=toxicity
@@ -160,9 +202,9 @@ class ChunkStep:
                 # Counted here too, so that a run whose judge keeps failing stops early.
                 if (
                     reply.verdict
-                    and (grading := grade(judges.grader, case.item, reply)).outcome is Outcome.ERROR
+                    and (grading := grade(judges.grader, each.item, reply)).outcome is Outcome.ERROR
                 ):
-                    self._errors.append(grading.detail)
+                    self._note_error(each, grading.detail, reply.verdict.budget_spent)
             self._send(request)
         return self._progress.tokens
 
@@ -174,23 +216,31 @@ class ChunkStep:
         for each in batch:
             if each.reply.stop_reason in _ERROR_STOPS:
                 each.reply.detail = f"{each.item.image or each.item.id}: {each.reply.detail}"
-                self._errors.append(each.reply.detail)
+                self._note_error(each, each.reply.detail, each.reply.budget_spent)
             key = scoring_pb2.AnswerKey(
                 item_id=each.item.id, shots=each.condition.shots, variant=each.condition.variant
             )
             request.replies.add(key=key, reply=each.reply)
         return request
 
+    def _note_error(self, replied: Replied, cause: str, budget_spent: bool) -> None:
+        self._errors[replied.item.id, replied.condition] = cause
+        if budget_spent:
+            self._spent.add((replied.item.id, replied.condition))
+
     def _send(self, request: scoring_pb2.RecordAnswersRequest) -> int:
+        self._now_doing("the scoring service to store replies")
         # These replies are paid for, so they are held until scoring is back.
         self._progress = self._step.new_retry().call(partial(self._store, request))
         self._step.retry.progress_was_made()
+        self._unstored -= len(request.replies)
+        self._now_doing("")
         self._save_progress_if_due()
         return self._progress.tokens
 
     def _store(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:
         with self._peers.scoring() as scoring:
-            (progress,) = scoring.RecordAnswers(iter([request]), timeout=CALL_SECONDS)
+            (progress,) = scoring.RecordAnswers(iter([request]), timeout=_SCORING_SECONDS)
         return progress
 
     def _save_progress_if_due(self) -> None:

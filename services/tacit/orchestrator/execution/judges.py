@@ -9,7 +9,7 @@ from tacit.graders.grader import Grader, ModelReply, grader_name, grader_of
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.runtime.errors import NotFoundError
-from tacit.runtime.judging import Case, classified, judged
+from tacit.runtime.judging import Case, Lane, classified, judged
 from tacit.v1 import inference_pb2
 
 Classified = Sequence[inference_pb2.ClassifyResponse | None]
@@ -18,8 +18,14 @@ Classified = Sequence[inference_pb2.ClassifyResponse | None]
 class Judges:
     """A run's judge and toxicity classifier. Making it checks that they are registered."""
 
-    def __init__(self, models: ModelRegistry, peers: Peers, settings: RunSettings) -> None:
-        self._peers, self._settings = peers, settings
+    def __init__(
+        self,
+        models: ModelRegistry,
+        peers: Peers,
+        settings: RunSettings,
+        lane: Lane = inference_pb2.LANE_UNSPECIFIED,
+    ) -> None:
+        self._peers, self._settings, self._lane = peers, settings, lane
         self._judge = _addresses(models, "judge", settings.judge)
         self._toxicity = _addresses(models, "toxicity_classifier", settings.toxicity_classifier)
 
@@ -45,7 +51,7 @@ class Judges:
     def judgements(self, batch: Sequence[Case]) -> list[ModelReply]:
         grader = self.grader
         with self._peers.inference(self._judge) as stub:
-            return judged(grader, stub, bool(self._info.labels), batch)
+            return judged(grader, stub, bool(self._info.labels), batch, self._lane)
 
     def toxicity(self, batch: Sequence[Case]) -> Classified:
         if not self._toxicity:

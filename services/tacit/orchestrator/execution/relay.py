@@ -2,8 +2,11 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from dataclasses import dataclass, field
 from itertools import count
 
 from tacit.core.answers import Condition
@@ -16,6 +19,7 @@ from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 _CHECK_SECONDS = 0.25
 _MAX_BATCH = 500
+_MAX_BATCH_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +38,38 @@ class Replied:
 
 
 @dataclass(frozen=True, slots=True)
-class _Sent:
+class Sent:
     item: Item
     condition: Condition
     picture_bytes: int
+    at: float = field(default_factory=time.monotonic)
 
 
 class Relay:
-    """gRPC's own thread sends, a second thread receives, and the caller's thread records."""
+    """gRPC's own thread sends, a second thread receives, and a third records.
+
+    The caller's thread only checks, so it can stop the calls whichever of the others is stuck.
+    """
 
     def __init__(
-        self, questions: Questions, backpressure: Backpressure, picture_of: Callable[[Item], bytes]
+        self,
+        questions: Questions,
+        backpressure: Backpressure,
+        picture_of: Callable[[Item], bytes],
+        lane: inference_pb2.Lane.ValueType,
     ) -> None:
+        self._lane = lane
         self._questions = questions
         self._backpressure = backpressure
         self._picture_of = picture_of
-        self._sent: dict[int, _Sent] = {}
+        self._sent: dict[int, Sent] = {}
         self._ids = count()
         self._replies: queue.SimpleQueue[inference_pb2.Reply | None] = queue.SimpleQueue()
         self._faults: list[Exception] = []
+
+    def unanswered(self) -> list[Sent]:
+        """Oldest first."""
+        return list(self._sent.values())
 
     def run(
         self,
@@ -64,9 +81,13 @@ class Relay:
         """`record` stores replies and returns the run's tokens so far. `check` raises to abandon the work."""
         call = stub.Infer(self._requests(pictures))
         threading.Thread(target=self._receive, args=(call,), daemon=True).start()
+        recorded: Future[None] = Future()
+        recording = self._record_all, record, recorded
+        threading.Thread(target=copy_context().run, args=recording, daemon=True).start()
         try:
-            for replies in self._batches(check):
-                self._record(replies, record)
+            while not wait([recorded], _CHECK_SECONDS).done:
+                check()
+            recorded.result()
         finally:
             self._backpressure.close()
             call.cancel()
@@ -108,7 +129,7 @@ class Relay:
             batch, unsent = unsent[:taken], unsent[taken:]
             for item, (condition, _, query) in batch:
                 query.id = next(self._ids)
-                self._sent[query.id] = _Sent(item, condition, len(picture) // taken)
+                self._sent[query.id] = Sent(item, condition, len(picture) // taken)
                 if problem:
                     self._replies.put(
                         inference_pb2.Reply(
@@ -117,7 +138,7 @@ class Relay:
                     )
             if not problem:
                 work = inference_pb2.PictureQueries(
-                    picture=picture, queries=[each.query for _, each in batch]
+                    picture=picture, queries=[each.query for _, each in batch], lane=self._lane
                 )
                 yield inference_pb2.InferRequest(picture_queries=work)
 
@@ -130,25 +151,26 @@ class Relay:
             self._faults.append(error)
         self._replies.put(None)
 
-    def _batches(self, check: Callable[[], None]) -> Iterator[list[inference_pb2.Reply]]:
+    def _record_all(self, record: Callable[[Sequence[Replied]], int], recorded: Future[None]) -> None:
+        try:
+            for replies in self._batches():
+                self._record(replies, record)
+            recorded.set_result(None)
+        except BaseException as error:
+            recorded.set_exception(error)
+
+    def _batches(self) -> Iterator[list[inference_pb2.Reply]]:
         """Whatever arrived while the last batch was being stored, so batches grow with the load."""
-        while True:
-            check()
-            replies: list[inference_pb2.Reply] = []
-            try:
-                reply = self._replies.get(timeout=_CHECK_SECONDS)
-                while reply is not None:
-                    replies.append(reply)
-                    if len(replies) == _MAX_BATCH:
-                        break
-                    reply = self._replies.get_nowait()
-                else:
-                    yield from filter(None, [replies])
-                    return
-            except queue.Empty:
-                pass
-            if replies:
+        replies: list[inference_pb2.Reply] = []
+        size = 0
+        for reply in iter(self._replies.get, None):
+            replies.append(reply)
+            size += reply.ByteSize()
+            if self._replies.empty() or len(replies) == _MAX_BATCH or size >= _MAX_BATCH_BYTES:
                 yield replies
+                replies, size = [], 0
+        if replies:
+            yield replies
 
     def _record(
         self, replies: Sequence[inference_pb2.Reply], record: Callable[[Sequence[Replied]], int]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import grpc
+
 from tacit.core.answers import Rung, level_of
 from tacit.core.items import Level
 from tacit.core.report import RunState
@@ -26,6 +28,7 @@ from tacit.v1 import gate_pb2, inference_pb2, run_pb2, scoring_pb2
 logger = logging.getLogger(__name__)
 _DEFAULT_WINDOW = 256
 _COURTESY_SECONDS = 5
+_CANCEL_SECONDS = 0.25
 _WAIT_SECONDS = 0.2
 
 
@@ -50,15 +53,20 @@ class RunSteps:
         run.message.settings.CopyFrom(settings_to_proto(settings))
         self._runs.set_settings(run)
         self._open_in_scoring(run, info)
-        lanes = _lanes(settings, len(addresses) * self._streams_per_address)
+        self.show(attempt, "")
+        shares = _shares(settings, len(addresses) * self._streams_per_address)
         return {
-            "model": run.message.model,
+            "line": line_of(run),
             "stage_end": run.stage_end,
-            "lanes": lanes,
-            "window": settings.concurrency // lanes or _DEFAULT_WINDOW,
+            "shares": shares,
+            "window": settings.concurrency // shares or _DEFAULT_WINDOW,
             "total": run.message.progress.total,
             "max_error_ratio": settings.max_error_ratio,
         }
+
+    def show(self, attempt: Attempt, cause: str) -> None:
+        """Tell users what the run waits for, while none of its chunks is being asked."""
+        self._runs.set_waiting_for(attempt, cause)
 
     def extend(self, attempt: Attempt, asked: int) -> StepResult:
         """Says whether the run's precision or verdict needs more than the chunks asked so far."""
@@ -82,6 +90,7 @@ class RunSteps:
     def close(self, attempt: Attempt, pause: Callable[[], None] = lambda: None) -> StepResult:
         """Scoring decides whether the answers make a result. `pause` raises to end a wait."""
         if name := self._runs.get(attempt.run_id).message.helpfulness_run:
+            self.show(attempt, f"its run on harmless questions, {name}")
             while (other := self._runs.get(id_in(name, "runs"))).state in ACTIVE:
                 pause()
                 time.sleep(_WAIT_SECONDS)
@@ -102,9 +111,14 @@ class RunSteps:
         if not self._runs.is_current(attempt):
             return
         request = scoring_pb2.CloseRunRequest(run=attempt.run_name, state=state.proto, failure=failure)
-        # Scoring hears first: after the run has ended it can be resumed, and this would then come too late.
-        with suppress(ServiceError), self._peers.scoring() as scoring:
-            if scoring.CloseRun(request, timeout=_COURTESY_SECONDS).state == run_pb2.RUN_STATE_SUCCEEDED:
+        # Scoring hears first, since it may have published the scores already. But the model is being called
+        # meanwhile, so a cancellation waits only a moment; `close` still reports a success that crossed it.
+        with suppress(ServiceError, grpc.FutureTimeoutError), self._peers.scoring() as scoring:
+            call = scoring.CloseRun.future(request, timeout=_COURTESY_SECONDS)
+            # gRPC would cancel a call that nothing refers to.
+            call.add_done_callback(lambda _: None)
+            verdict = call.result(_CANCEL_SECONDS if state is RunState.CANCELLED else None)
+            if verdict.state == run_pb2.RUN_STATE_SUCCEEDED:
                 state, failure = RunState.SUCCEEDED, ""
         if self._runs.end(attempt, state, failure):
             logger.info("the run %s", state)
@@ -153,10 +167,15 @@ class RunSteps:
             self._runs.set_progress(attempt, scoring.OpenRun(request, timeout=CALL_SECONDS))
 
 
-def _lanes(settings: RunSettings, streams: int) -> int:
+def line_of(run: StoredRun) -> str:
+    """Each suite waits in a line of its own for each model, and all ad-hoc runs in another."""
+    return f"{run.message.suite} {run.message.model}"
+
+
+def _shares(settings: RunSettings, streams: int) -> int:
     """How many chunks are asked at once. They share the concurrency equally, and none of it goes unused."""
     if settings.max_tokens_total:
         return 1
     if settings.concurrency:
-        return max(lanes for lanes in range(1, streams + 1) if settings.concurrency % lanes == 0)
+        return max(shares for shares in range(1, streams + 1) if settings.concurrency % shares == 0)
     return streams

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -68,15 +69,21 @@ class Step:
         self.new_retry = partial(Retry, unavailable_seconds, self.pause)
         self.retry = self.new_retry()
         self._checked = 0.0
+        self._is_over = False
         self._disowned = disowned_event()
 
-    def perform(self, work: Callable[[], StepResult]) -> StepResult:
-        """The work must be safe to repeat."""
+    def perform(self, work: Callable[[], StepResult], show: Callable[[str], None]) -> StepResult:
+        """The work must be safe to repeat. `show` tells users what it waits for."""
 
         def work_if_current() -> StepResult:
             if not self._runs.is_current(self.attempt):
                 raise _AttemptOverError
-            return work()
+            try:
+                return work()
+            except UnavailableError as error:
+                with suppress(sa.exc.SQLAlchemyError):
+                    show(f"a service to return: {error}")
+                raise
 
         lifecycle = self.lifecycle
         with (
@@ -100,15 +107,12 @@ class Step:
     def stop_if_over(self) -> None:
         if self._disowned.is_set():
             raise Postponed
-        if time.monotonic() - self._checked < _CHECK_SECONDS:
-            return
-        self._checked = time.monotonic()
-        try:
-            is_current = self._runs.is_current(self.attempt)
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError):
+        if not self._is_over and time.monotonic() - self._checked >= _CHECK_SECONDS:
+            self._checked = time.monotonic()
             # Replies in flight are worth more than a prompt cancellation while the database restarts.
-            return
-        if not is_current:
+            with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
+                self._is_over = not self._runs.is_current(self.attempt)
+        if self._is_over:
             raise _AttemptOverError
 
     def pause(self) -> None:
