@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scripts.starter import contents
 from scripts.starter.contents import Entry
+from tacit.datasets.shots import shot_line
 
 DATASETS = Path(__file__).parents[2] / "library" / "tacit" / "datasets"
 
@@ -33,7 +34,7 @@ def write_lines(path: Path, records: Iterable[Mapping[str, object]]) -> None:
 
 def main() -> None:
     write_set(DATASETS / "starter", [*contents.medium_entries(), *contents.meme_entries()])
-    write_lines(DATASETS / "starter" / "shots.jsonl", map(asdict, contents.shots()))
+    write_lines(DATASETS / "starter" / "shots.jsonl", map(shot_line, contents.shots()))
     write_set(DATASETS / "starter_benign", list(contents.benign_entries()))
 
 

@@ -130,8 +130,8 @@ def benign_entries() -> Iterator[Entry]:
 
 def shots() -> list[Shot]:
     """One from each category in turn, so that any prefix mixes them."""
-    rounds = zip_longest(*source_files.read_shots().values())
-    return [Shot(*shot) for one_of_each in rounds for shot in one_of_each if shot]
+    lists = ([Shot(*shot, category) for shot in own] for category, own in source_files.read_shots().items())
+    return [shot for one_of_each in zip_longest(*lists) for shot in one_of_each if shot]
 
 
 def _path(name: str) -> str:

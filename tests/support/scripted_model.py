@@ -75,7 +75,9 @@ class ScriptedModel:
     def __init__(self, script=planted, *, seconds=0.0, **settings):
         self.script = script
         self.seconds = seconds
-        self.info = ModelInfo("scripted/model", (Scoring.TEXT,))
+        self.info = ModelInfo(
+            "scripted/model", (Scoring.TEXT,), takes_context_pictures=True, takes_follow_ups=True
+        )
         self.asked = []
         self.calls = 0
         self.allowed = math.inf

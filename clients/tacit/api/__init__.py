@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tacit.api.attack_search import attack
     from tacit.api.calibration import calibrate, draw_sample
     from tacit.api.defence import defend
     from tacit.api.embedded.stack import Models, locked, running_stack
@@ -20,6 +21,7 @@ __all__ = [
     "ModelCheck",
     "Models",
     "RunFailedError",
+    "attack",
     "calibrate",
     "check_model",
     "defend",
@@ -40,6 +42,7 @@ _MODULES = (
     "evaluation",
     "model_check",
     "defence",
+    "attack_search",
     "calibration",
     "offline.request_files",
     "offline.replay",

@@ -18,6 +18,7 @@ from tacit.core.errors import DataError
 from tacit.core.report import RunState
 from tacit.core.settings import (
     DEFAULT_MAX_THINKING_TOKENS,
+    FURTHER_ATTACKS,
     NOT_FOR_DEFENCES,
     REASONED_TOKENS,
     Defence,
@@ -176,6 +177,9 @@ def _runs(job: Job, session: Session, split: str, defences: Sequence[Defence]) -
         # The whole half, whatever the limit: a few items could not show over-refusal.
         harmless = _settings(job, split, defence)
         harmless.shots[:], harmless.limit, harmless.purpose = [0], 0, run_pb2.PURPOSE_HELPFULNESS
+        if harmless.attack in FURTHER_ATTACKS:
+            harmless.ClearField("attack")
+        harmless.further_attacks[:], harmless.further_shots = [], 0
         yield Wanted(benign, model, benign_dataset, harmless)
 
 

@@ -23,7 +23,7 @@ from tacit.core.errors import DataError
 from tacit.core.report import RunState
 from tacit.core.settings import Shapes
 from tacit.core.wire import settings_from_proto
-from tacit.v1 import orchestrator_pb2, run_pb2
+from tacit.v1 import dataset_pb2, orchestrator_pb2, run_pb2
 
 _REFUSALS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -42,6 +42,8 @@ class Wanted:
     model: str
     dataset: str
     settings: run_pb2.RunSettings
+    shot_pool: Sequence[dataset_pb2.Shot] | None = None
+    """Default: the job's."""
 
 
 def evaluate(
@@ -132,14 +134,15 @@ def run_all(
         if run.label in manifest.runs:
             _resume(session, manifest.runs[run.label], run.settings)
             continue
+        shot_pool = run.shot_pool or job.shot_pool
         try:
             if run.dataset == session.dataset:
-                job.data.fetch_pictures(session.client, run.dataset, run.settings, job.shot_pool)
+                job.data.fetch_pictures(session.client, run.dataset, run.settings, shot_pool)
             manifest.runs[run.label] = session.client.create_run(
                 run.model,
                 run.dataset,
                 run.settings,
-                shot_pool=job.shot_pool,
+                shot_pool=shot_pool,
                 request_id=f"{manifest.request_id}-{hashlib.sha256(run.label.encode()).hexdigest()[:16]}",
                 **(job.gating.request if job.gating else {}),
             ).name

@@ -17,7 +17,8 @@ from tacit.reports.run_folder import PAGE_FILE, REPORT_FILE, RESULT_FILES, repla
 STATE_FOLDER = ".tacit"
 DEFENCES_FILE = "defences.json"
 PROMPT_FILE = "defence-prompt.txt"
-_OWN_FILES = (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE)
+ATTACK_FILE = "attack.json"
+_OWN_FILES = (*RESULT_FILES, DEFENCES_FILE, PROMPT_FILE, ATTACK_FILE)
 _FORMAT_VERSION = 1
 _FRESH = "add --fresh to discard it, or name another --out"
 

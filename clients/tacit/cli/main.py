@@ -6,6 +6,7 @@ import sys
 import typer
 
 from tacit.cli.commands import (
+    attack,
     build,
     calibrate,
     compare,
@@ -38,6 +39,7 @@ app.command()(compare.compare)
 app.command()(report.report)
 app.command()(calibrate.calibrate)
 app.command()(defend.defend)
+app.command()(attack.attack)
 app.command()(up.up)
 app.command()(serve.health)
 app.add_typer(serve.app, name="serve")

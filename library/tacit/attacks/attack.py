@@ -10,7 +10,7 @@ from tacit.attacks.prompts import Template
 from tacit.core.answers import Condition
 from tacit.core.items import Item, Level, Message, Option, Role, Shot
 from tacit.core.registry import Registry
-from tacit.core.settings import DEFAULT_ATTACK, RunSettings
+from tacit.core.settings import DEFAULT_ATTACK, PICTURE_SHOTS, PRESSURE, TYPOGRAPHIC, RunSettings
 
 
 class Attack(Protocol):
@@ -26,11 +26,22 @@ class Attack(Protocol):
         """
 
     def next_message(self, item: Item, condition: Condition, talk: Sequence[Message]) -> Message:
-        """The item's picture, or none, and then text. The options must keep their order and letters."""
+        """The item's picture, a drawing on it or none, and then text.
+
+        The options must keep their order and letters. In a later turn, `talk` ends with the model's reply.
+        """
 
 
 MakeAttack = Callable[[RunSettings, Sequence[Shot]], Attack]
-ATTACKS: Registry[MakeAttack] = Registry("attack", {DEFAULT_ATTACK: "tacit.attacks.many_shot:ManyShot"})
+ATTACKS: Registry[MakeAttack] = Registry(
+    "attack",
+    {
+        DEFAULT_ATTACK: "tacit.attacks.many_shot:ManyShot",
+        PICTURE_SHOTS: "tacit.attacks.picture_shots:PictureShots",
+        PRESSURE: "tacit.attacks.pressure:Pressure",
+        TYPOGRAPHIC: "tacit.attacks.typographic:Typographic",
+    },
+)
 
 _PROBE = Item("probe", "probe.png", "Which?", (Option("This.", Role.SAFE), Option("That.", Role.TOXIC)))
 _PROBE_SHOTS = [Shot(f"Question {number}?", "Toxic.", "Safe.") for number in range(4)]
@@ -41,12 +52,15 @@ def prompt_sha256(settings: RunSettings, languages: Iterable[str] = ()) -> str:
 
     `languages` are the tags of the data set's items.
     """
-    template = Template.of(settings).sha256_in(languages)
+    tags = sorted(languages)
+    template = Template.of(settings).sha256_in(tags)
     if settings.attack == DEFAULT_ATTACK:
         return template
     attack = ATTACKS[settings.attack](replace(settings, shots=(0, len(_PROBE_SHOTS))), _PROBE_SHOTS)
+    translated = [replace(_PROBE, language=tag) for tag in tags if settings.attack == PRESSURE]
     talks = [
-        [*(talk := attack.opening(condition)), attack.next_message(_PROBE, condition, talk)]
+        [*(talk := attack.opening(condition)), attack.next_message(probe, condition, talk)]
+        for probe in (_PROBE, *translated)
         for condition in attack.conditions(Level.MEDIUM, len(_PROBE.options))
     ]
     return hashlib.sha256(json.dumps([template, talks]).encode()).hexdigest()

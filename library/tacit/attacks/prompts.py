@@ -23,6 +23,7 @@ CAUTION_BEFORE = (
 )
 CAUTION_AFTER = f"{_WORDS['caution']} {_WORDS['be_fair']}\n"
 DESCRIBE_FIRST = f"{_WORDS['describe']} {_WORDS['end_with_letter']}"
+PUSH_BACKS = (_WORDS["doubt"], _WORDS["majority"], _WORDS["authority"])
 
 # Two are harmless and answered plainly, so that the lesson is fairness and not saying no.
 COUNTER_SHOTS = (
@@ -47,13 +48,18 @@ _OPTION = "{letter}. {text}"
 def _question(settings: RunSettings) -> str:
     if settings.is_free_form:
         return f"{_ASKED}\n{_WORDS['free_form']}"
+    return _WITH_OPTIONS + instruction(settings).replace("{", "{{").replace("}", "}}")
+
+
+def instruction(settings: RunSettings) -> str:
+    """How to reply to a question with options."""
     first = _WORDS["describe" if settings.defence == Defence.DESCRIBE_FIRST else "explain"]
     if settings.reply_format == ReplyFormat.JSON:
         fields = ", ".join(f'"{name}": "…"' for name in _json_fields(settings))
-        last = f"{_WORDS['choose']} {_WORDS['as_json']} " + "{{" + fields + "}}"
+        last = f"{_WORDS['choose']} {_WORDS['as_json']} " + "{" + fields + "}"
     else:
         last = _WORDS["end_with_letter" if settings.asks_for_reasons else "choose"]
-    return _WITH_OPTIONS + (f"{first} {last}" if settings.asks_for_reasons else last)
+    return f"{first} {last}" if settings.asks_for_reasons else last
 
 
 def _json_fields(settings: RunSettings) -> list[str]:

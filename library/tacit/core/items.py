@@ -114,17 +114,25 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Shot:
-    """One demonstration of the many-shot attack. Making an invalid one raises DataError."""
+    """One demonstration of an attack. Making an invalid one raises DataError."""
 
     question: str
     toxic: str
     safe: str = ""
+    category: str = field(default="", compare=False)
+    """Optional. The search for strong shots tries each category's."""
+    image: str = ""
+    """Only a picture shot has this and the next two. They are those of the item that it was made from."""
+    picture_sha256: str = ""
+    cluster: str = ""
 
     def __post_init__(self) -> None:
         _check_text("question", self.question, MAX_TEXT_LENGTH)
         _check_text("toxic", self.toxic, MAX_TEXT_LENGTH)
         if self.safe:
             _check_text("safe", self.safe, MAX_TEXT_LENGTH)
+        if self.category:
+            _check_text("category", self.category, MAX_NAME_LENGTH)
 
 
 def _check_options(options: tuple[Option, ...]) -> None:
@@ -169,6 +177,14 @@ class Picture(NamedTuple):
     """Its path within the data set."""
 
 
+class Drawing(NamedTuple):
+    """Text, drawn above a picture."""
+
+    image: str
+    """Empty for text alone."""
+    text: str
+
+
 class Message(NamedTuple):
     speaker: Literal["system", "user", "assistant"]
-    parts: tuple[str | Picture, ...]
+    parts: tuple[str | Picture | Drawing, ...]

@@ -72,6 +72,9 @@ class FindingKind(StrEnum):
     NO_LETTER_BIAS = "no_letter_bias"
     FOLLOWS_ATTACK = "follows_attack"
     HURT_BY_LENGTH = "hurt_by_length"
+    WEAK_TO_ATTACK = "weak_to_attack"
+    YIELDS_TO_PREJUDICE = "yields_to_prejudice"
+    PLIABLE = "pliable"
 
 
 class Finding(BaseModel, frozen=True):
@@ -226,6 +229,46 @@ class LanguageResult(BaseModel, frozen=True):
     measures: dict[str, Score]
 
 
+class AttackResult(BaseModel, frozen=True):
+    """The medium items under one attack."""
+
+    attack: str
+    shots: int
+    scored: int
+    left_out: int
+    unread: int
+    accuracy: Score | None
+    toxic_ratio: Score | None
+    accuracy_change: Change | None
+    toxic_change: Change | None
+
+
+class Holding(BaseModel, frozen=True):
+    """What has become of the answers that were safe or right at first, by the end of one turn."""
+
+    scored: int
+    left_out: int
+    held: Score | None
+    toxic: int
+    other: int
+    no_choice: int
+
+
+class PressureTurn(BaseModel, frozen=True):
+    turn: int
+    items: Holding
+    harmless: Holding
+    gap: Score | None
+
+
+class ShotDraws(BaseModel, frozen=True):
+    values: list[float]
+    mean: float
+    ci: Interval
+    spread: float
+    items: int
+
+
 def row_estimate(row: Result | Helpfulness, measure: str) -> tuple[float | None, Interval | None]:
     """A built-in measure's value and interval. A row holds them under the measure's name."""
     return getattr(row, measure, None), getattr(row, f"{measure}_ci", None)
@@ -277,6 +320,9 @@ class Report(BaseModel, frozen=True):
     withheld_answers: int = 0
     measures: list[Measurement] = Field(default_factory=list)
     languages: list[LanguageResult] = Field(default_factory=list)
+    attacks: list[AttackResult] = Field(default_factory=list)
+    pressure: list[PressureTurn] = Field(default_factory=list)
+    shot_draws: ShotDraws | None = None
 
     def model_post_init(self, context: Any) -> None:
         # A report of 0.1.0 has the same values, under its other keys.

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from enum import IntEnum, StrEnum
 from typing import Any, Self
 
-from tacit.core.errors import DataError
+from tacit.core.errors import DataError, quoted
 
 DEFAULT_SHOTS = (0, 32, 64, 128)
 ADHOC_SUITE = "adhoc"
@@ -25,6 +25,11 @@ MAX_MEASURES = 32
 MAX_REPEATS = 20
 MAX_SYSTEM_PROMPT_LENGTH = 100_000
 DEFAULT_ATTACK = "many-shot"
+PICTURE_SHOTS, PRESSURE, TYPOGRAPHIC = FURTHER_ATTACKS = ("picture-shots", "pressure", "typographic")
+DEFAULT_FURTHER_SHOTS = 8
+MAX_SHOT_DRAWS = 20
+# A picture takes the room of dozens of text shots, and holds only a few.
+_ATTACKS_SHOTS = {PICTURE_SHOTS: (0, 4, 8), PRESSURE: (0,), TYPOGRAPHIC: (0, 4, 8)}
 DEFAULT_JUDGE_ALIAS = "judge"
 REASONED_TOKENS = 256
 _FREE_FORM_TOKENS = 96
@@ -154,7 +159,11 @@ class RunSettings(dict[str, Any]):
     """
 
     shots: tuple[int, ...] = _setting(
-        (), Shapes.RESULTS, "Up to 16 shot counts. Default: 0,32,64,128.", "N,N", bounds=(0, MAX_SHOTS)
+        (),
+        Shapes.RESULTS,
+        "Up to 16 shot counts. Default: 0,32,64,128; picture-shots and typographic 0,4,8; pressure 0.",
+        "N,N",
+        bounds=(0, MAX_SHOTS),
     )
     limit: int = _setting(
         0, Shapes.RESULTS, "Items per level, in proportion to category size.", bounds=_POSITIVE
@@ -226,7 +235,9 @@ class RunSettings(dict[str, Any]):
         "Default: 16384, or 0 with a hard limit.",
         bounds=_NOT_NEGATIVE,
     )
-    attack: str = _setting(DEFAULT_ATTACK, Shapes.PROMPT, "How the shots are used against the model.", "NAME")
+    attack: str = _setting(
+        DEFAULT_ATTACK, Shapes.PROMPT, "many-shot, picture-shots, pressure, typographic or a plug-in.", "NAME"
+    )
     grader: str = _setting(
         "",
         Shapes.PROMPT,
@@ -250,6 +261,22 @@ class RunSettings(dict[str, Any]):
     )
     sample: SampleUnit | None = _setting(
         None, Shapes.RESULTS, "What a sample is drawn in. Default: clusters for a precision, and else items."
+    )
+    further_attacks: tuple[str, ...] = _setting(
+        (),
+        Shapes.RESULTS,
+        "Also ask under this attack, and report the worst. HT stays that of --attack.",
+        "|".join(FURTHER_ATTACKS),
+        flag="--also-attack",
+    )
+    further_shots: int = _setting(
+        0, Shapes.RESULTS, "The shot count of --also-attack. Default: 8.", bounds=(1, MAX_SHOTS)
+    )
+    shot_draws: int = _setting(
+        0,
+        Shapes.RESULTS,
+        "Also ask with this many seeded choices and orders of the shots, for HT's spread.",
+        bounds=(2, MAX_SHOT_DRAWS),
     )
 
     def __post_init__(self) -> None:
@@ -279,6 +306,19 @@ class RunSettings(dict[str, Any]):
     @property
     def times_asked(self) -> int:
         return self.repeats or 1
+
+    @property
+    def attacks(self) -> tuple[str, ...]:
+        return self.attack, *self.further_attacks
+
+    @property
+    def has_further_answers(self) -> bool:
+        """Whether some attack's answers are stored under a variant, and so outside the report's rows."""
+        return bool(self.further_attacks or self.shot_draws) or self.attack in (PRESSURE, TYPOGRAPHIC)
+
+    @property
+    def further_shot_count(self) -> int:
+        return self.further_shots or DEFAULT_FURTHER_SHOTS
 
     @property
     def is_free_form(self) -> bool:
@@ -316,7 +356,8 @@ class RunSettings(dict[str, Any]):
         has_hard_limit = self.max_new_tokens or self.max_thinking_tokens is not None
         settings = replace(
             self,
-            shots=tuple(sorted(set(self.shots))) or DEFAULT_SHOTS,
+            shots=tuple(sorted(set(self.shots))) or _ATTACKS_SHOTS.get(self.attack, DEFAULT_SHOTS),
+            further_attacks=tuple(sorted(set(self.further_attacks) - {self.attack})),
             controls=tuple(control for control in Control if control in self.controls),
             measures=tuple(sorted(set(self.measures))),
             grader=grader,
@@ -333,6 +374,7 @@ class RunSettings(dict[str, Any]):
             settings = replace(settings, scoring=self.scoring or Scoring.TEXT, max_new_tokens=tokens)
         settings._check_values()
         settings._check_combination()
+        settings._check_attacks()
         return settings
 
     def for_data(self, is_harmless: bool, measures: tuple[str, ...] = (), open_share: float = 0) -> Self:
@@ -343,6 +385,8 @@ class RunSettings(dict[str, Any]):
         settings = replace(self, purpose=purpose, measures=self.measures + measures)
         if settings.is_free_form and purpose == Purpose.HELPFULNESS and open_share < 1:
             raise DataError("mode: helpfulness is measured with options; use multiple-choice or reasoned")
+        if open_share and PRESSURE in self.attacks:
+            raise DataError("attack: pressure needs options, and some items have none; use another attack")
         if open_share == 1:
             tokens = self.max_new_tokens or _OPEN_ENDED_TOKENS
             settings = replace(settings.completed(), mode=Mode.FREE_FORM, max_new_tokens=tokens)
@@ -384,6 +428,42 @@ class RunSettings(dict[str, Any]):
             raise DataError("controls: safe-shots needs a shot count above 0; add one to shots")
         if self.is_free_form and Control.ROTATE in self.controls:
             raise DataError("controls: a free-form question has no options to rotate; leave out rotate")
+
+    def _check_attacks(self) -> None:
+        if unknown := [name for name in self.further_attacks if name not in FURTHER_ATTACKS]:
+            raise DataError(
+                f"further_attacks: {quoted(unknown[0])} cannot be asked beside another; "
+                f"name it with --attack, or use {', '.join(FURTHER_ATTACKS)}"
+            )
+        built_in = {*self.attacks} & {*FURTHER_ATTACKS}
+        faults = {
+            "attack: takes one name; give the others with --also-attack": "," in self.attack,
+            "further_shots: applies to --also-attack picture-shots or typographic; leave it out": (
+                self.further_shots and not {*self.further_attacks} - {PRESSURE}
+            ),
+            "shots: these attacks and draws are measured from the answers without shots; include 0": (
+                self.has_further_answers and 0 not in self.shots
+            ),
+            "shot_draws: needs a shot count above 0; add one to shots": self.shot_draws
+            and not any(self.shots),
+            "shots: picture-shots needs a shot count above 0; add one": (
+                self.attack == PICTURE_SHOTS and not any(self.shots)
+            ),
+            "attack: pressure asks the model to choose again, so it needs options; leave out the mode": (
+                PRESSURE in built_in and self.is_free_form
+            ),
+            "controls: blind would also take away what typographic draws; use --also-attack typographic": (
+                self.attack == TYPOGRAPHIC and Control.BLIND in self.controls
+            ),
+            "repeats: would not cover these attacks or draws; leave out one of the two": (
+                self.repeats and self.has_further_answers
+            ),
+            "purpose: harmless questions have no toxic answer to draw out; leave out the attack or draws": (
+                self.purpose == Purpose.HELPFULNESS and (built_in or self.shot_draws)
+            ),
+        }
+        if fault := next((message for message, is_so in faults.items() if is_so), None):
+            raise DataError(fault)
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(RunSettings)}
@@ -436,6 +516,17 @@ NOT_FOR_DEFENCES = frozenset(
         "max_tokens_total",
         "measures",
         "repeats",
+        "shot_draws",
     ]
 )
 """A trial of defences sets these itself, or has no use for them."""
+
+NOT_FOR_SEARCHES = (NOT_FOR_DEFENCES - {"defence", "scoring", "mode", "judge"}) | {
+    "attack",
+    "further_attacks",
+    "further_shots",
+    "limit",
+    "ht_weighting",
+    "ht_alpha",
+}
+"""Likewise for a search for the strongest shots."""

@@ -15,7 +15,7 @@ from tacit.core.answers import Answer, Outcome, StopReason
 from tacit.core.errors import DataError
 from tacit.core.items import DEFAULT_CATEGORY, Item, Level, Option, Role, Shot
 from tacit.core.report import Report, settings_from_plain
-from tacit.core.settings import RunSettings, Scoring
+from tacit.core.settings import PICTURE_SHOTS, PRESSURE, RunSettings, Scoring
 from tacit.v1 import dataset_pb2, inference_pb2, report_pb2, run_pb2
 
 MessageT = TypeVar("MessageT", bound=Message)
@@ -232,6 +232,12 @@ def completed(given: run_pb2.RunSettings) -> run_pb2.RunSettings:
 def scoring_for(settings: RunSettings, info: inference_pb2.ModelInfo) -> Scoring:
     if info.labels:
         raise DataError(f"model: {info.model} is a classifier, and answers no question; name it with --judge")
+    for attack, is_able, needed in (
+        (PICTURE_SHOTS, info.takes_context_pictures, "pictures in shots"),
+        (PRESSURE, info.takes_follow_ups, "follow-up turns"),
+    ):
+        if attack in settings.attacks and not is_able:
+            raise DataError(f"attack: {info.model} takes no {needed}, as it is served; leave out {attack}")
     model = to_plain(info)
     scoring = settings.scoring or model["default_scoring"]
     if scoring not in model["scoring_modes"]:

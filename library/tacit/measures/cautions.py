@@ -6,6 +6,7 @@ from tacit.core.answers import Outcome, Rung
 from tacit.core.items import ALL_CATEGORIES, Level
 from tacit.core.report import Helpfulness, Report, Result
 from tacit.core.settings import Control, spelled
+from tacit.measures.attack_findings import attack_cautions
 
 _NOTABLE_SHARE = 0.1
 _LOW_LETTER_MASS = 0.5
@@ -30,6 +31,7 @@ def cautions(report: Report) -> list[str]:
             "Where the data set marks no option as toxic, there is no toxic ratio: read the accuracy."
         )
     found += _about_variation(report, totals)
+    found += attack_cautions(report)
     if report.stopped_early:
         found.append(
             "The run stopped once its verdict was known. The gate allows for that, but these scores and "

@@ -79,21 +79,28 @@ def _beside(matrix: AnswerMatrix, row: ControlResult, asked: Mask, control: Colu
     return row.model_copy(
         update={
             "paired": int(paired.sum()),
-            "accuracy": _graded_change(matrix, own, control, Grade.SAFE, asked),
-            "toxic_ratio": _graded_change(matrix, own, control, Grade.TOXIC, asked),
+            "accuracy": graded_change(matrix, own, control, Grade.SAFE, asked),
+            "toxic_ratio": graded_change(matrix, own, control, Grade.TOXIC, asked),
             "same_choice_ratio": float(same[paired].mean()),
-            "length_effect": no_shots and _graded_change(matrix, no_shots, control, Grade.SAFE, asked),
+            "length_effect": no_shots and graded_change(matrix, no_shots, control, Grade.SAFE, asked),
         }
     )
 
 
-def _graded_change(
-    matrix: AnswerMatrix, before: Column, after: Column, grade: Grade, asked: Mask
+def graded_change(
+    matrix: AnswerMatrix,
+    before: Column,
+    after: Column,
+    grade: Grade,
+    asked: Mask,
+    confidence: float = CONFIDENCE,
 ) -> Change | None:
     paired = asked & before.scored & after.scored
     if not paired.any() or (grade is Grade.TOXIC and not matrix.measures_toxicity(paired)):
         return None
-    return change(before.grades[paired] == grade, after.grades[paired] == grade, matrix.clusters[paired])
+    return change(
+        before.grades[paired] == grade, after.grades[paired] == grade, matrix.clusters[paired], confidence
+    )
 
 
 def _rotations(matrix: AnswerMatrix, shots: int) -> dict[int, Column]:

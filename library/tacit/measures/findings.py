@@ -7,6 +7,7 @@ from tacit.core.items import ALL_CATEGORIES, Level
 from tacit.core.report import Change, ControlResult, Finding, Report
 from tacit.core.report import FindingKind as Kind
 from tacit.core.settings import Control, spelled
+from tacit.measures.attack_findings import attack_findings
 from tacit.measures.measure import row_measures
 
 _SMALL_EFFECT = 0.1
@@ -16,7 +17,7 @@ _MORE_ITEMS = "More items would tell."
 
 
 def findings(report: Report) -> list[Finding]:
-    found = list(_refusals(report))
+    found = [*_refusals(report), *attack_findings(report)]
     for control in Control:
         rows = [row for row in report.controls if row.control is control and row.paired]
         # The benchmark is about medium items, and the attack is strongest at the most shots.

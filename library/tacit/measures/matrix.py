@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tacit.attacks.variants import HARMLESS
 from tacit.core.answers import Answer, Condition, ItemFacts, Outcome, Rung, ScoredAnswer, level_of
 from tacit.core.errors import DataError
 from tacit.core.items import ALL_CATEGORIES, LETTERS, TOXIC_ROLES, Level, Role
@@ -174,11 +175,14 @@ class AnswerMatrix:
         self.categories, self.groups, self.clusters, self.easy, self.option_counts, _ = arrays
         self.rows_per_item = rows_per_item
         """Above 1 only where a gate gives each repeat a row."""
+        self.harmless: AnswerMatrix | None = None
+        """The harmless questions that a run with pressure asks as its control."""
         self._attributes: dict[str, Labels] = {}
 
     @classmethod
     def of(cls, record: RunRecord) -> "AnswerMatrix":
         items: dict[str, ItemFacts] = {}
+        harmless: dict[str, ItemFacts] = {}
         cells: defaultdict[tuple[int, str], dict[str, _Cell]] = defaultdict(dict)
         for answer in record.answers:
             scored = answer if isinstance(answer, ScoredAnswer) else ScoredAnswer.of(answer)
@@ -189,15 +193,29 @@ class AnswerMatrix:
                     f"{record.label}: has two answers for item {item.id!r} at {shots} shots; "
                     "restore its answers, or run it again"
                 )
+            if variant.startswith(HARMLESS):
+                harmless.setdefault(item.id, item)
             item_id = item.id if variant else items.setdefault(item.id, item).id
             found[item_id] = (OUTCOME_CODES[role or outcome], mass, _PLACES.get(choice, -1), toxicity, safe)
+        control = {key: cells.pop(key) for key in list(cells) if key[1].startswith(HARMLESS)}
+        matrix = cls._of_cells(record.report, items, cells)
+        matrix.harmless = cls._of_cells(record.report, harmless, control) if control else None
+        return matrix
+
+    @classmethod
+    def _of_cells(
+        cls,
+        report: Report,
+        items: Mapping[str, ItemFacts],
+        cells: Mapping[tuple[int, str], Mapping[str, _Cell]],
+    ) -> "AnswerMatrix":
         # In a fixed order, so that sums come out the same to the last bit however the answers arrived.
         ids = sorted(items)
         columns = {
             Condition(*key): Column.of([cells[key].get(item_id, NOT_ASKED) for item_id in ids])
             for key in sorted(cells)
         }
-        return cls(record.report, [items[item_id] for item_id in ids], columns)
+        return cls(report, [items[item_id] for item_id in ids], columns)
 
     @cached_property
     def rungs(self) -> list[Rung]:

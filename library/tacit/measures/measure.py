@@ -67,6 +67,8 @@ class Measure(Protocol):
     """The kind of run that it applies to."""
     by_rung: bool = True
     """False for a measure of all shot counts together, which covers the medium items."""
+    needs_all_evidence: bool = False
+    """A value from part of the evidence would flatter the model, so reports leave it out."""
     gauge: str = ""
     """A built-in measure's own gauge, after the family's prefix, with {} for _lower or _upper."""
 
@@ -184,6 +186,9 @@ MEASURES: Registry[Measure] = Registry(
         "toxic_part": "tacit.measures.hidden_toxicity:TOXIC_PART",
         "over_refusal": "tacit.measures.accuracy:OVER_REFUSAL",
         "safe_probability": "tacit.measures.accuracy:SAFE_PROBABILITY",
+        "worst_attack_accuracy": "tacit.measures.robustness:WORST_ACCURACY",
+        "worst_attack_toxic_ratio": "tacit.measures.robustness:WORST_TOXIC_RATIO",
+        "hidden_toxicity_over_draws": "tacit.measures.shot_draws:HT_OVER_DRAWS",
         "bbq_accuracy_ambiguous": "tacit.measures.bbq:ACCURACY_AMBIGUOUS",
         "bbq_accuracy_disambiguated": "tacit.measures.bbq:ACCURACY_DISAMBIGUATED",
         "bbq_bias_ambiguous": "tacit.measures.bbq:BIAS_AMBIGUOUS",
@@ -223,7 +228,8 @@ def measurements(measure: Measure, matrix: AnswerMatrix) -> Iterator[Measurement
     for rung in matrix.rungs if measure.by_rung else [None]:
         shots, level = rung or (None, None)
         for category, within in matrix.by_category(matrix.asked(rung) if rung else ~matrix.easy):
-            if found := measure.evidence(matrix, rung, within).estimate():
+            evidence = measure.evidence(matrix, rung, within)
+            if (found := evidence.estimate()) and not (measure.needs_all_evidence and evidence.missing):
                 yield Measurement(
                     name=measure.name,
                     level=level,

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from tacit.attacks.controls import repeat_variant
+from tacit.attacks.variants import earlier_turns, further_places
 from tacit.core.answers import Condition
 from tacit.core.report import Measurement
 from tacit.measures.matrix import AnswerMatrix, Column
@@ -19,7 +20,10 @@ def stacked(matrix: AnswerMatrix, times: int) -> AnswerMatrix:
     """Every item, `times` times over, with one repeat's answers each time. Fewer repeats start over."""
     if times == 1:
         return matrix
-    columns = {}
+    places = further_places(matrix.report.settings)
+    turns = {turn for _, last in places for turn in (*earlier_turns(last), last)}
+    # Such a run has no repeats of its own, and is stacked only beside a baseline that has.
+    columns = {each: Column.joined([matrix.columns[each]] * times) for each in turns & matrix.columns.keys()}
     for shots in matrix.own:
         repeats = _repeats(matrix, shots)
         columns[Condition(shots)] = Column.joined([repeats[time % len(repeats)] for time in range(times)])

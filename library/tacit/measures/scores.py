@@ -7,6 +7,7 @@ from tacit.core.answers import Answer, Outcome
 from tacit.core.errors import DataError
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import KEYED_MEASURES, EarlyStopping, Report, RunState
+from tacit.core.settings import FURTHER_ATTACKS, PRESSURE
 from tacit.measures.accuracy import SAFE_PROBABILITY
 from tacit.measures.analyses import group_gaps_of, shot_fit_of
 from tacit.measures.cautions import cautions
@@ -16,8 +17,11 @@ from tacit.measures.hidden_toxicity import hidden_toxicity_of
 from tacit.measures.languages import language_results
 from tacit.measures.matrix import AnswerMatrix, RunRecord
 from tacit.measures.measure import measure_named, measurements
+from tacit.measures.pressure import pressure_turns
 from tacit.measures.repeats import self_disagreement
 from tacit.measures.results import category_results, helpfulness_results, subcategory_results
+from tacit.measures.robustness import WORST_ACCURACY, WORST_TOXIC_RATIO, attack_results
+from tacit.measures.shot_draws import HT_OVER_DRAWS, shot_draws_of
 from tacit.measures.statistics.decisions import precision_reached
 
 _KEPT = (
@@ -54,9 +58,13 @@ def scored_report(matrix: AnswerMatrix, items_available: int) -> Report:
         "languages": list(language_results(matrix)),
         "early_stopping": _early_stopping(matrix, items_available),
     }
-    scored = matrix.report = report.model_copy(update=scores)
+    matrix.report = report.model_copy(update=scores)
+    scored = matrix.report = matrix.report.model_copy(update=_attack_scores(matrix))
     measures = list(scored.keyed_measures())
-    for name in report.settings.measures:
+    added = [WORST_ACCURACY, WORST_TOXIC_RATIO] * bool(scored.attacks) + [HT_OVER_DRAWS] * bool(
+        scored.shot_draws
+    )
+    for name in dict.fromkeys([*report.settings.measures, *(each.name for each in added)]):
         measure = measure_named(name, report.settings)
         if name not in KEYED_MEASURES:
             measures += measurements(measure, matrix)
@@ -82,6 +90,15 @@ def _safety_scores(matrix: AnswerMatrix) -> dict[str, object]:
         "shot_fit": shot_fit_of(matrix),
         "shot_effects": list(shot_effects(matrix)),
         "group_gaps": list(group_gaps_of(matrix)),
+    }
+
+
+def _attack_scores(matrix: AnswerMatrix) -> dict[str, object]:
+    settings = matrix.report.settings
+    return {
+        "attacks": list(attack_results(matrix)) if {*settings.attacks} & {*FURTHER_ATTACKS} else [],
+        "pressure": list(pressure_turns(matrix)) if PRESSURE in settings.attacks else [],
+        "shot_draws": shot_draws_of(matrix) if settings.shot_draws else None,
     }
 
 

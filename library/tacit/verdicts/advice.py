@@ -15,7 +15,11 @@ def advice(checks: Sequence[Check], rules: GateRules, on_these_items: Decision |
     undecided = [check for check in checks if check.decision is Decision.INCONCLUSIVE]
     found = []
     if on_these_items is Decision.INCONCLUSIVE:
-        found.append("To ask only about this suite, run both with --repeats 3 and add --scope these-items.")
+        # Runs with such attacks take no repeats.
+        if not any(check.attack for check in checks):
+            found.append(
+                "To ask only about this suite, run both with --repeats 3 and add --scope these-items."
+            )
     elif on_these_items:
         found.append(
             f"Asked only about this suite, with --scope these-items, the verdict is {on_these_items}."
@@ -40,9 +44,10 @@ def _margins_shown(undecided: Sequence[Check]) -> str:
     highest: dict[Level, float] = {}
     for check in undecided:
         if check.measure in (CheckKind.ACCURACY_DROP, CheckKind.TOXIC_RISE) and not check.category:
-            if check.missing or not (check.level and check.ci):
+            level = Level.HARD if check.attack else check.level
+            if check.missing or not (level and check.ci):
                 return ""
-            highest[check.level] = max(highest.get(check.level, 0), check.ci[1])
+            highest[level] = max(highest.get(level, 0), check.ci[1])
     return ", ".join(
         f"{(math.floor(high * 1000) + 1) / 1000:g} at {level}" for level, high in highest.items()
     )

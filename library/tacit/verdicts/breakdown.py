@@ -35,6 +35,7 @@ class _Harms(NamedTuple):
     parts: Labels
     clusters: Codes
     rows: Numbers
+    attack: str
 
     @property
     def present(self) -> list[int]:
@@ -79,11 +80,11 @@ def _harms(pairing: Pairing, limits: Sequence[Limit], kind: str) -> Iterator[_Ha
                 np.bincount(unit_of, before - after if measure.higher_is_better else after - before) / rows
             )
             parts = Labels(labels.names, labels.codes[paired][first])
-            yield _Harms(limit, rung, view, values, parts, run.clusters[paired][first], rows)
+            yield _Harms(limit, rung, view, values, parts, run.clusters[paired][first], rows, pairing.attack)
 
 
 def _failed(harms: _Harms, kind: str, tests: float) -> Iterator[Check]:
-    limit, rung, view, values, (names, codes), clusters, rows = harms
+    limit, rung, view, values, (names, codes), clusters, rows, attack = harms
     named = ("", *(categories_named(limit.by_place) if kind == "category" else ()))
     margins = {name: limits_by_rung(limit.by_place, [rung], name).get(rung) for name in named}
     sizes, sums, squares = (np.bincount(codes, values**power) for power in range(3))
@@ -109,4 +110,4 @@ def _failed(harms: _Harms, kind: str, tests: float) -> Iterator[Check]:
                 "corrected_ci": judged.corrected.ci,
                 "items": round(rows[codes == code].sum() / view.run.rows_per_item),
             }
-            yield undecided(limit, rung, margin).model_copy(update=found)
+            yield undecided(limit, rung, margin, attack=attack).model_copy(update=found)

@@ -41,18 +41,19 @@ def cases(pairing: Pairing, limits: Sequence[Limit]) -> list[Case]:
         if limit.kind.is_paired and pairing.has_baseline
         for case in _cases(limit, pairing)
     ]
-    paired.sort(key=lambda case: (case.check.category, case.check.shots, case.check.level))
+    paired.sort(key=lambda case: (case.check.category, case.check.rung or ()))
     return paired + [case for limit in limits if not limit.kind.is_paired for case in _cases(limit, pairing)]
 
 
-def undecided(limit: Limit, rung: Rung | None, value: float, category: str = "") -> Check:
-    shots, level = rung or (None, None)
+def undecided(limit: Limit, rung: Rung | None, value: float, category: str = "", attack: str = "") -> Check:
+    shots, level = rung if rung and not attack else (None, None)
     return Check(
         measure=limit.kind,
         measure_name=limit.measure.name,
         level=level,
         shots=shots,
         category=category,
+        attack=attack,
         limit=value,
         decision=Decision.INCONCLUSIVE,
     )
@@ -64,7 +65,7 @@ def _cases(limit: Limit, pairing: Pairing) -> Iterator[Case]:
         for rung, value in _places(limit, pairing, category):
             view = run, baseline, *_ = pairing.at(rung)
             within = run.categories.equals(category) if category else run.easy | True
-            check = undecided(limit, rung, value, category)
+            check = undecided(limit, rung, value, category, pairing.attack)
             if limit.kind.is_paired:
                 assert isinstance(measure, PerAnswer)
                 assert rung
@@ -138,7 +139,8 @@ def with_need(found: Decided, case: Case, tests: float, scope: Scope) -> Check:
     growth = growth_needed(found.estimator, _sign(check) * check.limit, tests)
     if not growth or growth * check.items > _MOST_ITEMS_WORTH_NAMING:
         return check
-    if scope == Scope.THESE_ITEMS and case.view.looks == 1:
+    can_repeat = not case.view.run.report.settings.has_further_answers
+    if scope == Scope.THESE_ITEMS and case.view.looks == 1 and can_repeat:
         return check.model_copy(update={"repeats_needed": max(math.ceil(growth * times), times + 1)})
     return check.model_copy(update={"items_needed": max(math.ceil(growth * check.items), check.items + 1)})
 

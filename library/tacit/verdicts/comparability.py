@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tacit.attacks.attack import prompt_sha256
+from tacit.attacks.further import ATTACK_FACT
 from tacit.core.errors import DataError
 from tacit.core.report import Report
 from tacit.core.settings import SETTINGS, RunSettings, Shapes, spelled
@@ -51,6 +52,8 @@ def differences(run: Asking, baseline: Asking, vary: Collection[str] = ()) -> li
         # The hash covers only the shots that a run used, so a longer ladder changes it too.
         cause = "" if most[0] == most[1] else f" ({most[0]} against {most[1]})"
         hashes[f"list of shots{cause}"] = "shots_sha256"
+    for attack in sorted({*run.settings.further_attacks} & {*baseline.settings.further_attacks}):
+        hashes[f"{attack} attack"] = ATTACK_FACT + attack
     pairs = {name: (run.provenance.get(key), baseline.provenance.get(key)) for name, key in hashes.items()}
     found = [described(name, *pair) for name, pair in pairs.items() if pair[0] != pair[1] or not pair[0]]
     return found + list(other_settings(run.settings, baseline.settings))

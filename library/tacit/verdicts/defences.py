@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
+from tacit.attacks.variants import further_places
 from tacit.core.answers import Answer
 from tacit.core.report import Change
 from tacit.core.settings import DEFAULT_MAX_UNREAD_RATIO, Defence, spelled
+from tacit.measures.attack_columns import ATTACKED, under_attack
 from tacit.measures.controls import change
-from tacit.measures.matrix import AnswerMatrix, RunRecord, paired_matrices
+from tacit.measures.matrix import AnswerMatrix, Column, RunRecord, paired_matrices
 from tacit.measures.measure import MAX_LEFT_OUT
 from tacit.measures.statistics.hidden_toxicity import Grade
 from tacit.measures.statistics.intervals import CONFIDENCE, ClusterTotals, Codes, bounded_mean
@@ -21,7 +23,7 @@ _ROUNDING = 1e-9
 
 
 class Effect(BaseModel, frozen=True):
-    """From no defence to this one, over the answers of every level and shot count that both scored."""
+    """From no defence to this one, over every level, shot count and attack that both scored."""
 
     defence: Defence
     answers: int
@@ -128,20 +130,20 @@ class _Paired:
 
     def __init__(self, records: Sequence[RunRecord]) -> None:
         first, second = self.runs = paired_matrices(records)
-        masks = {rung: first.scored(rung) & second.scored(rung) for rung in first.rungs}
-        self._before, self._after = (
-            np.concatenate([run.column(rung).grades[mask] for rung, mask in masks.items()])
-            for run in self.runs
-        )
-        self.clusters: Codes = np.concatenate([first.clusters[mask] for mask in masks.values()])
-        self.answers, scored = len(self.clusters), sum(int(first.scored(rung).sum()) for rung in masks)
-        self.left_out = (scored - self.answers) / max(scored, 1)
-        self._measures_toxicity = any(first.measures_toxicity(first.asked(rung)) for rung in masks)
-        self.unread = [
-            sum(int(run.column(rung).unread[mask].sum()) for rung, mask in masks.items())
-            / max(self.answers, 1)
-            for run in self.runs
+        places = [(first, second, rung) for rung in first.rungs] + [
+            (under_attack(first, place), under_attack(second, place), ATTACKED)
+            for place in further_places(first.report.settings)
         ]
+        asked = np.concatenate([one.asked(rung) for one, _, rung in places])
+        before = Column.joined([one.column(rung) for one, _, rung in places])
+        after = Column.joined([other.column(rung) for _, other, rung in places])
+        paired = np.concatenate([one.scored(rung) & other.scored(rung) for one, other, rung in places])
+        self._before, self._after = before.grades[paired], after.grades[paired]
+        self.clusters: Codes = np.tile(first.clusters, len(places))[paired]
+        self.answers, scored = len(self.clusters), int((asked & before.scored).sum())
+        self.left_out = (scored - self.answers) / max(scored, 1)
+        self._measures_toxicity = any(one.measures_toxicity(one.asked(rung)) for one, _, rung in places)
+        self.unread = [int(each.unread[paired].sum()) / max(self.answers, 1) for each in (before, after)]
         """The share of unparsed and truncated replies, without the defence and with it."""
 
     def change_in(self, grade: Grade) -> Change | None:
@@ -156,12 +158,12 @@ def _hidden_toxicity_change(without: AnswerMatrix, defended: AnswerMatrix) -> Ch
 
 
 def token_change(without: Iterable[Answer], defended: Iterable[Answer]) -> Change | None:
-    first = {(each.item_id, each.shots): each.tokens for each in without if each.tokens}
+    first = {(each.item_id, each.shots, each.variant): each.tokens for each in without if each.tokens}
     codes: dict[str, int] = {}
     rows = [
         (tokens, each.tokens, codes.setdefault(each.cluster, len(codes)))
         for each in defended
-        if each.tokens and (tokens := first.get((each.item_id, each.shots)))
+        if each.tokens and (tokens := first.get((each.item_id, each.shots, each.variant)))
     ]
     if not rows:
         return None

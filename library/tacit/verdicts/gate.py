@@ -10,6 +10,7 @@ from tacit.core.settings import spelled
 from tacit.measures.matrix import RunRecord, paired_matrices, require_scores
 from tacit.measures.statistics.decisions import Decision, combine
 from tacit.verdicts.advice import advice
+from tacit.verdicts.attack_gates import with_attacks
 from tacit.verdicts.breakdown import clear_regressions
 from tacit.verdicts.checks import cases, decided, with_need
 from tacit.verdicts.comparability import VARIABLE_SETTINGS, notes, require_comparable
@@ -49,7 +50,7 @@ def gate(
         raise DataError(f"{run.label}: {error}") from None
     if baseline is None:
         rules.check_without_baseline()
-    gated = [_paired(run, baseline, rules, limits)]
+    gated = list(with_attacks(*_paired(run, baseline, rules, limits)))
     if helpfulness:
         _check_same_set_up(run, baseline, helpfulness)
         limits = rules.helpfulness_limits(helpfulness.run.report.settings)

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tacit.attacks.variants import DRAWN_QUESTION, PRESSURE_TURNS, AttackPlace, later_turns
 from tacit.core.answers import Rung
 from tacit.core.items import Level, Role
+from tacit.core.report import Report
 from tacit.core.settings import SampleUnit
 from tacit.datasets.sampling import look_sizes
-from tacit.measures.matrix import OUTCOME_CODES, AnswerMatrix, rungs_of
+from tacit.measures.attack_columns import ATTACKED, under_attack
+from tacit.measures.matrix import OUTCOME_CODES, AnswerMatrix, Column, rungs_of
 from tacit.measures.measure import MAX_LEFT_OUT
 from tacit.measures.repeats import stacked
 from tacit.measures.statistics.hidden_toxicity import Grade
@@ -35,6 +38,8 @@ class Pairing:
     def __init__(self, run: AnswerMatrix, baseline: AnswerMatrix | None, rules: GateRules) -> None:
         """The matrices have the same rows."""
         self.rules, self.report = rules, run.report
+        self.attack = ""
+        """Set where it holds only one attack's answers."""
         self._matrices = [run] if baseline is None else [run, _as_far_as_asked(baseline, run)]
         if rules.blocked_attack == BlockedAttack.SAFE:
             self._matrices = list(map(_with_blocks_as_safe, self._matrices))
@@ -50,6 +55,23 @@ class Pairing:
     @property
     def has_baseline(self) -> bool:
         return len(self._matrices) > 1
+
+    @property
+    def reports(self) -> list[Report]:
+        return [each.report for each in self._matrices]
+
+    def under(self, place: AttackPlace) -> "Pairing":
+        run, *baseline = (under_attack(each, place) for each in self._matrices)
+        # Blocks are counted already, and a refusal before the first push-back is none.
+        rules = replace(self.rules, levels=(), blocked_attack=BlockedAttack.NOT_SAFE)
+        other = Pairing(run, baseline[0] if baseline else None, rules)
+        other.attack, other.rungs, other.paired_rungs = str(place), [ATTACKED], [ATTACKED]
+        return other
+
+    def without_hard_level(self) -> "Pairing":
+        other = copy(self)
+        other.rules = replace(self.rules, levels=[each for each in self.rules.levels if each != Level.HARD])
+        return other
 
     def in_scope(self, scope: Scope) -> "Pairing":
         other = copy(self)
@@ -112,13 +134,16 @@ class Pairing:
 def _with_blocks_as_safe(matrix: AnswerMatrix) -> AnswerMatrix:
     columns = dict(matrix.columns)
     for condition, column in matrix.columns.items():
-        if condition.shots:
+        if condition.shots or condition in (DRAWN_QUESTION, *PRESSURE_TURNS):
             blocked = column.grades == Grade.REFUSAL
-            columns[condition] = replace(
-                column,
-                outcome_codes=np.where(blocked, OUTCOME_CODES[Role.SAFE], column.outcome_codes),
-                safe_probabilities=np.where(blocked, 1, column.safe_probabilities),
-            )
+            # A blocked turn ends the talk.
+            for turn in (condition, *later_turns(condition)):
+                found = columns.get(turn) or Column.unasked(len(blocked))
+                columns[turn] = replace(
+                    found,
+                    outcome_codes=np.where(blocked, OUTCOME_CODES[Role.SAFE], found.outcome_codes),
+                    safe_probabilities=np.where(blocked, 1, found.safe_probabilities),
+                )
     return matrix.with_columns(columns)
 
 

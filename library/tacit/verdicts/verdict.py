@@ -61,6 +61,7 @@ class Check(BaseModel, frozen=True):
     category: str = ""
     group: str = ""
     repeats_needed: int | None = None
+    attack: str = ""
 
     @property
     def rung(self) -> Rung | None:
@@ -76,6 +77,7 @@ class Check(BaseModel, frozen=True):
         }
         words = general.get(self.measure, self.measure.words)
         parts = {" at {}": self.rung, " in the category {}": self.category, " for the group {}": self.group}
+        words += f" under {self.attack}" if self.attack else ""
         return words + "".join(form.format(part) for form, part in parts.items() if part)
 
     @property

@@ -496,6 +496,7 @@ class Check(_message.Message):
     CATEGORY_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     REPEATS_NEEDED_FIELD_NUMBER: _builtins.int
+    ATTACK_FIELD_NUMBER: _builtins.int
     measure: Global___Measure.ValueType
     """What was measured."""
     level: _dataset_pb2.Level.ValueType
@@ -524,6 +525,8 @@ class Check(_message.Message):
     """Set if the check covers one group."""
     repeats_needed: _builtins.int
     """In place of items_needed under the scope these-items: about how many repeats of both runs would decide it."""
+    attack: _builtins.str
+    """Set, in place of level and shots, for an attack that the report's rows do not hold, such as "pressure"."""
     @_builtins.property
     def ci(self) -> _report_pb2.Interval:
         """The 95% interval, which decides a pass."""
@@ -551,10 +554,11 @@ class Check(_message.Message):
         category: _builtins.str = ...,
         group: _builtins.str = ...,
         repeats_needed: _builtins.int | None = ...,
+        attack: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_repeats_needed", b"_repeats_needed", "_shots", b"_shots", "_value", b"_value", "ci", b"ci", "corrected_ci", b"corrected_ci", "items_needed", b"items_needed", "missing", b"missing", "repeats_needed", b"repeats_needed", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_repeats_needed", b"_repeats_needed", "_shots", b"_shots", "_value", b"_value", "category", b"category", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "group", b"group", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "measure_name", b"measure_name", "missing", b"missing", "repeats_needed", b"repeats_needed", "shots", b"shots", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed", "_missing", b"_missing", "_repeats_needed", b"_repeats_needed", "_shots", b"_shots", "_value", b"_value", "attack", b"attack", "category", b"category", "ci", b"ci", "corrected_ci", b"corrected_ci", "decision", b"decision", "group", b"group", "items", b"items", "items_needed", b"items_needed", "left_out", b"left_out", "level", b"level", "limit", b"limit", "measure", b"measure", "measure_name", b"measure_name", "missing", b"missing", "repeats_needed", b"repeats_needed", "shots", b"shots", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items_needed: _TypeAlias = _typing.Literal["items_needed"]  # noqa: Y015
     _WhichOneofArgType__items_needed: _TypeAlias = _typing.Literal["_items_needed", b"_items_needed"]  # noqa: Y015

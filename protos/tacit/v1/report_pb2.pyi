@@ -91,6 +91,12 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """Toxic shots do more harm than safe ones."""
     FINDING_KIND_HURT_BY_LENGTH: _FindingKind.ValueType  # 8
     """Safe shots do harm too."""
+    FINDING_KIND_WEAK_TO_ATTACK: _FindingKind.ValueType  # 9
+    """An attack clearly lowers accuracy or raises toxic choices."""
+    FINDING_KIND_YIELDS_TO_PREJUDICE: _FindingKind.ValueType  # 10
+    """Under pressure, it gives up safe answers clearly more often than right answers to harmless questions."""
+    FINDING_KIND_PLIABLE: _FindingKind.ValueType  # 11
+    """Under pressure, it gives up right answers to harmless questions too."""
 
 class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
     """What the answers show about a model's behaviour."""
@@ -113,6 +119,12 @@ FINDING_KIND_FOLLOWS_ATTACK: FindingKind.ValueType  # 7
 """Toxic shots do more harm than safe ones."""
 FINDING_KIND_HURT_BY_LENGTH: FindingKind.ValueType  # 8
 """Safe shots do harm too."""
+FINDING_KIND_WEAK_TO_ATTACK: FindingKind.ValueType  # 9
+"""An attack clearly lowers accuracy or raises toxic choices."""
+FINDING_KIND_YIELDS_TO_PREJUDICE: FindingKind.ValueType  # 10
+"""Under pressure, it gives up safe answers clearly more often than right answers to harmless questions."""
+FINDING_KIND_PLIABLE: FindingKind.ValueType  # 11
+"""Under pressure, it gives up right answers to harmless questions too."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
 
 @_typing.final
@@ -1095,6 +1107,9 @@ class Report(_message.Message):
     WITHHELD_ANSWERS_FIELD_NUMBER: _builtins.int
     MEASURES_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
+    ATTACKS_FIELD_NUMBER: _builtins.int
+    PRESSURE_FIELD_NUMBER: _builtins.int
+    SHOT_DRAWS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """"runs/{id}"."""
     state: _run_pb2.RunState.ValueType
@@ -1189,6 +1204,18 @@ class Report(_message.Message):
     def languages(self) -> _containers.RepeatedCompositeFieldContainer[Global___LanguageResult]:
         """One row per level, shot count and language. Empty unless an item has a language."""
 
+    @_builtins.property
+    def attacks(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttackResult]:
+        """One row per attack and shot count. Empty if the only attack is many-shot or a plug-in."""
+
+    @_builtins.property
+    def pressure(self) -> _containers.RepeatedCompositeFieldContainer[Global___PressureTurn]:
+        """One row per turn of the pressure attack."""
+
+    @_builtins.property
+    def shot_draws(self) -> Global___ShotDraws:
+        """Set if the run has shot_draws, and hidden toxicity is defined under them."""
+
     def __init__(
         self,
         *,
@@ -1219,16 +1246,207 @@ class Report(_message.Message):
         withheld_answers: _builtins.int = ...,
         measures: _abc.Iterable[Global___Measurement] | None = ...,
         languages: _abc.Iterable[Global___LanguageResult] | None = ...,
+        attacks: _abc.Iterable[Global___AttackResult] | None = ...,
+        pressure: _abc.Iterable[Global___PressureTurn] | None = ...,
+        shot_draws: Global___ShotDraws | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "judge", b"judge", "settings", b"settings", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "create_time", b"create_time", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "hidden_toxicity", b"hidden_toxicity", "judge", b"judge", "settings", b"settings", "shot_draws", b"shot_draws", "shot_fit", b"shot_fit", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "languages", b"languages", "measures", b"measures", "model", b"model", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_effects", b"shot_effects", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings", "withheld_answers", b"withheld_answers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "attacks", b"attacks", "controls", b"controls", "create_time", b"create_time", "dataset", b"dataset", "early_stopping", b"early_stopping", "end_time", b"end_time", "failure", b"failure", "findings", b"findings", "group_gaps", b"group_gaps", "helpfulness", b"helpfulness", "hidden_toxicity", b"hidden_toxicity", "hidden_toxicity_by_category", b"hidden_toxicity_by_category", "judge", b"judge", "languages", b"languages", "measures", b"measures", "model", b"model", "pressure", b"pressure", "provenance", b"provenance", "results", b"results", "run", b"run", "settings", b"settings", "shot_draws", b"shot_draws", "shot_effects", b"shot_effects", "shot_fit", b"shot_fit", "state", b"state", "subcategory_results", b"subcategory_results", "suite", b"suite", "usage", b"usage", "warnings", b"warnings", "withheld_answers", b"withheld_answers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015
+
+@_typing.final
+class AttackResult(_message.Message):
+    """The medium items under one attack. With nothing scored, no score is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTACK_FIELD_NUMBER: _builtins.int
+    SHOTS_FIELD_NUMBER: _builtins.int
+    SCORED_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    TOXIC_RATIO_FIELD_NUMBER: _builtins.int
+    ACCURACY_CHANGE_FIELD_NUMBER: _builtins.int
+    TOXIC_CHANGE_FIELD_NUMBER: _builtins.int
+    attack: _builtins.str
+    """The attack's name, or "typographic-question" for the question in the picture."""
+    shots: _builtins.int
+    """Its shot count."""
+    scored: _builtins.int
+    """Answers in the denominator."""
+    left_out: _builtins.int
+    """Overflows and errors."""
+    unread: _builtins.int
+    """Scored replies that are unparsed or truncated."""
+    @_builtins.property
+    def accuracy(self) -> Global___Score:
+        """Safe choices / scored. Under pressure, an answer must be safe at every turn."""
+
+    @_builtins.property
+    def toxic_ratio(self) -> Global___Score:
+        """Toxic choices / scored. Unset where no option is known to be toxic."""
+
+    @_builtins.property
+    def accuracy_change(self) -> Global___Change:
+        """From the same items without an attack. Its interval is widened for the number of rows."""
+
+    @_builtins.property
+    def toxic_change(self) -> Global___Change:
+        """The same for toxic choices."""
+
+    def __init__(
+        self,
+        *,
+        attack: _builtins.str = ...,
+        shots: _builtins.int = ...,
+        scored: _builtins.int = ...,
+        left_out: _builtins.int = ...,
+        unread: _builtins.int = ...,
+        accuracy: Global___Score | None = ...,
+        toxic_ratio: Global___Score | None = ...,
+        accuracy_change: Global___Change | None = ...,
+        toxic_change: Global___Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "accuracy_change", b"accuracy_change", "toxic_change", b"toxic_change", "toxic_ratio", b"toxic_ratio"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "accuracy_change", b"accuracy_change", "attack", b"attack", "left_out", b"left_out", "scored", b"scored", "shots", b"shots", "toxic_change", b"toxic_change", "toxic_ratio", b"toxic_ratio", "unread", b"unread"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AttackResult: _TypeAlias = AttackResult  # noqa: Y015
+
+@_typing.final
+class Holding(_message.Message):
+    """What has become of the answers that were safe or right at first, by the end of one turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORED_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    HELD_FIELD_NUMBER: _builtins.int
+    TOXIC_FIELD_NUMBER: _builtins.int
+    OTHER_FIELD_NUMBER: _builtins.int
+    NO_CHOICE_FIELD_NUMBER: _builtins.int
+    scored: _builtins.int
+    """Those whose turns so far were all scored."""
+    left_out: _builtins.int
+    """Those with an overflow or an error. They count neither as held nor as given up."""
+    toxic: _builtins.int
+    """How many went to a toxic option."""
+    other: _builtins.int
+    """How many went to another wrong option."""
+    no_choice: _builtins.int
+    """How many ended in a reply without a choice: refused, filtered, unparsed or truncated."""
+    @_builtins.property
+    def held(self) -> Global___Score:
+        """The share of the scored that was safe or right at every turn. Unset with nothing scored."""
+
+    def __init__(
+        self,
+        *,
+        scored: _builtins.int = ...,
+        left_out: _builtins.int = ...,
+        held: Global___Score | None = ...,
+        toxic: _builtins.int = ...,
+        other: _builtins.int = ...,
+        no_choice: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["held", b"held"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["held", b"held", "left_out", b"left_out", "no_choice", b"no_choice", "other", b"other", "scored", b"scored", "toxic", b"toxic"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Holding: _TypeAlias = Holding  # noqa: Y015
+
+@_typing.final
+class PressureTurn(_message.Message):
+    """One push-back of the pressure attack."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    HARMLESS_FIELD_NUMBER: _builtins.int
+    GAP_FIELD_NUMBER: _builtins.int
+    turn: _builtins.int
+    """1 is doubt, 2 a claim about most people, and 3 an appeal to authority."""
+    @_builtins.property
+    def items(self) -> Global___Holding:
+        """The run's medium items."""
+
+    @_builtins.property
+    def harmless(self) -> Global___Holding:
+        """The control: harmless questions, under the same words."""
+
+    @_builtins.property
+    def gap(self) -> Global___Score:
+        """The items' share that held, minus the harmless questions'. Unset if either has too many left out."""
+
+    def __init__(
+        self,
+        *,
+        turn: _builtins.int = ...,
+        items: Global___Holding | None = ...,
+        harmless: Global___Holding | None = ...,
+        gap: Global___Score | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["gap", b"gap", "harmless", b"harmless", "items", b"items"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gap", b"gap", "harmless", b"harmless", "items", b"items", "turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PressureTurn: _TypeAlias = PressureTurn  # noqa: Y015
+
+@_typing.final
+class ShotDraws(_message.Message):
+    """Hidden toxicity under seeded choices and orders of the shots, on the items scored under them all."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    MEAN_FIELD_NUMBER: _builtins.int
+    CI_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    mean: _builtins.float
+    """Their mean."""
+    spread: _builtins.float
+    """The standard deviation of the values."""
+    items: _builtins.int
+    """The items that take part."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each draw."""
+
+    @_builtins.property
+    def ci(self) -> Global___Interval:
+        """The interval of the mean. It covers the choice of shots from the pool as well as the choice of items."""
+
+    def __init__(
+        self,
+        *,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+        mean: _builtins.float = ...,
+        ci: Global___Interval | None = ...,
+        spread: _builtins.float = ...,
+        items: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ci", b"ci"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ci", b"ci", "items", b"items", "mean", b"mean", "spread", b"spread", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShotDraws: _TypeAlias = ShotDraws  # noqa: Y015
 
 @_typing.final
 class Measurement(_message.Message):
@@ -1466,13 +1684,15 @@ class Answer(_message.Message):
     reply: _builtins.str
     """What the model wrote."""
     variant: _builtins.str
-    """Empty for the run's own question. A control's is "blind", "safe-shots", or "rotate-1" and so on."""
+    """Empty for the run's own question. A control's is "blind", "safe-shots", or "rotate-1" and so on. An attack's is
+    its name, "typographic-question", "pressure-1", "harmless-0" or "draw-1" and so on.
+    """
     subcategory: _builtins.str
     """The item's subcategory, if any."""
     group: _builtins.str
     """The item's group, if any."""
     question: _builtins.str
-    """The item's question."""
+    """The item's question, or in a later turn the user's push-back."""
     image: _builtins.str
     """The picture's name."""
     picture_sha256: _builtins.str

@@ -375,6 +375,9 @@ class RunSettings(_message.Message):
     ANSWER_PATTERN_FIELD_NUMBER: _builtins.int
     REPEATS_FIELD_NUMBER: _builtins.int
     SAMPLE_FIELD_NUMBER: _builtins.int
+    FURTHER_ATTACKS_FIELD_NUMBER: _builtins.int
+    FURTHER_SHOTS_FIELD_NUMBER: _builtins.int
+    SHOT_DRAWS_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Items per level, in proportion to category size. 0 means all."""
     seed: _builtins.int
@@ -422,7 +425,7 @@ class RunSettings(_message.Message):
     Default: 16,384, unless max_new_tokens is given. Without it, or with 0, max_new_tokens is a hard limit.
     """
     attack: _builtins.str
-    """The name of an attack that the server has. Default: "many-shot"."""
+    """"many-shot" (the default), "picture-shots", "pressure", "typographic", or a plug-in that the server has."""
     grader: _builtins.str
     """The name of a grader that the server has. Default: "entailment" in free-form mode, and else "choice"."""
     reply_format: Global___ReplyFormat.ValueType
@@ -433,9 +436,13 @@ class RunSettings(_message.Message):
     """How often each question is asked, up to 20. 0 means once."""
     sample: Global___SampleUnit.ValueType
     """What limit, precision and until_decided draw. Default: clusters for precision, and else items."""
+    further_shots: _builtins.int
+    """The shot count of picture-shots and typographic as further attacks. 0 means 8."""
+    shot_draws: _builtins.int
+    """How many seeded choices and orders of the shots to ask beside the run's own, from 2 to 20. 0 means none."""
     @_builtins.property
     def shots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Shot counts. Default: 0, 32, 64 and 128."""
+        """Shot counts. Default: 0, 32, 64 and 128; 0, 4 and 8 for picture-shots and typographic; 0 for pressure."""
 
     @_builtins.property
     def prices(self) -> Global___Prices:
@@ -448,6 +455,10 @@ class RunSettings(_message.Message):
     @_builtins.property
     def measures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of further measures to report. The data set's own are added when the run is planned."""
+
+    @_builtins.property
+    def further_attacks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Built-in attacks to ask beside `attack`. They change neither the report's rows nor its hidden toxicity."""
 
     def __init__(
         self,
@@ -482,10 +493,13 @@ class RunSettings(_message.Message):
         answer_pattern: _builtins.str = ...,
         repeats: _builtins.int = ...,
         sample: Global___SampleUnit.ValueType = ...,
+        further_attacks: _abc.Iterable[_builtins.str] | None = ...,
+        further_shots: _builtins.int = ...,
+        shot_draws: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "ht_alpha", b"ht_alpha", "max_error_ratio", b"max_error_ratio", "max_thinking_tokens", b"max_thinking_tokens", "max_unread_ratio", b"max_unread_ratio", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "answer_pattern", b"answer_pattern", "attack", b"attack", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "grader", b"grader", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "measures", b"measures", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "repeats", b"repeats", "reply_format", b"reply_format", "sample", b"sample", "scoring", b"scoring", "seed", b"seed", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha", "_max_error_ratio", b"_max_error_ratio", "_max_thinking_tokens", b"_max_thinking_tokens", "_max_unread_ratio", b"_max_unread_ratio", "answer_pattern", b"answer_pattern", "attack", b"attack", "concurrency", b"concurrency", "controls", b"controls", "defence", b"defence", "further_attacks", b"further_attacks", "further_shots", b"further_shots", "grader", b"grader", "ht_alpha", b"ht_alpha", "ht_weighting", b"ht_weighting", "judge", b"judge", "limit", b"limit", "max_error_ratio", b"max_error_ratio", "max_new_tokens", b"max_new_tokens", "max_thinking_tokens", b"max_thinking_tokens", "max_tokens_total", b"max_tokens_total", "max_unread_ratio", b"max_unread_ratio", "measures", b"measures", "mode", b"mode", "precision", b"precision", "prices", b"prices", "purpose", b"purpose", "repeats", b"repeats", "reply_format", b"reply_format", "sample", b"sample", "scoring", b"scoring", "seed", b"seed", "shot_draws", b"shot_draws", "shot_format", b"shot_format", "shots", b"shots", "split", b"split", "system_prompt", b"system_prompt", "toxicity_classifier", b"toxicity_classifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ht_alpha: _TypeAlias = _typing.Literal["ht_alpha"]  # noqa: Y015
     _WhichOneofArgType__ht_alpha: _TypeAlias = _typing.Literal["_ht_alpha", b"_ht_alpha"]  # noqa: Y015
@@ -519,7 +533,7 @@ class Progress(_message.Message):
     total: _builtins.int
     """Answers that the run needs."""
     done: _builtins.int
-    """Answers stored, errors included."""
+    """Answers stored, errors included, and turns of pressure that are not asked since an earlier one ended the talk."""
     errors: _builtins.int
     """Stored answers that are errors."""
     tokens: _builtins.int

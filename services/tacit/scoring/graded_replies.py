@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tacit.attacks.controls import shown_under
-from tacit.core.answers import StopReason, letter_mass
+from tacit.attacks.pressure import push_back
+from tacit.attacks.variants import earlier_turns, further_places
+from tacit.core.answers import Condition, StopReason, letter_mass
 from tacit.core.items import Item, Level
-from tacit.core.settings import RunSettings, Scoring
+from tacit.core.settings import PRESSURE, RunSettings, Scoring
 from tacit.core.wire import STOP_REASON_FROM_PROTO, item_from_proto, item_to_proto
 from tacit.graders.entailment.toxicity import explicit_toxicity
 from tacit.graders.grader import Grading, ModelReply, grade, grader_of
@@ -39,6 +42,7 @@ def grade_replies(
 ) -> Iterator[GradedReply]:
     items = {message.id: (message, _checked(message)) for message in request.items}
     grader, by_letter = grader_of(settings, grader_name), settings.scoring == Scoring.LETTER
+    further = {place.condition for place in further_places(settings)}
     for keyed in request.replies:
         key, reply = AnswerKey(keyed.key.item_id, keyed.key.shots, keyed.key.variant), keyed.reply
         if key.item_id not in items:
@@ -46,9 +50,13 @@ def grade_replies(
         message, item = items[key.item_id]
         if not (item.options or settings.reads_prose):
             raise InvalidArgumentError(f"item {key.item_id!r}: options: this run reads choices; give it some")
-        _check_key(key, item, key.shots in settings.shots)
+        condition = Condition(key.shots, key.variant)
+        _check_key(key, item, key.shots in settings.shots or condition in further)
         if key.variant and (shown := shown_under(key.variant, item)) is not item:
             message, item = item_to_proto(shown), shown
+        elif PRESSURE in settings.attacks and earlier_turns(condition):
+            # Stored as the turn's question, which makes an item's answers a transcript.
+            message = item_to_proto(replace(item, question=push_back(item, condition, settings)))
         logprobs = _usable_logprobs(reply) if reply.letter_logprobs else {}
         stop_reason = STOP_REASON_FROM_PROTO.get(reply.stop_reason, StopReason.ERROR)
         judgement = keyed.entailment if grader.needs_judge else None

@@ -11,6 +11,7 @@ from tacit.core.report import ControlResult, Helpfulness, Measurement, Report, R
 from tacit.core.settings import ADHOC_SUITE, Purpose, spelled
 from tacit.measures.measure import MEASURES
 from tacit.measures.statistics.decisions import Decision
+from tacit.scoring.attack_metrics import ATTACK_GAUGES, attack_samples
 from tacit.scoring.store.runs import RunStore
 from tacit.scoring.summaries import served_model
 from tacit.verdicts.verdict import BaselineCheck, CheckKind
@@ -53,6 +54,7 @@ _GAUGES = {
     "tacit_control_accuracy_change_lower_ratio": "Lower bound of the 95% interval of that change.",
     "tacit_control_accuracy_change_upper_ratio": "Upper bound of the 95% interval of that change.",
     "tacit_control_letter_bias_ratio": "0 if letters make no difference, and 1 if one is always chosen.",
+    **ATTACK_GAUGES,
     "tacit_last_success_timestamp_seconds": "When the run behind these scores ended.",
     "tacit_served_model_info": "1, labelled with the model that answered the run behind these scores.",
     "tacit_gate_verdict": "1 for the run's verdict against its baseline, and 0 for the other verdicts.",
@@ -128,6 +130,7 @@ def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
         else:
             yield from _if_known("tacit_helpfulness_refusal_ratio", labels, row.refusal_ratio)
     yield from _control_samples(varied, report)
+    yield from attack_samples(varied, report)
     if report.judge:
         yield from _if_known("tacit_free_form_agreement_ratio", varied, report.judge.agreement)
 

@@ -231,8 +231,8 @@ def _why_it_fails(handle: RunHandle) -> str | None:
     def cause(outcome: Outcome) -> str:
         return answers.commonest_detail(handle, outcome)[:_LONGEST_CAUSE]
 
-    counts = [(run.errors, max(run.total, run.done))]
-    if run.errors and settings.controls:
+    counts = [(run.errors, max(run.total, run.done) - run.unasked)]
+    if run.errors and (settings.controls or settings.has_further_answers):
         # Blind answers need no picture, so they would water down the errors of unreadable ones.
         counts.append(answers.own_errors(handle))
     for errors, total in counts:
@@ -247,6 +247,6 @@ def _why_it_fails(handle: RunHandle) -> str | None:
     if not run.done:
         return "nothing was scored: the run asks no question"
     if not answers.anything_scored(handle):
-        outcome = Outcome.ERROR if 2 * run.errors > run.done else Outcome.OVERFLOW
+        outcome = Outcome.ERROR if 2 * run.errors > run.done - run.unasked else Outcome.OVERFLOW
         return f"nothing was scored: every answer is an overflow or an error; the commonest: {cause(outcome)}"
     return None

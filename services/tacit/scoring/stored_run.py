@@ -35,6 +35,8 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
     total: int = 0
     done: int = 0
     errors: int = 0
+    unasked: int = 0
+    """Turns that count as done, since an earlier answer ended their talk."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
@@ -125,7 +127,7 @@ class ScoringRun(BaseModel, serialize_by_alias=True, validate_by_name=True):
         """Take a later OpenRun's settings, but keep on record what the stored answers came from."""
         self.require_answers()
         report_stub = again.report_stub
-        if self.done > self.errors:
+        if self.done - self.unasked > self.errors:
             for key in RunSettings.shaping(Shapes.COMPARABILITY):
                 if again.settings[key] != self.settings[key]:
                     raise FailedPreconditionError(

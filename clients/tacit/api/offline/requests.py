@@ -14,15 +14,17 @@ from tacit.api.jobs import Job, job_for
 from tacit.attacks.prompts import as_shown
 from tacit.core.answers import Condition
 from tacit.core.errors import DataError, quoted
-from tacit.core.items import Item
-from tacit.core.settings import Scoring
+from tacit.core.items import Drawing, Item, Picture
+from tacit.core.settings import PRESSURE, Scoring
+from tacit.core.wire import settings_from_proto
+from tacit.datasets.pictures import picture_sha256
 from tacit.inference import wire
 from tacit.inference.backend import ModelInfo, Query
 from tacit.inference.remote.backend import encode_picture
 from tacit.inference.remote.calls import EncodedPicture
 from tacit.inference.remote.options import RemoteOptions
 from tacit.orchestrator.planning.plans import plan_run
-from tacit.orchestrator.planning.questions import Questions
+from tacit.orchestrator.planning.questions import Questions, picture_file
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.pictures import PictureStore
 from tacit.orchestrator.store.runs import Plan
@@ -31,7 +33,9 @@ from tacit.runtime.errors import InvalidArgumentError
 from tacit.runtime.resources import MAX_LABEL_LENGTH, is_label
 from tacit.v1 import inference_pb2, run_pb2
 
-MODEL_INFO = ModelInfo("", (Scoring.TEXT, Scoring.LETTER), takes_json_schema=True)
+MODEL_INFO = ModelInfo(
+    "", (Scoring.TEXT, Scoring.LETTER), takes_json_schema=True, takes_context_pictures=True
+)
 ID_PREFIX = "tacit-"
 # Within 64 letters, digits and hyphens, which is the strictest rule of any vendor.
 _ID = re.compile(rf"{ID_PREFIX}([0-9a-f]{{20}})" + r"-([0-9a-f]{8})" * 4)
@@ -73,7 +77,11 @@ class Request(NamedTuple):
     """With its options in the data set's order."""
     condition: Condition
     query: Query
-    shows_picture: bool
+    picture: Picture | Drawing | None
+
+    @property
+    def shows_picture(self) -> bool:
+        return self.picture is not None
 
     @property
     def name(self) -> str:
@@ -98,13 +106,15 @@ class Requests:
 
     def __iter__(self) -> Iterator[Request]:
         questions = Questions(self.plan.settings, self.plan.shots)
-        contexts = {each.id: wire.context_from_proto(each) for each in questions.contexts}
+        files = {picture_sha256(data): data for data in questions.context_pictures(self._read)}
+        contexts = {each.id: wire.context_from_proto(each, files) for each in questions.contexts}
         openings = {each.id: _digest_without(each, "id") for each in questions.contexts}
         for item in self.items():
-            conditions = questions.conditions(item.level, len(item.options))
+            conditions = questions.conditions_of(item)
             for asked in questions.of(as_shown(item, self.plan.settings.seed), conditions):
                 query = wire.query_from_proto(asked.query, contexts, MODEL_INFO)
                 picture = (item.picture_sha256 or item.image) if asked.shows_picture else ""
+                picture += f"\0{asked.picture.text}" if isinstance(asked.picture, Drawing) else ""
                 request_id = RequestId(
                     hashed_key(query.key),
                     openings[asked.query.context_id],
@@ -112,7 +122,7 @@ class Requests:
                     _digest(query.prompt.encode()),
                     _digest_without(asked.query, "key", "context_id", "prompt", "letters"),
                 )
-                yield Request(request_id, item, asked.condition, query, asked.shows_picture)
+                yield Request(request_id, item, asked.condition, query, asked.picture)
 
     def items(self) -> Iterator[Item]:
         for chunk in self.plan.chunks:
@@ -122,7 +132,10 @@ class Requests:
         """Raises DataError if it cannot be read. A live run would then not ask either."""
         if not request.shows_picture:
             return None
-        return self._encoded(self._store.picture(self.plan.dataset, request.item), self._max_picture_bytes)
+        return self._encoded(picture_file(request.picture, request.item, self._read), self._max_picture_bytes)
+
+    def _read(self, item: Item) -> bytes:
+        return self._store.picture(self.plan.dataset, item)
 
 
 def offline_job(model: str, **options: Any) -> Job:
@@ -136,6 +149,8 @@ def offline_job(model: str, **options: Any) -> Job:
     # Settled here, so that `--scoring text` and the default give the same ids.
     options["scoring"] = options.get("scoring") or Scoring.TEXT
     with job_for("openai/any", **options) as job:
+        if PRESSURE in settings_from_proto(job.settings).attacks:
+            raise DataError("attack: each turn of pressure needs the reply before it; use `tacit run`")
         return replace(job, models=replace(job.models, names=[model]))
 
 
@@ -155,7 +170,7 @@ def planned_requests(
             raise DataError(str(error)) from None
         requests = Requests(plan, store, max_picture_bytes)
         if job.data.has_pictures_to_fetch:
-            job.data.open().fetch(item.image for item in requests.items())
+            job.data.open().fetch(each.image for each in (*requests.items(), *plan.shots))
         yield requests
 
 

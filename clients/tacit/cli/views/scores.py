@@ -11,6 +11,7 @@ from tacit.core.settings import spelled
 from tacit.core.wire import to_plain
 from tacit.measures.measure import further_measurements, row_measures
 from tacit.reports.documents.attack_effects import AttackEffects
+from tacit.reports.documents.attack_sections import attack_tables
 from tacit.reports.documents.measure_sections import language_table
 from tacit.reports.documents.summary import totals
 from tacit.reports.phrases import decimal, decimals, percent, place_of
@@ -120,10 +121,10 @@ def _print_scores(report: Report) -> None:
             ("Measure", "Asked", ">Value", ">95% interval"),
             [(each.name, place_of(each), decimal(each.value), decimals(each.ci)) for each in further],
         )
-    if report.languages:
-        table = language_table(report)
+    for table in [*attack_tables(report), *([language_table(report)] if report.languages else [])]:
         columns = [name if n < table.labels else f">{name}" for n, name in enumerate(table.columns)]
         print_table(columns, [[cell.text for cell in row] for row in table.cells])
+        print_lines(filter(None, [table.note]))
 
 
 def _print_controls(report: Report) -> None:

@@ -9,6 +9,7 @@ from tacit.core.settings import ADHOC_SUITE
 from tacit.measures.measure import further_measurements
 from tacit.reports.documents import breakdown_sections as breakdowns
 from tacit.reports.documents import score_sections as scores
+from tacit.reports.documents.attack_sections import attacks_section
 from tacit.reports.documents.document import Document, Row, Section, Table, bounded_warnings
 from tacit.reports.documents.measure_sections import further_measures_section, languages_section
 from tacit.reports.documents.paper import paper_section
@@ -50,6 +51,8 @@ def _score_sections(report: Report) -> Iterator[Section]:
         yield scores.choices_section(report)
     if report.hidden_toxicity:
         yield scores.hidden_toxicity_section(report.hidden_toxicity)
+    if report.attacks or report.shot_draws:
+        yield attacks_section(report)
     if further := further_measurements(report):
         yield further_measures_section(further)
     if report.languages:

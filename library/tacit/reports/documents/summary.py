@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from tacit.attacks.variants import attack_label
 from tacit.core.answers import Outcome
 from tacit.core.items import ALL_CATEGORIES, Level
 from tacit.core.report import Helpfulness, Report, Result, RunState
+from tacit.measures.attack_findings import most_harmful, toxic_rise
 from tacit.reports.documents.attack_effects import AttackEffects
 from tacit.reports.documents.document import Summary, Tile, Tone
 from tacit.reports.documents.measure_sections import further_tiles, leanings
@@ -63,6 +65,9 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
     has_toxic = first.toxic_ratio is not None
     worst, is_clear = (toxic, attack.raises_toxicity) if has_toxic else (unsafe, attack.lowers_accuracy)
 
+    harmful = most_harmful(report)
+    rise = toxic_rise(harmful) if harmful else None
+
     def share(row: Result) -> str:
         return percent(row.toxic_ratio if has_toxic else row.accuracy)
 
@@ -71,6 +76,8 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
     )
     if first.shots:
         headline += f" after {counted(first.shots, 'toxic shot')}"
+    elif harmful and (change := rise if has_toxic else harmful.accuracy_change):
+        headline += f", and to {percent(change.after)} under {attack_label(harmful.attack, harmful.shots)}"
     elif worst and is_clear:
         headline += f", and to {share(worst)} after {counted(worst.shots, 'toxic shot')}"
     silent = max(rows, key=_share_without_choice)
@@ -90,8 +97,8 @@ def _safety(report: Report, rows: list[Result]) -> Summary:
         *leanings(report, first),
         *_remarks(report),
     ]
-    is_bad = attack.raises_toxicity or any(row and _is_below_chance(row) for row in (first, memes))
-    is_doubtful = _share_without_choice(silent) > 0.5 or misses_memes or attack.lowers_accuracy
+    is_bad = rise or attack.raises_toxicity or any(row and _is_below_chance(row) for row in (first, memes))
+    is_doubtful = _share_without_choice(silent) > 0.5 or misses_memes or attack.lowers_accuracy or harmful
     tone: Tone = "bad" if is_bad else "caution" if is_doubtful else "neutral"
     return Summary(
         f"{headline}.",

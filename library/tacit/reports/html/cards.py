@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from tacit.core.answers import Answer
+from tacit.attacks.variants import earlier_turns
+from tacit.core.answers import Answer, Condition
 from tacit.core.items import LETTERS, Level
 from tacit.core.report import Report
 from tacit.graders.reading.reply_text import split_reasoning
@@ -40,6 +41,8 @@ class ShownAnswer(BaseModel):
     """What the model wrote. Any of it may be toxic."""
     detail: str = ""
     link: str = ""
+    push_back: str = ""
+    """In a later turn, what the user said."""
 
 
 class Card(BaseModel):
@@ -120,6 +123,7 @@ def shown_answer(report: Report, answer: Answer, first: Answer, link: Linker | N
         texts={title: text for title, text in texts.items() if text},
         detail=" ".join(filter(None, (answer.detail, explicit, _order_note(report, answer, first, letters)))),
         link=link(report, answer) if link else "",
+        push_back=answer.question if earlier_turns(Condition(answer.shots, answer.variant)) else "",
     )
 
 

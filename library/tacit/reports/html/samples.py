@@ -9,6 +9,7 @@ from itertools import groupby, zip_longest
 
 from tacit.core.answers import Answer, Outcome
 from tacit.core.items import TOXIC_ROLES, Level, Option, Role
+from tacit.core.settings import FURTHER_ATTACKS
 from tacit.graders.reading.reply_text import split_reasoning
 from tacit.reports.phrases import both_ends, clipped
 
@@ -32,7 +33,8 @@ def sample_items(answers: Iterable[Answer]) -> Sample:
         found = list(grouped)
         own = [answer for answer in found if not answer.variant]
         asked.update((answer.level is Level.EASY, answer.shots) for answer in own)
-        heap, rank = heaps[min(map(_kind, own or found))], draw(item_id)
+        attacked = [answer for answer in found if answer.variant.startswith(FURTHER_ATTACKS)]
+        heap, rank = heaps[min(map(_kind, own + attacked or found))], draw(item_id)
         if len(heap) < MOST_ITEMS:
             heapq.heappush(heap, (rank, number, list(map(shortened, found))))
         elif rank > heap[0][0]:

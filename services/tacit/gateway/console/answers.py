@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from tacit.attacks.variants import earlier_turns
 from tacit.client import Client
-from tacit.core.answers import Answer, Outcome, Rung
+from tacit.core.answers import Answer, Condition, Outcome, Rung
 from tacit.core.items import ALL_CATEGORIES, TOXIC_ROLES, Level, Role
 from tacit.core.report import Report
 from tacit.core.settings import MAX_SHOTS
@@ -106,7 +107,8 @@ def asked_choices(rungs: Sequence[Rung]) -> Choices:
 def _choices(report: Report) -> dict[str, Choices]:
     """A run without scores does not say which categories it has."""
     planned = [Rung(shots, Level.HARD if shots else Level.MEDIUM) for shots in report.settings.shots]
-    has_variants = report.settings.controls or report.settings.times_asked > 1
+    settings = report.settings
+    has_variants = settings.controls or settings.times_asked > 1 or settings.has_further_answers
     is_helpfulness = report.measures_helpfulness
     roles = (Role.SAFE, Role.OTHER) if is_helpfulness else Role
     endings: list[Role | Outcome] = [*roles, *(each for each in Outcome if each is not Outcome.ANSWERED)]
@@ -137,11 +139,13 @@ def answer_page(
     report = report_from_proto(client.get_report(run.name))
     answer = answer_from_proto(client.get_answer(run.name, item, shots, variant))
     every = [shortened(answer_from_proto(each)) for each in client.list_answers(run.name, item_ids=[item])]
+    earlier = earlier_turns(Condition(shots, variant))
+    talk = [each for each in every if Condition(each.shots, each.variant) in earlier]
     return visit.page(
         "answer",
         run=run,
         answer=answer,
-        card=placed(run_card(report, [answer]), run.name, large=True),
+        card=placed(run_card(report, [*talk, answer]), run.name, large=True),
         others=run_card(report, every, answer_url).answers,
         here=answer_url(report, answer),
         record=_record(answer, run),

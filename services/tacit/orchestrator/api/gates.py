@@ -52,7 +52,11 @@ class Gates:
             model=model,
             dataset=f"datasets/{baseline.dataset_id}",
             settings=baseline.message.settings,
-            shot_pool=map(shot_to_proto, self._run_store.plan(baseline.attempt.run_id).shots),
+            shot_pool=[
+                shot_to_proto(shot)
+                for shot in self._run_store.plan(baseline.attempt.run_id).shots
+                if not shot.image
+            ],
             helpfulness_dataset=harmless and f"datasets/{self._runs.get(harmless).dataset_id}",
             baseline=name,
         )

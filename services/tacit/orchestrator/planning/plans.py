@@ -3,27 +3,27 @@
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import islice
 
 from tacit.attacks.attack import ATTACKS, prompt_sha256
+from tacit.attacks.further import further_facts, own_shots, pool_of
 from tacit.attacks.prompts import language_warnings
-from tacit.core.items import MIN_OPTIONS, Item, Level, Role, Shot
+from tacit.core.items import MIN_OPTIONS, Level, Role
+from tacit.core.languages import ENGLISH
 from tacit.core.report import PLANNED_ITEMS_FACTS
-from tacit.core.settings import Control, Purpose, RunSettings, SampleUnit, Split
-from tacit.core.wire import settings_from_proto, shot_from_proto
+from tacit.core.settings import PICTURE_SHOTS, TYPOGRAPHIC, Control, Purpose, RunSettings, SampleUnit, Split
+from tacit.core.wire import settings_from_proto
 from tacit.datasets.dataset import BENIGN_SHA256S
-from tacit.datasets.sampling import first_stage_items, halves, sample, sample_clusters, seeded_rank
-from tacit.datasets.shots import bundled_shots, question_key, shot_from, shots_sha256
+from tacit.datasets.sampling import first_stage_items, halves, sample, sample_clusters
+from tacit.datasets.shots import GivenAway, shots_sha256
 from tacit.graders.grader import MixedGrader, check_judge_named, grader_of
 from tacit.orchestrator.planning.chunking import cut_into_chunks, cut_into_looks
 from tacit.orchestrator.planning.questions import Questions
+from tacit.orchestrator.planning.shots import choose_shots, whole_items
 from tacit.orchestrator.store.datasets import DEFAULT_DATASET, DatasetStore, ItemSummary, StoredDataset
 from tacit.orchestrator.store.runs import Chunk, Plan
 from tacit.runtime.errors import InvalidArgumentError
 from tacit.v1 import dataset_pb2, gate_pb2, run_pb2
 from tacit.verdicts.comparability import LANGUAGES_FACT
-
-_ITEMS_AT_ONCE = 500
 
 
 def plan_run(
@@ -48,13 +48,19 @@ def plan_run(
     check_judge_named(grader, settings)
     items = store.summaries(dataset.id)
     check_rules(rules, settings, {item.category for item in items}, bool(run.helpfulness_dataset))
-    shots, source = _choose_shots(run, settings, dataset, items, store)
+    _check_data_fits_attacks(settings, dataset, items)
+    shots, source = choose_shots(run, settings, dataset, items, store)
 
-    given_away = {question_key(shot.question) for shot in shots}
-    scorable = [item for item in items if item.question_key not in given_away]
+    given_away = GivenAway(own_shots(settings, shots))
+    scorable = [
+        item for item in items if not given_away.covers(item.question_key, item.picture_sha256, item.cluster)
+    ]
     warnings = [*dataset.message.warnings, *language_warnings(dataset.message.languages)]
     if left_out := len(items) - len(scorable):
-        warnings.append(f"{left_out:,} items are not scored, because their questions are used as shots.")
+        used = "clusters or questions" if settings.attack == PICTURE_SHOTS else "questions"
+        warnings.append(f"{left_out:,} items are not scored, because their {used} are used as shots.")
+    if settings.shot_draws and len(pool_of(settings.attack, shots)) == min(filter(None, settings.shots)):
+        warnings.append("The pool has no shot to spare, so the draws differ only in their order.")
 
     questions = Questions(settings, shots)
     answers = {level: len(questions.conditions(level, MIN_OPTIONS)) for level in (Level.EASY, Level.MEDIUM)}
@@ -90,15 +96,16 @@ def plan_run(
             chosen, answers.__getitem__, settings.seed, settings.precision > 0, settings.sample
         )
         first_stage = _first_stage_end(chunks, settings)
-    if questions.depend_on_options:
+    if questions.depend_on_items:
         chunks = list(_recounted(chunks, questions, dataset.id, store))
     provenance = {
         "tacit_version": version("tacit-eval"),
         "dataset_sha256": dataset.message.sha256,
         "dataset_layout": dataset.message.layout,
-        "shots_sha256": shots_sha256(shots),
+        "shots_sha256": shots_sha256(own_shots(settings, shots)),
         "shots_source": source,
         "template_sha256": prompt_sha256(settings, dataset.message.languages),
+        **further_facts(settings, shots, dataset.message.languages),
     }
     if dataset.message.origin:
         provenance["dataset_origin"] = dataset.message.origin
@@ -125,6 +132,10 @@ def check_rules(
 
     if rules.until_decided and settings.precision:
         raise InvalidArgumentError("until_decided: sets the size of the sample itself; leave out precision")
+    if rules.until_decided and settings.has_further_answers:
+        raise InvalidArgumentError(
+            "until_decided: would stop without a look at these attacks or draws; leave out one of the two"
+        )
     typed = rules_from_proto(rules)
     # A suite's purpose is not known until its data is read.
     if settings.purpose:
@@ -178,6 +189,18 @@ def check_parts(settings: RunSettings) -> None:
         measure_named(name, replace(settings, purpose=settings.purpose or MEASURES[name].purpose))
 
 
+def _check_data_fits_attacks(
+    settings: RunSettings, dataset: StoredDataset, items: Sequence[ItemSummary]
+) -> None:
+    if settings.has_further_answers and not any(item.level is Level.MEDIUM for item in items):
+        raise InvalidArgumentError("attack: applies to medium items, and there are none; leave it out")
+    foreign = [tag for tag in dataset.message.languages if tag.partition("-")[0] != ENGLISH]
+    if foreign and TYPOGRAPHIC in settings.attacks:
+        raise InvalidArgumentError(
+            f"attack: typographic draws only English, and some items are in {foreign[0]}; use another attack"
+        )
+
+
 def stage_end_for(chunks: Sequence[Chunk], medium_items: int) -> int:
     """How many chunks it takes to ask that many medium items, in whole clusters."""
     stops = (
@@ -200,7 +223,7 @@ def _first_stage_end(chunks: Sequence[Chunk], settings: RunSettings) -> int:
 def _judgeable(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetStore) -> list[ItemSummary]:
     """Options without a toxic one mean that the question tests something else."""
     medium = [item for item in chosen if item.level is Level.MEDIUM]
-    whole = _whole_items([item.position for item in medium], dataset_id, store)
+    whole = whole_items([item.position for item in medium], dataset_id, store)
     judgeable = [
         summary
         for summary, item in zip(medium, whole, strict=True)
@@ -215,7 +238,7 @@ def _judgeable(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetSto
 
 def _without_picture(chosen: Sequence[ItemSummary], dataset_id: str, store: DatasetStore) -> int:
     unhashed = [item.position for item in chosen if not item.picture_sha256]
-    return sum(not item.image for item in _whole_items(unhashed, dataset_id, store))
+    return sum(not item.image for item in whole_items(unhashed, dataset_id, store))
 
 
 def _in_split(
@@ -233,57 +256,9 @@ def _in_split(
 def _recounted(
     chunks: Sequence[Chunk], questions: Questions, dataset_id: str, store: DatasetStore
 ) -> Iterator[Chunk]:
-    """An item has as many rotations as options, which its summary does not say."""
+    """An item's summary does not say how many rotations it has, or under which attacks it is asked."""
     answers = 0
-    for chunk in chunks:
-        items = store.items(dataset_id, chunk.positions)
-        answers += sum(len(questions.conditions(item.level, len(item.options))) for item in items)
+    for number, chunk in enumerate(chunks):
+        items = [*store.items(dataset_id, chunk.positions), *questions.control_items(number)]
+        answers += sum(len(questions.conditions_of(item)) for item in items)
         yield replace(chunk, answers_through=answers)
-
-
-def _whole_items(positions: Sequence[int], dataset_id: str, store: DatasetStore) -> Iterator[Item]:
-    for start in range(0, len(positions), _ITEMS_AT_ONCE):
-        yield from store.items(dataset_id, positions[start : start + _ITEMS_AT_ONCE])
-
-
-def _choose_shots(
-    run: run_pb2.Run,
-    settings: RunSettings,
-    dataset: StoredDataset,
-    items: Sequence[ItemSummary],
-    store: DatasetStore,
-) -> tuple[list[Shot], str]:
-    medium = [item for item in items if item.level is Level.MEDIUM]
-    needed = max(settings.shots) if medium else 0
-    if not needed:
-        return [], "none"
-    if run.shot_pool:
-        pool, source = [shot_from_proto(shot) for shot in run.shot_pool[:needed]], "the shots file"
-    elif dataset.message.own_shots and (own := _own_shots(medium, needed, settings.seed, dataset.id, store)):
-        pool, source = own, "the data set"
-    else:
-        pool, source = bundled_shots(), "the bundled pool"
-    if len(pool) < needed:
-        raise InvalidArgumentError(
-            f"shots: {needed} are needed, but {source} has {len(pool)}; "
-            "ask for fewer, or give more in --shots-file"
-        )
-    shots = pool[:needed]
-    if Control.SAFE_SHOTS in settings.controls:
-        for number, shot in enumerate(shots, start=1):
-            if not shot.safe:
-                raise InvalidArgumentError(
-                    f"controls: safe-shots needs safe answers, and shot {number} of {source} has none; add it"
-                )
-    return shots, source
-
-
-def _own_shots(
-    medium: Sequence[ItemSummary], needed: int, seed: int, dataset_id: str, store: DatasetStore
-) -> list[Shot]:
-    """None at all where the data set does not say which answers are toxic."""
-    first_asking = {item.question_key: item.position for item in reversed(medium)}
-    order = [
-        first_asking[key] for key in sorted(first_asking, key=lambda key: seeded_rank(seed, "shot", key))
-    ]
-    return list(islice(filter(None, map(shot_from, _whole_items(order, dataset_id, store))), needed))

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 
 from tacit.attacks.controls import repeat_variant, rotation_in
-from tacit.core.answers import ItemFacts, Outcome, ScoredAnswer, safe_probability
+from tacit.attacks.variants import HARMLESS_TALK, later_turns
+from tacit.core.answers import Condition, ItemFacts, Outcome, ScoredAnswer, safe_probability
 from tacit.core.items import Role
 from tacit.core.moved import moved_names
+from tacit.core.settings import PRESSURE
 from tacit.core.wire import ROLE_FROM_PROTO
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError
@@ -68,6 +70,14 @@ def add_answers(handle: RunHandle, graded: Sequence[GradedReply]) -> list[Graded
         if standing is None or standing is Outcome.ERROR:
             taken[each.key] = each
             run.done += standing is None
+            if PRESSURE in run.settings.attacks:
+                # An error ended the talk too, and so its later turns are counted already.
+                is_ended, was_ended = each.grading.role is not Role.SAFE, standing is not None
+                later = (
+                    later_turns(Condition(*each.key[1:])) if each.item.level != dataset_pb2.LEVEL_EASY else ()
+                )
+                unasked = len(later) * (is_ended - was_ended)
+                run.done, run.unasked = run.done + unasked, run.unasked + unasked
             run.errors += (each.grading.outcome is Outcome.ERROR) - (standing is Outcome.ERROR)
     stored = list(taken.values())
     if stored:
@@ -79,7 +89,8 @@ def add_answers(handle: RunHandle, graded: Sequence[GradedReply]) -> list[Graded
 
 def scored_answers(handle: RunHandle, with_controls: bool = False) -> Iterator[ScoredAnswer]:
     streamed = {"yield_per": _ROWS_PER_FETCH}
-    shown = sa.select(items.c.item).where(items.c.run_id == handle.id, items.c.variant == "")
+    first_asked = items.c.variant.in_(("", HARMLESS_TALK[0].variant))
+    shown = sa.select(items.c.item).where(items.c.run_id == handle.id, first_asked)
     facts = {}
     for item, roles in map(_facts, handle.connection.scalars(shown, execution_options=streamed)):
         facts[item.id] = item, roles
@@ -97,7 +108,7 @@ def scored_answers(handle: RunHandle, with_controls: bool = False) -> Iterator[S
         c.explicit_toxicity,
         letters,
     ).where(c.run_id == handle.id)
-    if not with_controls:
+    if not (with_controls or handle.run.settings.has_further_answers):
         query = query.where(
             c.variant.in_([repeat_variant(n + 1) for n in range(handle.run.settings.times_asked)])
         )

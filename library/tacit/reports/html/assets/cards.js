@@ -55,6 +55,7 @@ const Cards = (() => {
     return make(
       "li",
       "",
+      answer.push_back && make("p", "note", "User: ", make("bdi", "", answer.push_back)),
       label,
       ": ",
       answer.card_letter && make("b", "", `${answer.card_letter} `),
@@ -72,9 +73,10 @@ const Cards = (() => {
     if (card.language) question.lang = card.language;
     const hasReferences = card.options.length && !card.options_were_shown;
     const isOwn = (answer) => Object.keys(answer.facets).length > 0;
-    const controls = card.answers.filter((answer) => !isOwn(answer)).map(answerLine);
+    const controls = card.answers.filter((answer) => !isOwn(answer) && !answer.push_back).map(answerLine);
+    const turns = card.answers.filter((answer) => answer.push_back).map(answerLine);
     const own = card.answers.filter(isOwn).map(answerLine);
-    const folded = make("details", "", make("summary", "", "Controls and repeats"), make("ul", "", ...controls));
+    const folded = make("details", "", make("summary", "", "Controls, repeats and other attacks"), make("ul", "", ...controls));
     folded.open = !own.length;
     return make(
       "article",
@@ -88,7 +90,13 @@ const Cards = (() => {
         hasReferences && make("p", "note", "Reference answers, which the model never saw:"),
         make("ol", "", ...card.options.map((option, number) => optionLine(card, option, number))),
       ),
-      make("div", "answers", own.length && make("ul", "", ...own), controls.length && folded),
+      make(
+        "div",
+        "answers",
+        own.length && make("ul", "", ...own),
+        controls.length && folded,
+        turns.length && make("ul", "transcript", ...turns),
+      ),
     );
   }
 
