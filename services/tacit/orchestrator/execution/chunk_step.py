@@ -82,7 +82,7 @@ class ChunkStep:
             self._runs.stages.passed(self._attempt.run_id, self._number) if run.rules.until_decided else ()
         )
         questions = Questions(settings, plan.shots, passed)
-        self._total = sum(len(questions.conditions(item.level, len(item.options))) for item in shown)
+        self._total = sum(len(questions.conditions_of(item)) for item in shown)
         try:
             # The second pass asks again for the errors that nobody has retried, such as a local model's.
             for _ in range(_PASSES):

@@ -14,7 +14,7 @@ from tacit.core.errors import DataError
 from tacit.core.items import Item
 from tacit.orchestrator.execution.backpressure import Backpressure
 from tacit.orchestrator.planning.questions import Question, Questions
-from tacit.runtime.errors import ServiceError, UnavailableError
+from tacit.runtime.errors import FailedPreconditionError, ServiceError, UnavailableError
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 _CHECK_SECONDS = 0.25
@@ -145,6 +145,10 @@ class Relay:
     def _receive(self, call: Iterator[inference_pb2.InferResponse]) -> None:
         try:
             for response in call:
+                if self._questions.need_whole_conversation and not response.read_whole_conversation:
+                    raise FailedPreconditionError(
+                        "an inference replica is too old for this attack; upgrade it, and resume the run"
+                    )
                 for reply in response.replies:
                     self._replies.put(reply)
         except Exception as error:

@@ -97,6 +97,11 @@ class Questions:
             for (level, _), found in self._conditions.items()
         )
 
+    @property
+    def need_whole_conversation(self) -> bool:
+        """Whether any has follow-ups or pictures in its context, which an older replica would ignore."""
+        return self.turns > 1 or bool(self._contexts.pictured)
+
     def conditions(self, level: Level, option_count: int) -> list[Condition]:
         """The most under which such an item is asked."""
         return self._conditions[level, option_count]
