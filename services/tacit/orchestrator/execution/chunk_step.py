@@ -8,8 +8,8 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from tacit.attacks.attack import prompt_sha256
 from tacit.attacks.controls import BLIND
+from tacit.attacks.further import prompts_have_changed
 from tacit.attacks.prompts import as_shown
 from tacit.core.answers import Condition, Outcome, StopReason
 from tacit.core.errors import DataError, PlacedError
@@ -18,6 +18,7 @@ from tacit.core.wire import STOP_REASON_FROM_PROTO, item_to_proto
 from tacit.graders.grader import ModelReply, grade
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.execution.backpressure import Backpressure
+from tacit.orchestrator.execution.follow_ups import is_due, safe_replies
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.relay import Missing, Relay, Replied
 from tacit.orchestrator.execution.shares import Share
@@ -74,7 +75,7 @@ class ChunkStep:
         ]
         plan = self._runs.plan(self._attempt.run_id)
         dataset = self._datasets.get(run.dataset_id)
-        if plan.provenance["template_sha256"] != prompt_sha256(settings, dataset.message.languages):
+        if prompts_have_changed(settings, plan.shots, plan.provenance, dataset.message.languages):
             raise FailedPreconditionError(
                 "an upgrade changed the prompt since this run began; create a new run"
             )
@@ -82,12 +83,14 @@ class ChunkStep:
             self._runs.stages.passed(self._attempt.run_id, self._number) if run.rules.until_decided else ()
         )
         questions = Questions(settings, plan.shots, passed)
+        shown += questions.control_items(self._number)
         self._total = sum(len(questions.conditions_of(item)) for item in shown)
         try:
             # The second pass asks again for the errors that nobody has retried, such as a local model's.
             for _ in range(_PASSES):
                 self._errors = {key: cause for key, cause in self._errors.items() if key in self._spent}
-                self._ask_missing(run, dataset, questions, shown)
+                for turn in range(questions.turns):
+                    self._ask_missing(run, dataset, questions, shown, turn)
                 if self._spent >= self._errors.keys():
                     break
         finally:
@@ -96,9 +99,9 @@ class ChunkStep:
         return {"errors": len(self._errors), "cause": next(iter(self._errors.values()), "")}
 
     def _ask_missing(
-        self, run: StoredRun, dataset: StoredDataset, questions: Questions, shown: Sequence[Item]
+        self, run: StoredRun, dataset: StoredDataset, questions: Questions, shown: Sequence[Item], turn: int
     ) -> None:
-        pictures = self._missing_by_picture(questions, shown)
+        pictures = self._missing_by_picture(run, questions, shown, turn)
         self._unstored = sum(len(each.conditions) for missing in pictures for each in missing)
         if not pictures:
             return
@@ -135,7 +138,7 @@ class ChunkStep:
         with self._peers.inference(self._models.get(run.message.model).addresses) as stub:
             relay.run(stub, pictures, record, check)
         self._step.lifecycle.leave_if_draining()
-        if backpressure.is_spent and self._missing_by_picture(questions, shown):
+        if backpressure.is_spent and self._missing_by_picture(run, questions, shown, turn):
             raise FailedPreconditionError(
                 f"stopped at max_tokens_total ({cap:,}); raise the cap and resume: the answers are kept"
             )
@@ -157,7 +160,9 @@ class ChunkStep:
     def _now_doing(self, busy_with: str) -> None:
         self._change_time, self._busy_with = time.monotonic(), busy_with
 
-    def _missing_by_picture(self, questions: Questions, shown: Sequence[Item]) -> list[list[Missing]]:
+    def _missing_by_picture(
+        self, run: StoredRun, questions: Questions, shown: Sequence[Item], turn: int
+    ) -> list[list[Missing]]:
         request = scoring_pb2.FindSettledAnswersRequest(
             run=self._attempt.run_name, item_ids=[item.id for item in shown]
         )
@@ -166,10 +171,12 @@ class ChunkStep:
         settled = {(key.item_id, key.shots, key.variant) for key in keys}
         settled |= {(item_id, *condition) for item_id, condition in self._spent}
         pictures: dict[str, list[Missing]] = defaultdict(list)
+        said = safe_replies(self._peers, self._attempt.run_name, run.settings, shown, turn)
         for item in shown:
-            conditions = questions.conditions(item.level, len(item.options))
+            replies = said.get(item.id, {})
+            conditions = [each for each in questions.conditions_of(item) if is_due(each, turn, replies)]
             if unsettled := [each for each in conditions if (item.id, *each) not in settled]:
-                pictures[item.picture_sha256 or item.image].append(Missing(item, unsettled))
+                pictures[item.picture_sha256 or item.image].append(Missing(item, unsettled, replies))
         return list(pictures.values())
 
     def _picture(self, dataset: StoredDataset, item: Item) -> bytes:

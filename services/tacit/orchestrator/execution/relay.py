@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from tacit.core.answers import Condition
 from tacit.core.errors import DataError
 from tacit.core.items import Item
 from tacit.orchestrator.execution.backpressure import Backpressure
-from tacit.orchestrator.planning.questions import Question, Questions
+from tacit.orchestrator.planning.questions import Question, Questions, picture_file
 from tacit.runtime.errors import FailedPreconditionError, ServiceError, UnavailableError
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
@@ -28,6 +28,8 @@ class Missing:
 
     item: Item
     conditions: Sequence[Condition]
+    replies: Mapping[Condition, str] = field(default_factory=dict)
+    """What the model said in earlier turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,17 +100,17 @@ class Relay:
 
     def _requests(self, pictures: Sequence[Sequence[Missing]]) -> Iterator[inference_pb2.InferRequest]:
         try:
+            for picture in self._questions.context_pictures(self._picture_of):
+                yield inference_pb2.InferRequest(context_picture=picture)
             for context in self._questions.contexts:
                 yield inference_pb2.InferRequest(context=context)
             for missing in pictures:
-                unsent = [
-                    (each.item, question)
-                    for each in missing
-                    for question in self._questions.of(each.item, each.conditions)
-                ]
-                for shows_picture in (True, False):
-                    if alike := [pair for pair in unsent if pair[1].shows_picture is shows_picture]:
-                        yield from self._picture_requests(alike)
+                alike: dict[object, list[tuple[Item, Question]]] = {}
+                for each in missing:
+                    for question in self._questions.of(each.item, each.conditions, each.replies):
+                        alike.setdefault(question.picture_key, []).append((each.item, question))
+                for unsent in alike.values():
+                    yield from self._picture_requests(unsent)
         except _SendingStoppedError:
             return
         except Exception as error:
@@ -118,8 +120,7 @@ class Relay:
     def _picture_requests(self, unsent: list[tuple[Item, Question]]) -> Iterator[inference_pb2.InferRequest]:
         picture, problem = b"", ""
         try:
-            if unsent[0][1].shows_picture:
-                picture = self._picture_of(unsent[0][0])
+            picture = picture_file(unsent[0][1].picture, unsent[0][0], self._picture_of)
         except DataError as error:
             problem = str(error)
         while unsent:
