@@ -1,56 +1,65 @@
-"""Random kills during `tacit run`, with every result compared to a clean run's.
+"""Random faults, with every answer and report checked.
 
-    python -m benchmarks.faults --kills 100 --seed 1
+    python -m benchmarks.faults --faults 1000 --seed 2026
+    python -m benchmarks.faults --kills 20 --seed 1
 
-Four kills in five fall on a stack with two of each service on PostgreSQL, and the rest on the embedded stack.
-It needs Linux, the dev extra and PostgreSQL's programs. Any difference exits 1 and keeps the logs.
+--faults mixes kills, freezes, partitions and spoilt calls, on two of each service with PostgreSQL.
+--kills kills the processes of an embedded `tacit run`.
+It needs Linux, the dev extra and PostgreSQL's programs. Any damage exits 1 and keeps the logs.
 """
 
 import argparse
+import resource
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from tests.faults.chaos import IN_FLIGHT, Outcome, kill_at_random
+from tests.faults.chaos import kill_at_random
+from tests.faults.faulty_model import FaultyModel
+from tests.faults.mixed_faults import DAMAGE, MixedFaults, cluster_for, draw_faults
+
+_TICK_SECONDS = 30
+_REPLY_SECONDS = 0.4
 
 
-def describe(outcome: Outcome) -> dict[str, object]:
-    victims = ", ".join(f"{kind} {count}" for kind, count in sorted(outcome.kills.items()))
-    return {
-        "kills": f"{outcome.kills.total()} ({victims})",
-        "kills with calls in flight": outcome.kills_during_calls,
-        "runs": outcome.runs,
-        "runs that failed": outcome.failed_runs,
-        "reports unlike the clean one": outcome.differing_reports,
-        "answers": outcome.answers,
-        "answers lost or changed": outcome.lost,
-        "answers counted twice": outcome.doubled,
-        "calls repeated": outcome.repeated_calls,
-        f"runs that repeated over {IN_FLIGHT} calls a kill": outcome.runs_over_allowance,
-    }
+def mixed(folder: Path, count: int, seed: int) -> bool:
+    with FaultyModel(_REPLY_SECONDS) as model, cluster_for(folder, model) as cluster:
+        outcome = MixedFaults(cluster, model, _TICK_SECONDS).play(draw_faults(cluster, count, seed))
+    print(f"faults: {outcome.faults.total()}")
+    for kind, number in sorted(outcome.faults.items()):
+        targets = (f"{target} {n}" for (of, target), n in sorted(outcome.targets.items()) if of == kind)
+        print(f"  {kind}: {number} ({', '.join(targets)})")
+    for name in (*sorted(outcome.counts.keys() - set(DAMAGE)), *DAMAGE):
+        print(f"{name}: {outcome.counts[name]}")
+    print(*outcome.failures, sep="\n")
+    return not outcome.damage
+
+
+def embedded(folder: Path, count: int, seed: int) -> bool:
+    outcome = kill_at_random(folder, kills=count, seed=seed)
+    for name, value in vars(outcome).items():
+        print(f"{name.replace('_', ' ')}: {dict(value) if isinstance(value, dict) else value}")
+    return not outcome.faults
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--kills", type=int, default=100)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--faults", type=int, default=100)
+    which.add_argument("--kills", type=int)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    folder = Path(tempfile.mkdtemp(prefix="tacit-faults-"))
-    embedded, faults = arguments.kills // 5, 0
-    for name, kills in (("replicated", arguments.kills - embedded), ("embedded", embedded)):
-        if not kills:
-            continue
-        outcome = kill_at_random(
-            folder / name, replicated=name == "replicated", kills=kills, seed=arguments.seed
-        )
-        print(name, *(f"  {key}: {value}" for key, value in describe(outcome).items()), sep="\n", flush=True)
-        faults += outcome.faults
-    if faults:
-        print(f"The logs and results are in {folder}.")
-        return 1
-    shutil.rmtree(folder)
-    return 0
+    folder, start = Path(tempfile.mkdtemp(prefix="tacit-faults-")), time.monotonic()
+    print(f"The logs are in {folder}, and stay if anything is damaged.", flush=True)
+    play, count = (embedded, arguments.kills) if arguments.kills else (mixed, arguments.faults)
+    is_sound = play(folder, count, arguments.seed)
+    used = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print(f"It took {time.monotonic() - start:.0f} s, and {used:.0f} s of CPU.")
+    if is_sound:
+        shutil.rmtree(folder)
+    return int(not is_sound)
 
 
 if __name__ == "__main__":

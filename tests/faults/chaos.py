@@ -1,4 +1,4 @@
-"""Kills processes at seeded random moments of `tacit run`, and compares each result with a clean run's."""
+"""Kills an embedded `tacit run` or its services at random, and compares each result with a clean run's."""
 
 import json
 import os
@@ -6,18 +6,19 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.support.hosted_openai import OpenAIServer, Said
-from tests.support.programs import Program, free_port, running_postgres
+from tests.support.programs import Program
 from tests.support.scripted_model import number_in, planted_letter, write_items
-from tests.support.stack import TACIT, replicated_stack
+from tests.support.stack import TACIT
 
 IN_FLIGHT = 8
 _MODEL = "openai/scripted"
 _ITEMS = 64
+_VICTIMS = ("cli", "orchestrator", "scoring", "inference")
 _PATIENCE_SECONDS = 180
 _VARYING = ("run", "create_time", "end_time")
 
@@ -34,79 +35,30 @@ class Outcome:
     doubled: int = 0
     repeated_calls: int = 0
     runs_over_allowance: int = 0
-    """Runs that repeated more than IN_FLIGHT calls for each kill of a process that holds calls."""
+    """Runs that repeated more than IN_FLIGHT calls for each kill."""
 
     @property
     def faults(self) -> int:
         return self.failed_runs + self.differing_reports + self.lost + self.doubled + self.runs_over_allowance
 
 
-class _Embedded:
-    """`tacit run` with its own services, on SQLite. Any kill ends the command, which is then given again."""
-
-    victims = holding_calls = ("cli", "orchestrator", "scoring", "inference")
-
-    def __init__(self, server):
-        self.arguments = ["--base-url", server.base_url]
-
-    def tend(self):
-        pass
-
-    def is_up(self, victim):
-        return True
-
-    def kill(self, victim, cli):
-        """False if the command has not started that service yet."""
-        pid = cli.process.pid
-        with suppress(OSError):
-            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                if Path(f"/proc/{child}/cmdline").read_text().endswith(f"\0{victim}\0"):
-                    os.kill(int(child), signal.SIGKILL)
-                    return True
-        return False
-
-
-class _Replicated:
-    """Two of each service on PostgreSQL. Whatever has ended is started again, as a supervisor would."""
-
-    holding_calls = ("orchestrator", "inference")
-
-    def __init__(self, server, folder, cleanup):
-        self._postgres = cleanup.enter_context(running_postgres())
-        ports = free_port(), free_port()
-        models = {_MODEL: [f"127.0.0.1:{port}" for port in ports]}
-        stack = cleanup.push(replicated_stack(folder, models, self._postgres.create_database()))
-        inference = [
-            stack.add(f"inference-{port}", "inference", model=_MODEL, base_url=server.base_url, port=port)
-            for port in ports
-        ]
-        stack.__enter__()
-        pairs = stack.orchestrators, stack.scorings, inference
-        self._servers = {f"{one.kind} {n}": one.wait() for pair in pairs for n, one in enumerate(pair)}
-        self.victims = ("cli", "postgres", *self._servers)
-        self.arguments = ["--server", stack.address]
-
-    def tend(self):
-        for server in self._servers.values():
-            if server.program.process.poll() is not None:
-                server.start()
-
-    def is_up(self, victim):
-        return victim not in self._servers or self._servers[victim].is_listening()
-
-    def kill(self, victim, cli):
-        if victim == "postgres":
-            self._postgres.stop()
-            self._postgres.start()
-        else:
-            self._servers[victim].stop()
-        return True
+def _kill_service(victim, cli):
+    """False if the command has not started that service yet."""
+    pid = cli.process.pid
+    with suppress(OSError):
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if Path(f"/proc/{child}/cmdline").read_text().endswith(f"\0{victim}\0"):
+                os.kill(int(child), signal.SIGKILL)
+                return True
+    return False
 
 
 class _Chaos:
-    def __init__(self, folder, server, stack, seed):
+    """Any kill ends the command, which is then given again."""
+
+    def __init__(self, folder, server, seed):
         self.outcome = Outcome()
-        self._folder, self._server, self._stack = folder, server, stack
+        self._folder, self._server = folder, server
         self._dice = random.Random(seed)
         self._data = write_items(folder / "items", _ITEMS)
         self._clean = self._cli = None
@@ -116,10 +68,9 @@ class _Chaos:
         self._begin_run()
         self._until(lambda: self._clean, "the clean run", more_runs=False)
         self._server.seconds = 0.15
-        victims = self._stack.victims
-        rounds = (self._dice.sample(victims, len(victims)) for _ in range(kills))
+        rounds = (self._dice.sample(_VICTIMS, len(_VICTIMS)) for _ in range(kills))
         for victim in [victim for order in rounds for victim in order][:kills]:
-            self._wait_for_a_moment(victim)
+            self._wait_for_a_moment()
             self._until(lambda victim=victim: self._kill(victim), f"a chance to kill {victim}")
         self._server.seconds = 0
         self._until(lambda: not self._cli, "the last run", more_runs=False)
@@ -128,10 +79,9 @@ class _Chaos:
         if self._cli:
             self._cli.stop(signal.SIGKILL)
 
-    def _wait_for_a_moment(self, victim):
+    def _wait_for_a_moment(self):
         """Mostly while the model is being asked. Otherwise blindly, to hit starts, uploads and downloads."""
         if self._dice.random() < 0.75:
-            self._until(lambda: self._stack.is_up(victim), f"{victim} to start")
             calls = self._server.calls + self._dice.randint(1, 80)
             self._until(lambda: self._server.calls >= calls, "more calls")
         end = time.monotonic() + self._dice.expovariate(4)
@@ -141,18 +91,16 @@ class _Chaos:
         was_asking = self._server.in_flight > 0
         if victim == "cli":
             self._cli.stop(signal.SIGKILL)
-        elif not self._stack.kill(victim, self._cli):
+        elif not _kill_service(victim, self._cli):
             return False
-        kind = victim.split()[0]
-        self.outcome.kills[kind] += 1
+        self.outcome.kills[victim] += 1
         self.outcome.kills_during_calls += was_asking
-        self._allowance += IN_FLIGHT * (kind in self._stack.holding_calls)
+        self._allowance += IN_FLIGHT
         return True
 
     def _until(self, check, what, more_runs=True):
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
-            self._stack.tend()
             if self._cli and self._cli.process.poll() is not None:
                 self._command_ended()
             if not self._cli and more_runs:
@@ -170,7 +118,9 @@ class _Chaos:
 
     def _give_command(self):
         options = ["--model", _MODEL, "--data", self._data, "--concurrency", IN_FLIGHT, "--out", self._out]
-        self._cli = Program([*TACIT, "run", *options, *self._stack.arguments], self._out.with_suffix(".log"))
+        self._cli = Program(
+            [*TACIT, "run", *options, "--base-url", self._server.base_url], self._out.with_suffix(".log")
+        )
 
     def _command_ended(self):
         code, said = self._cli.process.returncode, self._cli.log.read_text()
@@ -224,10 +174,8 @@ class _Model(OpenAIServer):
         return odd_ones.get(number_in(asked.prompt) % 17) or planted_letter(asked.prompt, asked.shots)
 
 
-def kill_at_random(folder: Path, *, replicated: bool, kills: int, seed: int) -> Outcome:
+def kill_at_random(folder: Path, *, kills: int, seed: int) -> Outcome:
     """The seed fixes the victims and the waits between them. What each kill interrupts still varies."""
-    with _Model() as server, ExitStack() as cleanup:
-        stack = _Replicated(server, folder, cleanup) if replicated else _Embedded(server)
-        chaos = cleanup.enter_context(closing(_Chaos(folder, server, stack, seed)))
+    with _Model() as server, closing(_Chaos(folder, server, seed)) as chaos:
         chaos.play(kills)
         return chaos.outcome
