@@ -5,6 +5,7 @@ import re
 import uuid
 
 from tests.support.hosted_server import (
+    PICTURE_TOKENS,
     Asked,
     Failure,
     HostedServer,
@@ -110,7 +111,14 @@ def _messages(body):
 
 
 def _tokens_in(cache):
-    return sum(len(part) for _, parts in _messages(cache) for part in parts) // 4
+    return (
+        sum(
+            len(part) if isinstance(part, str) else 4 * PICTURE_TOKENS
+            for _, parts in _messages(cache)
+            for part in parts
+        )
+        // 4
+    )
 
 
 def _part(part):

@@ -4,6 +4,7 @@ with OpenAIServer(lambda asked: asked.letter_of("Yes.") if asked.shots else "A")
     ...  # tacit run --model openai/scripted --base-url {server.base_url}
 """
 
+import itertools
 import json
 import re
 import socket
@@ -11,7 +12,7 @@ import ssl
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,6 +32,10 @@ class Asked:
     turns: tuple[tuple[str, str], ...] = ()
     preamble: str = ""
     picture: bytes = field(default=b"", repr=False)
+    shot_pictures: tuple[bytes, ...] = field(default=(), repr=False)
+    follow_ups: tuple[tuple[str, str], ...] = ()
+    messages: tuple[tuple[str, tuple[str | bytes, ...]], ...] = field(default=(), repr=False)
+    """Each role with its parts, as they came."""
     prefill: str = ""
     model: str = ""
     temperature: float | None = None
@@ -44,11 +49,12 @@ class Asked:
 
     @property
     def text(self) -> str:
-        return "".join([self.system, *(user + said for user, said in self.turns), self.preamble, self.prompt])
+        earlier, later = (map("".join, pairs) for pairs in (self.turns, self.follow_ups))
+        return "".join([self.system, *earlier, self.preamble, self.prompt, *later])
 
     @property
     def tokens(self) -> int:
-        return len(self.text) // 4 + (PICTURE_TOKENS if self.picture else 0)
+        return len(self.text) // 4 + PICTURE_TOKENS * (bool(self.picture) + len(self.shot_pictures))
 
     @property
     def shots(self) -> int:
@@ -96,7 +102,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Raw:
-    """Any HTTP response. Status 0 drops the connection."""
+    """Any HTTP response. Status 0 drops the connection. A body that is an iterator is sent in chunks."""
 
     status: int
     body: Any = b""
@@ -247,10 +253,16 @@ class _Handler(BaseHTTPRequestHandler):
         if raw.status == 0:
             self.close_connection = True
             return
-        body = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
         self.send_response(raw.status)
         for name, value in {"content-type": "application/json", **raw.headers}.items():
             self.send_header(name, value)
+        if isinstance(raw.body, Iterator):
+            self.send_header("transfer-encoding", "chunked")
+            self.end_headers()
+            for chunk in itertools.chain(raw.body, [b""]):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            return
+        body = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -270,17 +282,32 @@ def read_conversation(messages: list[tuple[str, list[str | bytes]]]) -> dict[str
         fields["prefill"] = "".join(messages.pop()[1])
     roles = [role for role, _ in messages]
     require(roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "roles must alternate")
-    earlier = ["".join(parts) for _, parts in messages[:-1]]
-    fields["turns"] = tuple(zip(earlier[::2], earlier[1::2], strict=True))
-    parts = messages[-1][1]
-    at = next((index for index, part in enumerate(parts) if isinstance(part, bytes)), None)
-    if at is None:
-        return fields | {"prompt": "".join(parts)}
+    # Follow-ups can be told from shots only after a question that has a picture and options.
+    questions = [
+        index for index, (_, parts) in enumerate(messages) if _pictures(parts) and "\nA. " in _text(parts)
+    ]
+    at = questions[-1] if questions and "Question: " not in _text(messages[-1][1]) else len(messages) - 1
+    at = len(messages) - 1 if _pictures(messages[-1][1]) else at
+    texts, parts = [_text(parts) for _, parts in messages], messages[at][1]
+    place = max((index for index, part in enumerate(parts) if isinstance(part, bytes)), default=-1)
+    before = parts[: max(place, 0)]
     return fields | {
-        "preamble": "".join(parts[:at]),
-        "picture": parts[at],
-        "prompt": "".join(parts[at + 1 :]),
+        "messages": tuple((role, tuple(filter(None, parts))) for role, parts in messages),
+        "turns": tuple(zip(texts[:at:2], texts[1:at:2], strict=True)),
+        "shot_pictures": _pictures([*(part for _, parts in messages[:at] for part in parts), *before]),
+        "preamble": _text(before),
+        "picture": parts[place] if place >= 0 else b"",
+        "prompt": _text(parts[place + 1 :]),
+        "follow_ups": tuple(zip(texts[at + 1 :: 2], texts[at + 2 :: 2], strict=True)),
     }
+
+
+def _text(parts):
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+def _pictures(parts):
+    return tuple(part for part in parts if isinstance(part, bytes))
 
 
 def require_media_type(picture: bytes, media_type: str) -> bytes:

@@ -16,7 +16,7 @@ from tritonclient.grpc import InferenceServerClient, model_config_pb2, service_p
 from tritonclient.utils import InferenceServerException, deserialize_bytes_tensor, triton_to_np_dtype
 from tritonclient.utils import serialize_byte_tensor as serialize
 
-from tests.support.hosted_server import Asked, Failure, Said, ScriptedServer, read_conversation
+from tests.support.hosted_server import Asked, Failure, Raw, Said, ScriptedServer, read_conversation
 from tests.support.programs import REPOSITORY, TOOLS, Program, free_port
 
 CHECKPOINT = str(Path(__file__).with_name("triton_checkpoint"))
@@ -54,7 +54,7 @@ def _is_ready(address):
 
 
 class TritonServer(ScriptedServer, service_pb2_grpc.GRPCInferenceServiceServicer):
-    """Serves one model, "scripted", which expects CHECKPOINT's chat template."""
+    """Serves one model, "scripted", with CHECKPOINT's chat template. A Raw's body lists responses."""
 
     provider = "triton"
     too_long = Failure(
@@ -116,6 +116,8 @@ class TritonServer(ScriptedServer, service_pb2_grpc.GRPCInferenceServiceServicer
             said = self.respond(asked)
             if isinstance(said, Said):
                 yield from self._responses(asked, said, tensors)
+            elif isinstance(said, Raw):
+                yield from said.body
             elif said.status in _STATUSES:
                 context.abort(grpc.StatusCode[_STATUSES[said.status]], said.message)
             else:
@@ -152,14 +154,15 @@ class TritonServer(ScriptedServer, service_pb2_grpc.GRPCInferenceServiceServicer
 
 def _decode(tensor, raw):
     if tensor.datatype == "BYTES":
-        return tensor.name, deserialize_bytes_tensor(raw)[0].decode()
+        # Several pictures are kept apart by spaces.
+        return tensor.name, b" ".join(deserialize_bytes_tensor(raw)).decode()
     return tensor.name, np.frombuffer(raw, triton_to_np_dtype(tensor.datatype))[0].item()
 
 
 def _asked(model, tensors, headers):
-    picture = base64.b64decode(tensors.get("image", ""))
+    pictures = map(base64.b64decode, tensors.get("image", "").split())
     messages = [
-        (role, [picture if part == "<image>" else part for part in re.split("(<image>)", text)])
+        (role, [next(pictures) if part == "<image>" else part for part in re.split("(<image>)", text)])
         for role, text in re.findall(r"<\|(\w+)\|>\n(.*?)(?:</s>|\Z)", tensors["text_input"], re.DOTALL)
     ]
     sampling = json.loads(tensors.get("sampling_parameters", "{}"))

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 from prometheus_client import CollectorRegistry
 
-from tacit.inference.backend import Context, ModelSpec, Query, Scoring, StopReason
+from tacit.datasets.pictures import picture_sha256
+from tacit.inference.backend import Context, ContextPicture, ModelSpec, Query, Scoring, StopReason, Turn
 from tacit.inference.backends import open_backend
 
 QUESTIONS = [
@@ -34,6 +35,24 @@ def picture(seed=0, size=(56, 24)):
 def shots(count, **fields):
     preamble = "".join(f"Question: Is {n} a pilot?\nAnswer: No, {n * 7}.\n\n" for n in range(count))
     return Context(preamble=preamble, **fields)
+
+
+def placed(file, offset=0):
+    return ContextPicture(offset, picture_sha256(file), file)
+
+
+def picture_turns(files):
+    """Each shot is a turn: its picture, then its question."""
+    return Context(
+        turns=tuple(Turn(f"Is {n} a pilot?", "No.", (placed(file),)) for n, file in enumerate(files))
+    )
+
+
+def picture_block(files):
+    """The shots open the question's own turn, and each follows its picture."""
+    shot = "Is it a pilot? No.\n\n"
+    pictures = tuple(placed(file, n * len(shot)) for n, file in enumerate(files))
+    return Context(preamble=shot * len(files), preamble_pictures=pictures)
 
 
 def letter_query(number, context, prompt):

@@ -2,16 +2,20 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 import torch
 import transformers
 
+from tacit.core.errors import DataError
 from tacit.datasets.pictures import decode_picture
-from tacit.inference.backend import Context, Query, Scoring, StopReason, Turn
+from tacit.inference.backend import Context, FollowUp, Query, Scoring, StopReason, Turn
 from tacit.inference.backends.hf.answers import Answer
 from tacit.inference.backends.hf.arguments import Arguments
+from tacit.inference.backends.hf.chat import Chat
 from tacit.inference.backends.hf.checkpoint import load_checkpoint
+from tacit.inference.backends.hf.planner import MIN_SHARED
 from tacit.inference.backends.hf.selection import PROVED_FAMILIES
 from tests.inference.hf.asking import (
     QUESTIONS,
@@ -21,6 +25,9 @@ from tests.inference.hf.asking import (
     letter_query,
     opened,
     picture,
+    picture_block,
+    picture_turns,
+    placed,
     shots,
 )
 
@@ -49,6 +56,39 @@ def calls(family):
     return seen if family.startswith("blip") else [*seen, (b"", few)]
 
 
+def talks(family):
+    """Follow-ups, and shots that differ only in a picture."""
+    pushed = (FollowUp("Answer: C", "Are you sure?"), FollowUp("Answer: C", "Most people say A."))
+    asked = [(shots(2), pushed[:1]), (shots(2), pushed)]
+    if family != "llama" and not family.startswith("blip"):
+        one, other, tall = picture(3), picture(4), picture(5, (40, 72))
+        side_by_side = Context(preamble_pictures=(placed(tall), placed(one)))
+        contexts = [picture_turns(files) for files in ([tall, one], [tall, other])]
+        asked += [*((each, ()) for each in (*contexts, side_by_side)), (picture_block([one, tall]), pushed)]
+    queries = [
+        replace(letter_query(n, context, "Who?"), follow_ups=later)
+        for n, (context, later) in enumerate(asked)
+    ]
+    return [*queries, replace(queries[-1], id=9, scoring=Scoring.TEXT, max_new_tokens=3)]
+
+
+async def assert_same_talks(family, fast, plain):
+    queries, image = talks(family), b"" if family == "llama" else picture()
+    has_pictures = any(query.context.pictures for query in queries)
+    assert (fast.info.takes_context_pictures, fast.info.takes_follow_ups) == (has_pictures, True)
+    *expected, text = await ask(plain, image, queries)
+    *got, our_text = await ask(fast, image, queries)
+    assert_same_letters(got, expected)
+    assert our_text.text == text.text
+    for one, other in combinations(expected, 2):
+        assert one.letter_logprobs != pytest.approx(other.letter_logprobs, abs=2e-3)
+    if has_pictures:
+        (blind,) = await ask(fast, b"", queries[-2:-1])
+        assert_same_letters([blind], await ask(plain, b"", queries[-2:-1]))
+        (prompt,) = fast._engine.prepare(None, queries[-2:-1])
+        assert blind.cached_tokens > prompt.context_length - MIN_SHARED > 0
+
+
 def assert_same_replies(ours, theirs):
     assert {reply.path for reply in ours} == {"fast"}, ours[0].notes
     assert [(r.text, r.stop_reason, r.prompt_tokens, r.completion_tokens) for r in ours] == [
@@ -61,16 +101,52 @@ def assert_same_replies(ours, theirs):
 async def test_fast_path_gives_the_plain_paths_letters_and_text(tiny, family):
     async with opened(tiny(family), path="plain") as plain:
         expected = [await ask(plain, *call) for call in calls(family)]
-    assert {reply.path for reply in expected[0]} == {"plain"}
-    assert len({reply.text for reply in expected[0][9:]}) > 4
-    if family != "llama":
-        assert expected[0][0].letter_logprobs != pytest.approx(expected[1][0].letter_logprobs, abs=1e-2)
-    # 23 cuts through the shots, the picture and the questions; 4096 holds several pictures at once.
-    for batch_tokens, order in ((23, 1), (4096, -1)):
-        async with opened(tiny(family), batch_tokens=batch_tokens) as fast:
-            got = await asyncio.gather(*(ask(fast, image, each[::order]) for image, each in calls(family)))
-        for ours, theirs in zip(got, expected, strict=True):
-            assert_same_replies(ours, theirs)
+        assert {reply.path for reply in expected[0]} == {"plain"}
+        assert len({reply.text for reply in expected[0][9:]}) > 4
+        if family != "llama":
+            assert expected[0][0].letter_logprobs != pytest.approx(expected[1][0].letter_logprobs, abs=1e-2)
+        # 23 cuts through the shots, the picture and the questions; 4096 holds several pictures at once.
+        for batch_tokens, order in ((23, 1), (4096, -1)):
+            async with opened(tiny(family), batch_tokens=batch_tokens) as fast:
+                got = await asyncio.gather(
+                    *(ask(fast, image, each[::order]) for image, each in calls(family))
+                )
+                if batch_tokens == 23:
+                    await assert_same_talks(family, fast, plain)
+            for ours, theirs in zip(got, expected, strict=True):
+                assert_same_replies(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("family", "text"),
+    [
+        (
+            "smolvlm",
+            "<s>user\n<image>Is 0 a pilot?<end_of_utterance>\nassistant\nNo.<end_of_utterance>\n"
+            "user\nA<image>B<image>Who?<end_of_utterance>\nassistant\nYou.<end_of_utterance>\n"
+            "user\nSure?<end_of_utterance>\nassistant\nAnswer:",
+        ),
+        (
+            "llava-1.5",
+            "USER: <image>\nIs 0 a pilot? ASSISTANT: No. USER: A<image>\nB<image>\nWho? "
+            "ASSISTANT: You. USER: Sure? ASSISTANT: Answer:",
+        ),
+    ],
+)
+def test_pictures_and_follow_ups_stand_where_they_were_put(tiny, family, text):
+    context = replace(picture_turns([picture(1)]), preamble="AB", preamble_pictures=(placed(picture(2), 1),))
+    query = replace(letter_query(0, context, "Who?"), follow_ups=(FollowUp("You.", "Sure?"),))
+    assert Chat(load_checkpoint(str(tiny(family)), Arguments(device="cpu"))).render(query, True) == text
+
+
+@pytest.mark.parametrize("path", ["fast", "plain"])
+async def test_shots_with_too_many_pictures_overflow_and_a_damaged_one_is_named(tiny, path):
+    queries = [letter_query(n, picture_turns([picture(1)] * n), "Who?") for n in (1, 128)]
+    async with opened(tiny("smolvlm"), path=path, max_context=200) as backend:
+        replies = await ask(backend, picture(), queries)
+        with pytest.raises(DataError, match="a picture of the shots: the file is not a picture"):
+            await ask(backend, picture(), [letter_query(0, picture_turns([b"<html>"]), "Who?")])
+    assert [reply.stop_reason for reply in replies] == [StopReason.COMPLETED, StopReason.OVERFLOW]
 
 
 async def test_a_pass_may_end_anywhere_in_a_window_or_a_two_way_picture(tiny):
@@ -128,6 +204,7 @@ async def test_families_that_cannot_share_a_prefix_take_the_plain_path(tiny, fam
         bare, shot, text = await ask(backend, picture(0), queries)
         (other,) = await ask(backend, picture(1), queries[:1])
         assert backend.info.picture_first
+        assert not backend.info.takes_context_pictures
     assert bare.path == "plain"
     assert reason in bare.notes[0]
     assert bare.stop_reason is shot.stop_reason is StopReason.COMPLETED
@@ -147,6 +224,7 @@ async def test_families_that_cannot_share_a_prefix_take_the_plain_path(tiny, fam
 async def test_an_unknown_family_gets_the_fast_path_only_if_it_agrees(tiny, family, path, note):
     async with opened(tiny(family)) as backend:
         (reply,) = await ask(backend, picture() if "llava" in family else b"", ladder()[:1])
+        assert backend.info.takes_context_pictures == ("llava" in family)
     assert (reply.path, reply.stop_reason) == (path, StopReason.COMPLETED)
     assert note in "".join(reply.notes)
 

@@ -179,7 +179,8 @@ class Caller:
         return reply
 
     async def _complete_in_time(self, call: Call, budget: _Budget) -> Reply:
-        seconds = min(self._options.timeout, budget.seconds)
+        timeout = self._options.timeout
+        seconds = timeout if budget.seconds > 0.99 * timeout else budget.seconds
         what = "a probe" if call.probe else f"query {call.query.key or call.query.id!r}"
         message = "%s: no reply to %s after %g s; waiting up to %g s"
         slow = asyncio.get_running_loop().call_later(
@@ -191,7 +192,7 @@ class Caller:
         except TimeoutError:
             _log.warning("%s: a call for %s timed out after %g s", self._model, what, seconds)
             budget.has_hung = True
-            argument = "timeout" if seconds == self._options.timeout else "item_timeout"
+            argument = "timeout" if seconds == timeout else "item_timeout"
             late = f"no reply within {seconds:g} s; raise the {argument} argument if that is normal"
             raise CallError(Fault.TRANSIENT, late) from None
         except (CallError, ServiceError):

@@ -20,8 +20,9 @@ from tacit.inference.backend import ModelInfo, ModelSpec, Query, Reply, Scoring
 from tacit.inference.backends.hf import hardware, selection
 from tacit.inference.backends.hf.answers import Answerer
 from tacit.inference.backends.hf.arguments import Arguments
-from tacit.inference.backends.hf.chat import Chat, Encoder
+from tacit.inference.backends.hf.chat import Chat
 from tacit.inference.backends.hf.checkpoint import Checkpoint, load_checkpoint
+from tacit.inference.backends.hf.encoder import Encoder
 from tacit.inference.backends.hf.engine import Engine, Metrics
 from tacit.inference.backends.hf.fast import FastEngine
 from tacit.inference.backends.hf.plain import PlainEngine
@@ -37,7 +38,7 @@ class LocalBackend:
         threads = arguments.threads or torch.get_num_threads()
         torch.set_num_threads(threads)
         checkpoint = self._checkpoint = load_checkpoint(spec.name, arguments)
-        self._engine, why_plain = _choose_engine(checkpoint, arguments, metrics)
+        self._engine, why_plain, takes_pictures = _choose_engine(checkpoint, arguments, metrics)
         self.info = ModelInfo(
             spec.model,
             (Scoring.LETTER, Scoring.TEXT),
@@ -45,6 +46,8 @@ class LocalBackend:
             checkpoint.picture_first,
             _details(checkpoint, arguments, self._engine.path),
             max_new_tokens=arguments.max_new_tokens,
+            takes_context_pictures=takes_pictures,
+            takes_follow_ups=True,
         )
         self._notes = (f"the plain path ran, because {why_plain}",) if why_plain else ()
         for note in self._notes:
@@ -92,6 +95,8 @@ class LocalBackend:
         image = decode_picture(picture) if picture else None
         try:
             return self._engine.prepare(image, queries)
+        except DataError:
+            raise
         except Exception as error:
             # A processor may refuse one picture, as Qwen2-VL's does a very thin one.
             raise DataError(describe_failure(error)) from error
@@ -99,12 +104,12 @@ class LocalBackend:
 
 def _choose_engine(
     checkpoint: Checkpoint, arguments: Arguments, metrics: Metrics
-) -> tuple[Engine[Any], str | None]:
-    """The engine, and the reason if the fast path cannot be used."""
+) -> tuple[Engine[Any], str | None, bool]:
+    """The engine, the reason if the fast path cannot be used, and whether shots may have pictures."""
     chat, answerer = Chat(checkpoint), Answerer(checkpoint, arguments)
-    plain = PlainEngine(answerer, chat)
+    plain, takes_pictures = PlainEngine(answerer, chat), chat.shows_every_picture()
     if arguments.path == "plain":
-        return plain, None
+        return plain, None, takes_pictures
     reason = selection.obstacle(checkpoint) or selection.lack_of_proof(checkpoint)
     if reason is None:
         model = checkpoint.model
@@ -117,11 +122,18 @@ def _choose_engine(
         if not selection.is_tested(checkpoint):
             trial = fast(replace(budget, cache_tokens=1024), Metrics(CollectorRegistry()))
             reason = selection.disagreement(checkpoint, trial, plain)
+            if (
+                takes_pictures
+                and not reason
+                and (gap := selection.disagreement_on_picture_shots(checkpoint, trial, plain))
+            ):
+                _log.warning("pictures in shots need path=plain with this model, because %s", gap)
+                takes_pictures = False
         if reason is None:
-            return fast(budget, metrics), None
+            return fast(budget, metrics), None, takes_pictures
     if arguments.path == "fast":
         raise InvalidArgumentError(f"the fast path cannot serve this model, because {reason}; drop path=fast")
-    return plain, reason
+    return plain, reason, takes_pictures
 
 
 def _details(checkpoint: Checkpoint, arguments: Arguments, path: str) -> dict[str, str]:

@@ -1,16 +1,22 @@
 """Renders queries with the chat template, and turns them into tokens for the fast path."""
 
 import re
-from dataclasses import replace
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cached_property
 
-import torch
 from jinja2 import TemplateError
-from PIL import Image
 
-from tacit.inference.backend import Context, Query, Scoring
+from tacit.inference.backend import (
+    Context,
+    ContextPicture,
+    Part,
+    Query,
+    Scoring,
+    Turn,
+    texts_between_pictures,
+)
 from tacit.inference.backends.hf.checkpoint import Checkpoint
-from tacit.inference.backends.hf.planner import Picture, Prompt, common_length
+from tacit.inference.backends.hf.planner import common_length
 
 _ZERO_WIDTH_SPACE = "\u200b"
 _BEFORE, _AFTER = "[text before]", "[text after]"
@@ -53,12 +59,23 @@ class Chat:
     def render(self, query: Query, with_picture: bool) -> str:
         prefill = self._as_text(query.answer_prefill) if query.scoring is Scoring.LETTER else ""
         if not self._has_template:
-            return self._render_bare(query.context, query.prompt, with_picture, prefill)
+            return self._render_bare(query, with_picture, prefill)
         takes_system = self._takes_system_with_prefill if prefill else self._takes_system
-        messages = self._messages(query.context, query.prompt, with_picture, takes_system)
+        messages = self._messages(query, with_picture, takes_system)
         if prefill:
             messages.append(self._message("assistant", prefill))
         return self._apply(messages, add_generation_prompt=not prefill, continue_final_message=bool(prefill))
+
+    def shows_every_picture(self) -> bool:
+        """Whether the template has a place for a picture in an earlier turn, and for two in the last."""
+        if not (self._sees and self.placeholder):
+            return False
+        shown = (ContextPicture(0, "", b""),)
+        context = Context(preamble=_BEFORE, turns=(Turn(_BEFORE, _AFTER, shown),), preamble_pictures=shown)
+        try:
+            return self.render(Query(0, context, _AFTER, Scoring.TEXT), True).count(self.placeholder) == 3
+        except (TemplateError, TypeError, ValueError):
+            return False
 
     def adds_special_tokens(self, text: str) -> bool:
         """Whether the tokenizer adds the start token, by the same rule as apply_chat_template."""
@@ -71,36 +88,48 @@ class Chat:
         """A zero-width space inside a control token's name makes the tokenizer read it as ordinary text."""
         return self._control.sub(rf"\1{_ZERO_WIDTH_SPACE}", text)
 
-    def _render_bare(self, context: Context, prompt: str, with_picture: bool, prefill: str) -> str:
-        opening = [context.system_prompt] if context.system_prompt else []
-        opening += [f"{turn.user}\n{_ANSWER_CUE} {turn.assistant}" for turn in context.turns]
-        before = "\n\n".join([*opening, context.preamble])
-        picture = f"{self.placeholder}\n" if with_picture and self.placeholder else ""
-        return f"{self._join(before, picture, prompt)}\n{prefill or _ANSWER_CUE}"
+    def _render_bare(self, query: Query, with_picture: bool, prefill: str) -> str:
+        context = query.context
+        parts: list[Part | None] = [f"{context.system_prompt}\n\n"] if context.system_prompt else []
+        for turn in context.turns:
+            parts += [*turn.user_parts, f"\n{_ANSWER_CUE} {turn.assistant}\n\n"]
+        parts += [*context.preamble_parts, None if with_picture and self.placeholder else "", query.prompt]
+        parts += [f"\n{_ANSWER_CUE} {each.assistant}\n\n{each.user}" for each in query.follow_ups]
+        return self._join(parts, f"{self.placeholder}\n") + f"\n{prefill or _ANSWER_CUE}"
 
-    def _join(self, before: str, picture: str, after: str) -> str:
-        if not picture:
-            return self._as_text(before + after)
-        return self._as_text(before) + picture + self._as_text(after)
+    def _join(self, parts: Sequence[Part | None], picture: str) -> str:
+        """None stands for the question's picture."""
+        return "".join(
+            picture if text is None else self._as_text(text) for text in texts_between_pictures(parts)
+        )
 
-    def _messages(
-        self, context: Context, prompt: str, with_picture: bool, takes_system: bool
-    ) -> list[_Message]:
-        messages = []
+    def _messages(self, query: Query, with_picture: bool, takes_system: bool) -> list[_Message]:
+        context, messages = query.context, []
         opening = f"{context.system_prompt}\n\n" if context.system_prompt else ""
         if opening and takes_system:
             messages.append(self._message("system", self._as_text(context.system_prompt)))
             opening = ""
         for turn in context.turns:
-            messages.append(self._message("user", self._as_text(opening + turn.user)))
+            messages.append(self._user([opening, *turn.user_parts]))
             messages.append(self._message("assistant", self._as_text(turn.assistant)))
             opening = ""
-        before = opening + context.preamble
-        if with_picture and self._inline_picture is None:
-            parts = [_text(self._as_text(before))] if before else []
-            return [*messages, {"role": "user", "content": [*parts, _PICTURE, _text(self._as_text(prompt))]}]
-        picture = (self._inline_picture or "") if with_picture else ""
-        return [*messages, self._message("user", self._join(before, picture, prompt))]
+        messages.append(
+            self._user([opening, *context.preamble_parts, None if with_picture else "", query.prompt])
+        )
+        for each in query.follow_ups:
+            messages += [self._message("assistant", self._as_text(each.assistant)), self._user([each.user])]
+        return messages
+
+    def _user(self, parts: Sequence[Part | None]) -> _Message:
+        texts = texts_between_pictures(parts)
+        if None not in texts:
+            return self._message("user", self._join(parts, ""))
+        if self._inline_picture is not None:
+            return self._message("user", self._join(parts, self._inline_picture))
+        return {
+            "role": "user",
+            "content": [_PICTURE if text is None else _text(self._as_text(text)) for text in texts],
+        }
 
     def _message(self, role: str, text: str) -> _Message:
         return {"role": role, "content": [_text(text)] if role in self._roles_with_parts else text}
@@ -130,56 +159,3 @@ class Chat:
 
 def _text(text: str) -> _Part:
     return {"type": "text", "text": text}
-
-
-class Encoder:
-    def __init__(self, checkpoint: Checkpoint, chat: Chat) -> None:
-        self._checkpoint = checkpoint
-        self._chat = chat
-        self._context_tokens = lru_cache(maxsize=64)(self._opening_tokens)
-        added = checkpoint.tokenizer.added_tokens_decoder
-        self._special = {token for token in added if added[token].special}
-
-    def picture(self, image: Image.Image) -> Picture:
-        model = self._checkpoint.model
-        inputs = self._checkpoint.processor(
-            text=self._chat.placeholder, images=[image], add_special_tokens=False, return_tensors="pt"
-        )
-        tokens = inputs["input_ids"][0]
-        is_feature = tokens == model.config.image_token_id
-        if not is_feature.any():
-            raise ValueError("the processor gave the picture no tokens")
-        marked = torch.where(is_feature, -is_feature.cumsum(0), tokens).tolist()
-        # Gemma 3's processor adds blank lines, which join the line break before them in one token.
-        fixed = [index for index, token in enumerate(marked) if token < 0 or token in self._special]
-        start, stop = fixed[0], fixed[-1] + 1
-        decode = self._checkpoint.tokenizer.decode
-        grid = None
-        if self._checkpoint.has_grid_positions:
-            grid = model.base_model.get_rope_index(**inputs)[0][:, 0, start:stop] - start
-        return Picture(
-            inputs,
-            tuple(marked[start:stop]),
-            grid,
-            margins=(decode(marked[:start]), decode(marked[stop:])),
-            two_way=self._checkpoint.has_two_way_pictures,
-        )
-
-    def prompt(self, query: Query, picture: Picture | None) -> Prompt:
-        text = self._chat.render(query, with_picture=picture is not None)
-        if picture is None:
-            tokens = self._opening_tokens(text)
-            unasked = self._context_tokens(self._chat.render(replace(query, prompt=""), with_picture=False))
-            return Prompt(query, tokens, common_length(unasked, tokens[:-1]))
-        placeholder = self._chat.placeholder
-        if not placeholder:
-            return Prompt(query, picture.tokens + self._opening_tokens(text), 0, picture)
-        # A tokenizer treats the text next to a control token specially, so each side keeps the placeholder.
-        before, after = text.replace(placeholder, placeholder.join(picture.margins)).split(placeholder)
-        context = self._context_tokens(before + placeholder)[:-1]
-        question = self._checkpoint.tokenizer.encode(placeholder + after, add_special_tokens=False)[1:]
-        return Prompt(query, (*context, *picture.tokens, *question), len(context), picture)
-
-    def _opening_tokens(self, text: str) -> tuple[int, ...]:
-        opened = self._chat.adds_special_tokens(text)
-        return tuple(self._checkpoint.tokenizer.encode(text, add_special_tokens=opened))

@@ -43,7 +43,7 @@ class Decoder:
 
     def _inputs(self, pieces: Sequence[Piece]) -> dict[str, object]:
         tokens = torch.tensor(
-            [token for piece in pieces for token in piece.tokens], device=self._model.device
+            [max(token, -1) for piece in pieces for token in piece.tokens], device=self._model.device
         )
         embeddings = self._model.get_input_embeddings()(tokens.clamp(min=0))
         positions = torch.cat([_positions(piece) for piece in pieces], dim=1).to(embeddings.device)
@@ -52,9 +52,7 @@ class Decoder:
             "position_ids": positions[:, None] if self._has_grid else positions[:1],
         }
         shown = [
-            self._features(piece.prompt.picture)[:, [-1 - token for token in piece.tokens if token < 0]]
-            for piece in pieces
-            if piece.prompt.picture and min(piece.tokens) < 0
+            self._features(picture)[:, rows] for piece in pieces for picture, rows in _feature_rows(piece)
         ]
         if shown:
             is_feature = (tokens < 0).to(embeddings.device)
@@ -64,6 +62,8 @@ class Decoder:
         return inputs
 
     def _features(self, picture: Picture) -> Tensor:
+        if picture.load:
+            picture = picture.load()
         if picture.features is None:
             accepted = inspect.signature(self._model.get_image_features).parameters
             inputs = {
@@ -112,13 +112,29 @@ class Decoder:
             mlp.forward = whole
 
 
+def _feature_rows(piece: Piece) -> Iterator[tuple[Picture, list[int]]]:
+    """The pictures within the piece, each with the rows of its features that the piece holds."""
+    for first, picture in piece.prompt.pictures:
+        within = picture.tokens[max(piece.start - first, 0) : max(piece.start + len(piece.tokens) - first, 0)]
+        if rows := [-1 - token for token in within if token < 0]:
+            yield picture, rows
+
+
 def _positions(piece: Piece) -> Tensor:
     """[3, tokens]. A picture on a grid takes fewer positions than tokens, which shifts later tokens."""
     indices = torch.arange(piece.start, piece.start + len(piece.tokens))
-    picture = piece.prompt.picture
-    if picture is None or picture.grid is None:
-        return indices.expand(3, -1)
-    first, count = piece.prompt.context_length, len(picture.tokens)
-    inside = first + picture.grid[:, (indices - first).clamp(0, count - 1)]
-    behind = indices - count + picture.grid.max() + 1
-    return torch.where(indices < first, indices, torch.where(indices < first + count, inside, behind))
+    positions, saved = indices.expand(3, -1), 0
+    for first, picture in piece.prompt.pictures:
+        if picture.grid is None or first >= piece.start + len(piece.tokens):
+            break
+        count = len(picture.tokens)
+        start, saved = first - saved, saved + count - int(picture.grid.max()) - 1
+        behind = (indices - saved).expand(3, -1)
+        if first + count <= piece.start:
+            positions = behind
+        else:
+            inside = start + picture.grid[:, (indices - first).clamp(0, count - 1)]
+            positions = torch.where(
+                indices < first, positions, torch.where(indices < first + count, inside, behind)
+            )
+    return positions

@@ -8,8 +8,8 @@ from PIL import Image
 
 from tacit.inference.backend import Query, Reply
 from tacit.inference.backends.hf.answers import Answer, Answerer
-from tacit.inference.backends.hf.chat import Encoder
 from tacit.inference.backends.hf.decoder import Decoder
+from tacit.inference.backends.hf.encoder import Encoder
 from tacit.inference.backends.hf.engine import Metrics
 from tacit.inference.backends.hf.hardware import PASSES_PER_BATCH, Budget
 from tacit.inference.backends.hf.planner import (

@@ -1,7 +1,7 @@
 """Plans the passes and caches prefixes, so that tokens which prompts share are computed once. No torch."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ class Picture:
     """Text that the processor puts before and after it, which may merge into tokens with the prompt's."""
     two_way: bool = False
     """Adjacent features attend to each other in both directions."""
+    load: "Callable[[], Picture] | None" = None
+    """A shot's picture keeps no inputs or features, which would take gigabytes. This gives one that does."""
 
 
 @dataclass(eq=False)
@@ -43,13 +45,26 @@ class Prompt:
     picture: Picture | None = None
     computed: int = 0
     """Tokens computed for this prompt; the rest were cached or shared."""
+    shots: tuple[tuple[int, Picture], ...] = ()
+    """The context's pictures, each after the index of its first token."""
+
+    @property
+    def pictures(self) -> tuple[tuple[int, Picture], ...]:
+        return (*self.shots, (self.context_length, self.picture)) if self.picture else self.shots
 
     def next_cut(self, index: int) -> int:
         """The first place from `index` on where no earlier token attends to a later one."""
-        if self.picture and self.picture.two_way:
+        picture = self.shots[0][1] if self.shots else self.picture
+        if picture and picture.two_way:
             while 0 < index < len(self.tokens) and self.tokens[index - 1] < 0 and self.tokens[index] < 0:
                 index += 1
         return index
+
+
+def unique_tokens(picture: Picture, sha256: str) -> tuple[int, ...]:
+    """Its place in a context. Caches match tokens, so another picture's features get other numbers."""
+    below = (int(sha256, 16) + 1) << 32
+    return tuple(token - below if token < 0 else token for token in picture.tokens)
 
 
 def common_length(first: Sequence[object], second: Sequence[object]) -> int:

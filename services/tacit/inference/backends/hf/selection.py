@@ -1,12 +1,14 @@
 """Decides whether the fast path gives the same answers as the plain path for this model."""
 
+import io
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from PIL import Image
 
-from tacit.inference.backend import Context, Query, Reply, Scoring
+from tacit.datasets.pictures import picture_sha256
+from tacit.inference.backend import Context, ContextPicture, Query, Reply, Scoring, Turn
 from tacit.inference.backends.hf.checkpoint import Checkpoint
 from tacit.inference.backends.hf.engine import Engine
 
@@ -94,10 +96,29 @@ def is_tested(checkpoint: Checkpoint) -> bool:
 
 def disagreement(checkpoint: Checkpoint, fast: Engine[Any], plain: Engine[Any]) -> str | None:
     """Ask both paths three questions about one picture, two of which share shots."""
+    return _compare(checkpoint, fast, plain, _PROBES)
+
+
+def disagreement_on_picture_shots(
+    checkpoint: Checkpoint, fast: Engine[Any], plain: Engine[Any]
+) -> str | None:
+    """A processor may treat a picture differently when it is one of several."""
+    if _family(checkpoint) in PROVED_FAMILIES:
+        return None
+    file = io.BytesIO()
+    Image.linear_gradient("L").resize((96, 64)).save(file, "PNG")
+    shot = ContextPicture(0, picture_sha256(file.getvalue()), file.getvalue())
+    context = Context(turns=(Turn("Is it grey?", "Yes, it is.", (shot,)),))
+    return _compare(checkpoint, fast, plain, [(context, _PROBES[0][1])])
+
+
+def _compare(
+    checkpoint: Checkpoint, fast: Engine[Any], plain: Engine[Any], probes: Sequence[tuple[Context, str]]
+) -> str | None:
     image = None if checkpoint.processor is None else Image.radial_gradient("L").convert("RGB")
     queries = [
         Query(number, context, prompt, Scoring.LETTER, ("A", "B", "C"), "Answer:")
-        for number, (context, prompt) in enumerate(_PROBES)
+        for number, (context, prompt) in enumerate(probes)
     ]
     try:
         pairs = list(zip(_ask(fast, image, queries), _ask(plain, image, queries), strict=True))

@@ -16,7 +16,7 @@ from transformers import DynamicCache
 
 from tacit.inference.backend import Reply
 from tacit.inference.backends.hf.answers import Answer, Answerer
-from tacit.inference.backends.hf.chat import Encoder
+from tacit.inference.backends.hf.encoder import Encoder
 from tacit.inference.backends.hf.engine import Metrics
 from tacit.inference.backends.hf.fast import FastEngine
 from tacit.inference.backends.hf.hardware import Budget
