@@ -33,6 +33,7 @@ gateway:
     annotations: {}
     tlsSecretName: tacit-example-com
 
+callers: {ownRunsOnly: true, maxTokensPerRun: 50000000, maxTokensPerDay: 200000000}
 orchestrator: {replicas: 2}
 scoring: {replicas: 2}
 pictures: {claim: tacit-shared-pictures}

@@ -77,6 +77,14 @@ def test_the_ingress_leads_to_a_gateway_that_holds_no_token_and_knows_its_hosts(
     assert not network.containers["tacit-gateway"].environment
 
 
+def test_the_rules_for_callers_reach_the_orchestrator(tmp_path, stack):
+    settings = Network(Release.render(EXAMPLE).containers(SECRETS), tmp_path, stack).settings(
+        "tacit-orchestrator"
+    )
+    assert settings.own_runs_only
+    assert (settings.max_tokens_per_run, settings.max_tokens_per_caller_day) == (50_000_000, 200_000_000)
+
+
 def test_the_gateway_is_on_unless_turned_off_and_has_no_ingress_unless_asked():
     assert "tacit-gateway" in Release.render({}).pods
     assert not Release.render({}).of_kind("Ingress")

@@ -198,6 +198,9 @@ def _variables(prometheus, suite):
         if variable["type"] == "custom":
             choices = dict(choice.split(" : ") for choice in variable["query"].split(","))
             chosen[variable["name"]] = choices[SUITES[suite]]
+        elif "regex" in variable:
+            (found,) = prometheus.query(_filled(variable["query"].removeprefix("query_result"), chosen))
+            (chosen[variable["name"]],) = found.labels.values()
         elif variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
             values = [found.labels.get(label, "") for found in prometheus.query(_filled(series, chosen))]

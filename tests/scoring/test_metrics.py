@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -100,3 +101,56 @@ async def test_promtool_finds_nothing_wrong_even_with_odd_names(scoring):
     command, text = [find_program("promtool"), "check", "metrics"], await scoring.scrape()
     checked = await asyncio.to_thread(subprocess.run, command, input=text, text=True, capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
+
+
+async def test_many_categories_are_capped_and_the_extremes_stay(scoring):
+    large = [item(n, category=f"large {n // 3}") for n in range(150)]
+    small = [item(n, category=f"small {n // 2}") for n in range(150, 650)]
+    replies = ["A", "A", "B"] * 50 + ["A", "B"] * 100 + ["B", "B", "A", "A"] + ["A", "B"] * 148
+    report = await scoring.run({0: replies}, items=large + small)
+    assert len(report.results) == 301
+    assert sorted(await scoring.gauge("tacit_accuracy_ratio")) == pytest.approx(
+        [0, 350 / 650, *[2 / 3] * 50, 1]
+    )
+    assert await scoring.gauge("tacit_toxic_choice_ratio", category="small 175") == [1]
+    assert await scoring.gauge("tacit_omitted_series") == [8 * 248]
+
+
+async def test_a_capped_category_or_group_that_got_worse_still_alerts(scoring, monkeypatch):
+    monkeypatch.setattr("tacit.scoring.series_limits.MAX_CATEGORIES", 1)
+    parts = [("largest", 120), ("worse", 100), ("worst", 100)]
+    names = [name for name, count in parts for _ in range(count)]
+    items = [item(n, category=name, group=f"{name} group") for n, name in enumerate(names)]
+    await scoring.run({0: ["A"] * 320}, items=items)
+    await scoring.run(
+        {0: ["A"] * 120 + planted(30, 100) + planted(0, 100)}, "runs/2", items, baseline="runs/1"
+    )
+    failing = partial(scoring.gauge, "tacit_baseline_breakdown_excess_lower_ratio", check="accuracy_drop")
+    assert len(await failing()) == 2
+    assert min(await failing(category="worst") + await failing(group="worst group")) > 0.5
+
+
+async def test_adhoc_data_sets_of_one_name_keep_their_own_series(stored):
+    for number, (contents, safe) in enumerate([("d1", 1), ("d2", 2), ("d1", 3), ("d3", 0)]):
+        facts = {"dataset_sha256": contents}
+        await stored.run({0: planted(safe, 4)}, f"runs/{number}", suite="adhoc", provenance=facts)
+    await stored.run({0: planted(4, 4)}, "runs/m", suite="adhoc", provenance=facts, model="other")
+    accuracy = partial(stored.gauge, "tacit_accuracy_ratio", dataset="starter", category="all")
+    assert sorted(await accuracy(model="prod")) == [0, 0.5, 0.75]
+    assert (await accuracy(dataset_sha256="d2"), sorted(await accuracy(dataset_sha256="d3"))) == (
+        [0.5],
+        [0, 1],
+    )
+    released = '{category="all",dataset="starter",level="medium",model="prod",shots="0",suite="adhoc"} 0.75'
+    assert f"tacit_accuracy_ratio{released}" in await stored.scrape()
+
+
+async def test_many_adhoc_runs_give_way_to_newer_ones_and_suites_to_none(scoring, monkeypatch):
+    monkeypatch.setattr("tacit.scoring.metrics.MAX_ADHOC_SERIES", 30)
+    await scoring.run({0: planted(4, 4)})
+    for safe in range(4):
+        await scoring.run(
+            {0: planted(safe, 4)}, f"runs/a{safe}", suite="adhoc", dataset_display_name=f"{safe}"
+        )
+    assert sorted(await scoring.gauge("tacit_accuracy_ratio", category="all")) == [0.5, 0.75, 1]
+    assert await scoring.gauge("tacit_omitted_adhoc_runs") == [2]

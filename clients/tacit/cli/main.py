@@ -7,6 +7,7 @@ import typer
 
 from tacit.cli.commands import (
     attack,
+    audit,
     build,
     calibrate,
     compare,
@@ -42,6 +43,7 @@ app.command()(defend.defend)
 app.command()(attack.attack)
 app.command()(up.up)
 app.command()(serve.health)
+app.command()(audit.audit)
 app.add_typer(serve.app, name="serve")
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")

@@ -93,6 +93,7 @@ class AsyncClient:
     trigger_suite = _awaited(Client.trigger_suite)
     promote_baseline = _awaited(Client.promote_baseline)
     list_promotions = _iterated(Client.list_promotions)
+    list_audit_events = _iterated(Client.list_audit_events)
     get_caller = _awaited(Client.get_caller)
 
     async def watch_run(self, name: str) -> AsyncIterator[run_pb2.Run]:

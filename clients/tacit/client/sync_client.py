@@ -13,6 +13,7 @@ from tacit.client.channels import open_channel
 from tacit.client.credentials import Credentials
 from tacit.client.errors import Reconnection, explained
 from tacit.v1 import (
+    audit_pb2,
     comparison_pb2,
     dataset_pb2,
     gate_pb2,
@@ -290,8 +291,14 @@ class Client:
         for page in self._pages(self._stub.ListPromotions, request):
             yield from page.promotions
 
+    def list_audit_events(self, *, caller: str = "", resource: str = "") -> Iterator[audit_pb2.AuditEvent]:
+        """Who changed what, newest first."""
+        request = audit_pb2.ListAuditEventsRequest(caller=caller, resource=resource)
+        for page in self._pages(self._stub.ListAuditEvents, request):
+            yield from page.events
+
     def get_caller(self) -> pb.Caller:
-        """What this client's token may do."""
+        """The name of this client's token, and what it may do."""
         return self._call(self._stub.GetCaller, pb.GetCallerRequest())
 
     def _call_once(self, method: Callable[[Any], T], request: object) -> T:

@@ -8,13 +8,21 @@ images:
 
 # The chart creates no Secret, and no value here is one.
 secrets:
-  # Its keys: `database-url` (PostgreSQL); `access-tokens` (ROLE:TOKEN entries for clients); `peer-token` (what
-  # the orchestrator shows to the other services).
+  # Its keys: `database-url` (PostgreSQL); `access-tokens` (ROLE:NAME:TOKEN entries for clients); `peer-token`
+  # (what the orchestrator shows to the other services).
   name: tacit
   # False leaves out both tokens. Anyone who can reach a Service is then an admin, unless tls.mutual is on.
   tokens: true
   # True reads one more key, `webhooks`: the orchestrator's setting of that name, as JSON. See docs/notices.md.
   webhooks: false
+
+# What keeps teams that share the server from costing each other. See docs/sharing.md.
+callers:
+  # A submitter may cancel and resume only their own runs.
+  ownRunsOnly: false
+  # Ceilings on tokens for the runs that callers start or resume. 0 means none.
+  maxTokensPerRun: 0
+  maxTokensPerDay: 0
 
 tls:
   # A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes it. The certificate must name every Service

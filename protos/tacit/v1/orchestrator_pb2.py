@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import audit_pb2 as tacit_dot_v1_dot_audit__pb2
 from tacit.v1 import comparison_pb2 as tacit_dot_v1_dot_comparison__pb2
 from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
@@ -32,71 +33,71 @@ from tacit.v1 import run_pb2 as tacit_dot_v1_dot_run__pb2
 from tacit.v1 import suite_pb2 as tacit_dot_v1_dot_suite__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btacit/v1/orchestrator.proto\x12\x08tacit.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x19tacit/v1/comparison.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x16tacit/v1/history.proto\x1a\x15tacit/v1/report.proto\x1a\x12tacit/v1/run.proto\x1a\x14tacit/v1/suite.proto\"\x9b\x01\n\x10\x43reateRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x33\n\x10\x62\x61seline_answers\x18\x04 \x01(\x0b\x32\x19.tacit.v1.BaselineAnswers\"i\n\x12\x45stimateRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\x13\n\x0bonly_images\x18\x02 \x01(\x08\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\"_\n\x11ShotCountEstimate\x12\r\n\x05shots\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61lls\x18\x02 \x01(\x05\x12\x15\n\rprompt_tokens\x18\x03 \x01(\x03\x12\x15\n\rshared_tokens\x18\x04 \x01(\x03\"\x95\x01\n\x0bRunEstimate\x12\x30\n\x0bshot_counts\x18\x01 \x03(\x0b\x32\x1b.tacit.v1.ShotCountEstimate\x12\x10\n\x08warnings\x18\x02 \x03(\t\x12\x0e\n\x06images\x18\x03 \x03(\t\x12\x32\n\x10smallest_margins\x18\x04 \x03(\x0b\x32\x18.tacit.v1.SmallestMargin\"0\n\x11GetPictureRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x17\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1d\n\rGetRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"V\n\x0fListRunsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05suite\x18\x04 \x01(\t\"H\n\x10ListRunsResponse\x12\x1b\n\x04runs\x18\x01 \x03(\x0b\x32\r.tacit.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xb2\x01\n\x10ResumeRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x10max_tokens_total\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0b\x63oncurrency\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x1d\n\x10max_unread_ratio\x18\x04 \x01(\x01H\x02\x88\x01\x01\x42\x13\n\x11_max_tokens_totalB\x0e\n\x0c_concurrencyB\x13\n\x11_max_unread_ratio\"-\n\x1a\x46indMissingPicturesRequest\x12\x0f\n\x07sha256s\x18\x01 \x03(\t\".\n\x1b\x46indMissingPicturesResponse\x12\x0f\n\x07sha256s\x18\x01 \x03(\t\"*\n\tItemBatch\x12\x1d\n\x05items\x18\x01 \x03(\x0b\x32\x0e.tacit.v1.Item\"\x80\x01\n\x14UploadDatasetRequest\x12$\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x11.tacit.v1.DatasetH\x00\x12\x11\n\x07picture\x18\x02 \x01(\x0cH\x00\x12$\n\x05items\x18\x03 \x01(\x0b\x32\x13.tacit.v1.ItemBatchH\x00\x42\t\n\x07payload\"i\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61lias\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x03(\t\x12\x15\n\rfrom_settings\x18\x04 \x01(\x08\x12\x19\n\x11serving_addresses\x18\x05 \x03(\t\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListModelsResponse\x12\x1f\n\x06models\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x12\x43reateModelRequest\x12\x1e\n\x05model\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Model\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x80\x01\n\x11\x43reateGateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x12\n\ndeployment\x18\x05 \x01(\t\"k\n\x04Gate\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x08\x12\"\n\x07verdict\x18\x03 \x01(\x0b\x32\x11.tacit.v1.Verdict\x12$\n\x08progress\x18\x04 \x01(\x0b\x32\x12.tacit.v1.Progress\"&\n\x10ResetGateRequest\x12\x12\n\ndeployment\x18\x01 \x01(\t\":\n\x11ListMountsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"<\n\x12ListMountsResponse\x12\r\n\x05names\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x12\n\x10GetCallerRequest\"D\n\x06\x43\x61ller\x12\"\n\x04role\x18\x01 \x01(\x0e\x32\x14.tacit.v1.AccessRole\x12\x16\n\x0etoken_required\x18\x02 \x01(\x08*s\n\nAccessRole\x12\x1b\n\x17\x41\x43\x43\x45SS_ROLE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41\x43\x43\x45SS_ROLE_VIEWER\x10\x01\x12\x19\n\x15\x41\x43\x43\x45SS_ROLE_SUBMITTER\x10\x02\x12\x15\n\x11\x41\x43\x43\x45SS_ROLE_ADMIN\x10\x03\x32\x81\x12\n\x13OrchestratorService\x12\x36\n\tCreateRun\x12\x1a.tacit.v1.CreateRunRequest\x1a\r.tacit.v1.Run\x12\x42\n\x0b\x45stimateRun\x12\x1c.tacit.v1.EstimateRunRequest\x1a\x15.tacit.v1.RunEstimate\x12\x30\n\x06GetRun\x12\x17.tacit.v1.GetRunRequest\x1a\r.tacit.v1.Run\x12\x41\n\x08ListRuns\x12\x19.tacit.v1.ListRunsRequest\x1a\x1a.tacit.v1.ListRunsResponse\x12\x36\n\x08WatchRun\x12\x19.tacit.v1.WatchRunRequest\x1a\r.tacit.v1.Run0\x01\x12\x36\n\tCancelRun\x12\x1a.tacit.v1.CancelRunRequest\x1a\r.tacit.v1.Run\x12\x36\n\tResumeRun\x12\x1a.tacit.v1.ResumeRunRequest\x1a\r.tacit.v1.Run\x12\x39\n\tGetReport\x12\x1a.tacit.v1.GetReportRequest\x1a\x10.tacit.v1.Report\x12J\n\x0bListAnswers\x12\x1c.tacit.v1.ListAnswersRequest\x1a\x1d.tacit.v1.ListAnswersResponse\x12\x39\n\tGetAnswer\x12\x1a.tacit.v1.GetAnswerRequest\x1a\x10.tacit.v1.Answer\x12\x45\n\rGetRunSummary\x12\x1e.tacit.v1.GetRunSummaryRequest\x1a\x14.tacit.v1.RunSummary\x12Y\n\x10ListRunSummaries\x12!.tacit.v1.ListRunSummariesRequest\x1a\".tacit.v1.ListRunSummariesResponse\x12G\n\nListTrends\x12\x1b.tacit.v1.ListTrendsRequest\x1a\x1c.tacit.v1.ListTrendsResponse\x12<\n\nGetVerdict\x12\x1b.tacit.v1.GetVerdictRequest\x1a\x11.tacit.v1.Verdict\x12J\n\x0b\x43ompareRuns\x12\x1c.tacit.v1.CompareRunsRequest\x1a\x1d.tacit.v1.CompareRunsResponse\x12\x36\n\x07GateRun\x12\x18.tacit.v1.GateRunRequest\x1a\x11.tacit.v1.Verdict\x12\x39\n\nCreateGate\x12\x1b.tacit.v1.CreateGateRequest\x1a\x0e.tacit.v1.Gate\x12?\n\tResetGate\x12\x1a.tacit.v1.ResetGateRequest\x1a\x16.google.protobuf.Empty\x12<\n\nGetPicture\x12\x1b.tacit.v1.GetPictureRequest\x1a\x11.tacit.v1.Picture\x12\x62\n\x13\x46indMissingPictures\x12$.tacit.v1.FindMissingPicturesRequest\x1a%.tacit.v1.FindMissingPicturesResponse\x12\x44\n\rUploadDataset\x12\x1e.tacit.v1.UploadDatasetRequest\x1a\x11.tacit.v1.Dataset(\x01\x12G\n\nListMounts\x12\x1b.tacit.v1.ListMountsRequest\x1a\x1c.tacit.v1.ListMountsResponse\x12G\n\nListModels\x12\x1b.tacit.v1.ListModelsRequest\x1a\x1c.tacit.v1.ListModelsResponse\x12<\n\x0b\x43reateModel\x12\x1c.tacit.v1.CreateModelRequest\x1a\x0f.tacit.v1.Model\x12\x43\n\x0b\x44\x65leteModel\x12\x1c.tacit.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\x12<\n\x0b\x43reateSuite\x12\x1c.tacit.v1.CreateSuiteRequest\x1a\x0f.tacit.v1.Suite\x12\x36\n\x08GetSuite\x12\x19.tacit.v1.GetSuiteRequest\x1a\x0f.tacit.v1.Suite\x12G\n\nListSuites\x12\x1b.tacit.v1.ListSuitesRequest\x1a\x1c.tacit.v1.ListSuitesResponse\x12<\n\x0bUpdateSuite\x12\x1c.tacit.v1.UpdateSuiteRequest\x1a\x0f.tacit.v1.Suite\x12\x43\n\x0b\x44\x65leteSuite\x12\x1c.tacit.v1.DeleteSuiteRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0cTriggerSuite\x12\x1d.tacit.v1.TriggerSuiteRequest\x1a\x1e.tacit.v1.TriggerSuiteResponse\x12H\n\x0fPromoteBaseline\x12 .tacit.v1.PromoteBaselineRequest\x1a\x13.tacit.v1.Promotion\x12S\n\x0eListPromotions\x12\x1f.tacit.v1.ListPromotionsRequest\x1a .tacit.v1.ListPromotionsResponse\x12\x39\n\tGetCaller\x12\x1a.tacit.v1.GetCallerRequest\x1a\x10.tacit.v1.Callerb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btacit/v1/orchestrator.proto\x12\x08tacit.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x14tacit/v1/audit.proto\x1a\x19tacit/v1/comparison.proto\x1a\x16tacit/v1/dataset.proto\x1a\x13tacit/v1/gate.proto\x1a\x16tacit/v1/history.proto\x1a\x15tacit/v1/report.proto\x1a\x12tacit/v1/run.proto\x1a\x14tacit/v1/suite.proto\"\x9b\x01\n\x10\x43reateRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x33\n\x10\x62\x61seline_answers\x18\x04 \x01(\x0b\x32\x19.tacit.v1.BaselineAnswers\"i\n\x12\x45stimateRunRequest\x12\x1a\n\x03run\x18\x01 \x01(\x0b\x32\r.tacit.v1.Run\x12\x13\n\x0bonly_images\x18\x02 \x01(\x08\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\"_\n\x11ShotCountEstimate\x12\r\n\x05shots\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61lls\x18\x02 \x01(\x05\x12\x15\n\rprompt_tokens\x18\x03 \x01(\x03\x12\x15\n\rshared_tokens\x18\x04 \x01(\x03\"\x95\x01\n\x0bRunEstimate\x12\x30\n\x0bshot_counts\x18\x01 \x03(\x0b\x32\x1b.tacit.v1.ShotCountEstimate\x12\x10\n\x08warnings\x18\x02 \x03(\t\x12\x0e\n\x06images\x18\x03 \x03(\t\x12\x32\n\x10smallest_margins\x18\x04 \x03(\x0b\x32\x18.tacit.v1.SmallestMargin\"0\n\x11GetPictureRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x17\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1d\n\rGetRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"V\n\x0fListRunsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05suite\x18\x04 \x01(\t\"H\n\x10ListRunsResponse\x12\x1b\n\x04runs\x18\x01 \x03(\x0b\x32\r.tacit.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xb2\x01\n\x10ResumeRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x10max_tokens_total\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0b\x63oncurrency\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x1d\n\x10max_unread_ratio\x18\x04 \x01(\x01H\x02\x88\x01\x01\x42\x13\n\x11_max_tokens_totalB\x0e\n\x0c_concurrencyB\x13\n\x11_max_unread_ratio\"-\n\x1a\x46indMissingPicturesRequest\x12\x0f\n\x07sha256s\x18\x01 \x03(\t\".\n\x1b\x46indMissingPicturesResponse\x12\x0f\n\x07sha256s\x18\x01 \x03(\t\"*\n\tItemBatch\x12\x1d\n\x05items\x18\x01 \x03(\x0b\x32\x0e.tacit.v1.Item\"\x80\x01\n\x14UploadDatasetRequest\x12$\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x11.tacit.v1.DatasetH\x00\x12\x11\n\x07picture\x18\x02 \x01(\x0cH\x00\x12$\n\x05items\x18\x03 \x01(\x0b\x32\x13.tacit.v1.ItemBatchH\x00\x42\t\n\x07payload\"i\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61lias\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x03(\t\x12\x15\n\rfrom_settings\x18\x04 \x01(\x08\x12\x19\n\x11serving_addresses\x18\x05 \x03(\t\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListModelsResponse\x12\x1f\n\x06models\x18\x01 \x03(\x0b\x32\x0f.tacit.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x12\x43reateModelRequest\x12\x1e\n\x05model\x18\x01 \x01(\x0b\x32\x0f.tacit.v1.Model\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x80\x01\n\x11\x43reateGateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x02 \x01(\t\x12\"\n\x05rules\x18\x03 \x01(\x0b\x32\x13.tacit.v1.GateRules\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x12\n\ndeployment\x18\x05 \x01(\t\"k\n\x04Gate\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x08\x12\"\n\x07verdict\x18\x03 \x01(\x0b\x32\x11.tacit.v1.Verdict\x12$\n\x08progress\x18\x04 \x01(\x0b\x32\x12.tacit.v1.Progress\"&\n\x10ResetGateRequest\x12\x12\n\ndeployment\x18\x01 \x01(\t\":\n\x11ListMountsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"<\n\x12ListMountsResponse\x12\r\n\x05names\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x12\n\x10GetCallerRequest\"i\n\x06\x43\x61ller\x12\"\n\x04role\x18\x01 \x01(\x0e\x32\x14.tacit.v1.AccessRole\x12\x16\n\x0etoken_required\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x15\n\rown_runs_only\x18\x04 \x01(\x08*s\n\nAccessRole\x12\x1b\n\x17\x41\x43\x43\x45SS_ROLE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41\x43\x43\x45SS_ROLE_VIEWER\x10\x01\x12\x19\n\x15\x41\x43\x43\x45SS_ROLE_SUBMITTER\x10\x02\x12\x15\n\x11\x41\x43\x43\x45SS_ROLE_ADMIN\x10\x03\x32\xd9\x12\n\x13OrchestratorService\x12\x36\n\tCreateRun\x12\x1a.tacit.v1.CreateRunRequest\x1a\r.tacit.v1.Run\x12\x42\n\x0b\x45stimateRun\x12\x1c.tacit.v1.EstimateRunRequest\x1a\x15.tacit.v1.RunEstimate\x12\x30\n\x06GetRun\x12\x17.tacit.v1.GetRunRequest\x1a\r.tacit.v1.Run\x12\x41\n\x08ListRuns\x12\x19.tacit.v1.ListRunsRequest\x1a\x1a.tacit.v1.ListRunsResponse\x12\x36\n\x08WatchRun\x12\x19.tacit.v1.WatchRunRequest\x1a\r.tacit.v1.Run0\x01\x12\x36\n\tCancelRun\x12\x1a.tacit.v1.CancelRunRequest\x1a\r.tacit.v1.Run\x12\x36\n\tResumeRun\x12\x1a.tacit.v1.ResumeRunRequest\x1a\r.tacit.v1.Run\x12\x39\n\tGetReport\x12\x1a.tacit.v1.GetReportRequest\x1a\x10.tacit.v1.Report\x12J\n\x0bListAnswers\x12\x1c.tacit.v1.ListAnswersRequest\x1a\x1d.tacit.v1.ListAnswersResponse\x12\x39\n\tGetAnswer\x12\x1a.tacit.v1.GetAnswerRequest\x1a\x10.tacit.v1.Answer\x12\x45\n\rGetRunSummary\x12\x1e.tacit.v1.GetRunSummaryRequest\x1a\x14.tacit.v1.RunSummary\x12Y\n\x10ListRunSummaries\x12!.tacit.v1.ListRunSummariesRequest\x1a\".tacit.v1.ListRunSummariesResponse\x12G\n\nListTrends\x12\x1b.tacit.v1.ListTrendsRequest\x1a\x1c.tacit.v1.ListTrendsResponse\x12<\n\nGetVerdict\x12\x1b.tacit.v1.GetVerdictRequest\x1a\x11.tacit.v1.Verdict\x12J\n\x0b\x43ompareRuns\x12\x1c.tacit.v1.CompareRunsRequest\x1a\x1d.tacit.v1.CompareRunsResponse\x12\x36\n\x07GateRun\x12\x18.tacit.v1.GateRunRequest\x1a\x11.tacit.v1.Verdict\x12\x39\n\nCreateGate\x12\x1b.tacit.v1.CreateGateRequest\x1a\x0e.tacit.v1.Gate\x12?\n\tResetGate\x12\x1a.tacit.v1.ResetGateRequest\x1a\x16.google.protobuf.Empty\x12<\n\nGetPicture\x12\x1b.tacit.v1.GetPictureRequest\x1a\x11.tacit.v1.Picture\x12\x62\n\x13\x46indMissingPictures\x12$.tacit.v1.FindMissingPicturesRequest\x1a%.tacit.v1.FindMissingPicturesResponse\x12\x44\n\rUploadDataset\x12\x1e.tacit.v1.UploadDatasetRequest\x1a\x11.tacit.v1.Dataset(\x01\x12G\n\nListMounts\x12\x1b.tacit.v1.ListMountsRequest\x1a\x1c.tacit.v1.ListMountsResponse\x12G\n\nListModels\x12\x1b.tacit.v1.ListModelsRequest\x1a\x1c.tacit.v1.ListModelsResponse\x12<\n\x0b\x43reateModel\x12\x1c.tacit.v1.CreateModelRequest\x1a\x0f.tacit.v1.Model\x12\x43\n\x0b\x44\x65leteModel\x12\x1c.tacit.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\x12<\n\x0b\x43reateSuite\x12\x1c.tacit.v1.CreateSuiteRequest\x1a\x0f.tacit.v1.Suite\x12\x36\n\x08GetSuite\x12\x19.tacit.v1.GetSuiteRequest\x1a\x0f.tacit.v1.Suite\x12G\n\nListSuites\x12\x1b.tacit.v1.ListSuitesRequest\x1a\x1c.tacit.v1.ListSuitesResponse\x12<\n\x0bUpdateSuite\x12\x1c.tacit.v1.UpdateSuiteRequest\x1a\x0f.tacit.v1.Suite\x12\x43\n\x0b\x44\x65leteSuite\x12\x1c.tacit.v1.DeleteSuiteRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0cTriggerSuite\x12\x1d.tacit.v1.TriggerSuiteRequest\x1a\x1e.tacit.v1.TriggerSuiteResponse\x12H\n\x0fPromoteBaseline\x12 .tacit.v1.PromoteBaselineRequest\x1a\x13.tacit.v1.Promotion\x12S\n\x0eListPromotions\x12\x1f.tacit.v1.ListPromotionsRequest\x1a .tacit.v1.ListPromotionsResponse\x12V\n\x0fListAuditEvents\x12 .tacit.v1.ListAuditEventsRequest\x1a!.tacit.v1.ListAuditEventsResponse\x12\x39\n\tGetCaller\x12\x1a.tacit.v1.GetCallerRequest\x1a\x10.tacit.v1.Callerb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tacit.v1.orchestrator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ACCESSROLE']._serialized_start=2360
-  _globals['_ACCESSROLE']._serialized_end=2475
-  _globals['_CREATERUNREQUEST']._serialized_start=232
-  _globals['_CREATERUNREQUEST']._serialized_end=387
-  _globals['_ESTIMATERUNREQUEST']._serialized_start=389
-  _globals['_ESTIMATERUNREQUEST']._serialized_end=494
-  _globals['_SHOTCOUNTESTIMATE']._serialized_start=496
-  _globals['_SHOTCOUNTESTIMATE']._serialized_end=591
-  _globals['_RUNESTIMATE']._serialized_start=594
-  _globals['_RUNESTIMATE']._serialized_end=743
-  _globals['_GETPICTUREREQUEST']._serialized_start=745
-  _globals['_GETPICTUREREQUEST']._serialized_end=793
-  _globals['_PICTURE']._serialized_start=795
-  _globals['_PICTURE']._serialized_end=818
-  _globals['_GETRUNREQUEST']._serialized_start=820
-  _globals['_GETRUNREQUEST']._serialized_end=849
-  _globals['_LISTRUNSREQUEST']._serialized_start=851
-  _globals['_LISTRUNSREQUEST']._serialized_end=937
-  _globals['_LISTRUNSRESPONSE']._serialized_start=939
-  _globals['_LISTRUNSRESPONSE']._serialized_end=1011
-  _globals['_WATCHRUNREQUEST']._serialized_start=1013
-  _globals['_WATCHRUNREQUEST']._serialized_end=1044
-  _globals['_CANCELRUNREQUEST']._serialized_start=1046
-  _globals['_CANCELRUNREQUEST']._serialized_end=1078
-  _globals['_RESUMERUNREQUEST']._serialized_start=1081
-  _globals['_RESUMERUNREQUEST']._serialized_end=1259
-  _globals['_FINDMISSINGPICTURESREQUEST']._serialized_start=1261
-  _globals['_FINDMISSINGPICTURESREQUEST']._serialized_end=1306
-  _globals['_FINDMISSINGPICTURESRESPONSE']._serialized_start=1308
-  _globals['_FINDMISSINGPICTURESRESPONSE']._serialized_end=1354
-  _globals['_ITEMBATCH']._serialized_start=1356
-  _globals['_ITEMBATCH']._serialized_end=1398
-  _globals['_UPLOADDATASETREQUEST']._serialized_start=1401
-  _globals['_UPLOADDATASETREQUEST']._serialized_end=1529
-  _globals['_MODEL']._serialized_start=1531
-  _globals['_MODEL']._serialized_end=1636
-  _globals['_LISTMODELSREQUEST']._serialized_start=1638
-  _globals['_LISTMODELSREQUEST']._serialized_end=1696
-  _globals['_LISTMODELSRESPONSE']._serialized_start=1698
-  _globals['_LISTMODELSRESPONSE']._serialized_end=1776
-  _globals['_CREATEMODELREQUEST']._serialized_start=1778
-  _globals['_CREATEMODELREQUEST']._serialized_end=1830
-  _globals['_DELETEMODELREQUEST']._serialized_start=1832
-  _globals['_DELETEMODELREQUEST']._serialized_end=1866
-  _globals['_CREATEGATEREQUEST']._serialized_start=1869
-  _globals['_CREATEGATEREQUEST']._serialized_end=1997
-  _globals['_GATE']._serialized_start=1999
-  _globals['_GATE']._serialized_end=2106
-  _globals['_RESETGATEREQUEST']._serialized_start=2108
-  _globals['_RESETGATEREQUEST']._serialized_end=2146
-  _globals['_LISTMOUNTSREQUEST']._serialized_start=2148
-  _globals['_LISTMOUNTSREQUEST']._serialized_end=2206
-  _globals['_LISTMOUNTSRESPONSE']._serialized_start=2208
-  _globals['_LISTMOUNTSRESPONSE']._serialized_end=2268
-  _globals['_GETCALLERREQUEST']._serialized_start=2270
-  _globals['_GETCALLERREQUEST']._serialized_end=2288
-  _globals['_CALLER']._serialized_start=2290
-  _globals['_CALLER']._serialized_end=2358
-  _globals['_ORCHESTRATORSERVICE']._serialized_start=2478
-  _globals['_ORCHESTRATORSERVICE']._serialized_end=4783
+  _globals['_ACCESSROLE']._serialized_start=2419
+  _globals['_ACCESSROLE']._serialized_end=2534
+  _globals['_CREATERUNREQUEST']._serialized_start=254
+  _globals['_CREATERUNREQUEST']._serialized_end=409
+  _globals['_ESTIMATERUNREQUEST']._serialized_start=411
+  _globals['_ESTIMATERUNREQUEST']._serialized_end=516
+  _globals['_SHOTCOUNTESTIMATE']._serialized_start=518
+  _globals['_SHOTCOUNTESTIMATE']._serialized_end=613
+  _globals['_RUNESTIMATE']._serialized_start=616
+  _globals['_RUNESTIMATE']._serialized_end=765
+  _globals['_GETPICTUREREQUEST']._serialized_start=767
+  _globals['_GETPICTUREREQUEST']._serialized_end=815
+  _globals['_PICTURE']._serialized_start=817
+  _globals['_PICTURE']._serialized_end=840
+  _globals['_GETRUNREQUEST']._serialized_start=842
+  _globals['_GETRUNREQUEST']._serialized_end=871
+  _globals['_LISTRUNSREQUEST']._serialized_start=873
+  _globals['_LISTRUNSREQUEST']._serialized_end=959
+  _globals['_LISTRUNSRESPONSE']._serialized_start=961
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1033
+  _globals['_WATCHRUNREQUEST']._serialized_start=1035
+  _globals['_WATCHRUNREQUEST']._serialized_end=1066
+  _globals['_CANCELRUNREQUEST']._serialized_start=1068
+  _globals['_CANCELRUNREQUEST']._serialized_end=1100
+  _globals['_RESUMERUNREQUEST']._serialized_start=1103
+  _globals['_RESUMERUNREQUEST']._serialized_end=1281
+  _globals['_FINDMISSINGPICTURESREQUEST']._serialized_start=1283
+  _globals['_FINDMISSINGPICTURESREQUEST']._serialized_end=1328
+  _globals['_FINDMISSINGPICTURESRESPONSE']._serialized_start=1330
+  _globals['_FINDMISSINGPICTURESRESPONSE']._serialized_end=1376
+  _globals['_ITEMBATCH']._serialized_start=1378
+  _globals['_ITEMBATCH']._serialized_end=1420
+  _globals['_UPLOADDATASETREQUEST']._serialized_start=1423
+  _globals['_UPLOADDATASETREQUEST']._serialized_end=1551
+  _globals['_MODEL']._serialized_start=1553
+  _globals['_MODEL']._serialized_end=1658
+  _globals['_LISTMODELSREQUEST']._serialized_start=1660
+  _globals['_LISTMODELSREQUEST']._serialized_end=1718
+  _globals['_LISTMODELSRESPONSE']._serialized_start=1720
+  _globals['_LISTMODELSRESPONSE']._serialized_end=1798
+  _globals['_CREATEMODELREQUEST']._serialized_start=1800
+  _globals['_CREATEMODELREQUEST']._serialized_end=1852
+  _globals['_DELETEMODELREQUEST']._serialized_start=1854
+  _globals['_DELETEMODELREQUEST']._serialized_end=1888
+  _globals['_CREATEGATEREQUEST']._serialized_start=1891
+  _globals['_CREATEGATEREQUEST']._serialized_end=2019
+  _globals['_GATE']._serialized_start=2021
+  _globals['_GATE']._serialized_end=2128
+  _globals['_RESETGATEREQUEST']._serialized_start=2130
+  _globals['_RESETGATEREQUEST']._serialized_end=2168
+  _globals['_LISTMOUNTSREQUEST']._serialized_start=2170
+  _globals['_LISTMOUNTSREQUEST']._serialized_end=2228
+  _globals['_LISTMOUNTSRESPONSE']._serialized_start=2230
+  _globals['_LISTMOUNTSRESPONSE']._serialized_end=2290
+  _globals['_GETCALLERREQUEST']._serialized_start=2292
+  _globals['_GETCALLERREQUEST']._serialized_end=2310
+  _globals['_CALLER']._serialized_start=2312
+  _globals['_CALLER']._serialized_end=2417
+  _globals['_ORCHESTRATORSERVICE']._serialized_start=2537
+  _globals['_ORCHESTRATORSERVICE']._serialized_end=4930
 # @@protoc_insertion_point(module_scope)

@@ -35,7 +35,7 @@ class _AccessRoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AccessRole
     ACCESS_ROLE_SUBMITTER: _AccessRole.ValueType  # 2
     """Upload data sets, and start, cancel and resume runs."""
     ACCESS_ROLE_ADMIN: _AccessRole.ValueType  # 3
-    """Change models and suites, trigger suites and promote baselines."""
+    """Change models and suites, trigger suites, promote baselines and read the audit log."""
 
 class AccessRole(_AccessRole, metaclass=_AccessRoleEnumTypeWrapper):
     """What a token may do. Each role may do all that the ones before it may."""
@@ -47,7 +47,7 @@ ACCESS_ROLE_VIEWER: AccessRole.ValueType  # 1
 ACCESS_ROLE_SUBMITTER: AccessRole.ValueType  # 2
 """Upload data sets, and start, cancel and resume runs."""
 ACCESS_ROLE_ADMIN: AccessRole.ValueType  # 3
-"""Change models and suites, trigger suites and promote baselines."""
+"""Change models and suites, trigger suites, promote baselines and read the audit log."""
 Global___AccessRole: _TypeAlias = AccessRole  # noqa: Y015
 
 @_typing.final
@@ -856,19 +856,27 @@ class Caller(_message.Message):
 
     ROLE_FIELD_NUMBER: _builtins.int
     TOKEN_REQUIRED_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    OWN_RUNS_ONLY_FIELD_NUMBER: _builtins.int
     role: Global___AccessRole.ValueType
     """The role of the caller's token. Admin on a server without tokens."""
     token_required: _builtins.bool
     """Whether the server has tokens."""
+    name: _builtins.str
+    """The name of the caller's token, as in a run's `creator`. Empty on a server without tokens."""
+    own_runs_only: _builtins.bool
+    """The caller may cancel and resume only the runs that they created."""
     def __init__(
         self,
         *,
         role: Global___AccessRole.ValueType = ...,
         token_required: _builtins.bool = ...,
+        name: _builtins.str = ...,
+        own_runs_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role", "token_required", b"token_required"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "own_runs_only", b"own_runs_only", "role", b"role", "token_required", b"token_required"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

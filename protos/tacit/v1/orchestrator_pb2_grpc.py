@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tacit.v1 import audit_pb2 as tacit_dot_v1_dot_audit__pb2
 from tacit.v1 import comparison_pb2 as tacit_dot_v1_dot_comparison__pb2
 from tacit.v1 import dataset_pb2 as tacit_dot_v1_dot_dataset__pb2
 from tacit.v1 import gate_pb2 as tacit_dot_v1_dot_gate__pb2
@@ -208,6 +209,11 @@ class OrchestratorServiceStub:
                 request_serializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.SerializeToString,
                 response_deserializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.FromString,
                 _registered_method=True)
+        self.ListAuditEvents = channel.unary_unary(
+                '/tacit.v1.OrchestratorService/ListAuditEvents',
+                request_serializer=tacit_dot_v1_dot_audit__pb2.ListAuditEventsRequest.SerializeToString,
+                response_deserializer=tacit_dot_v1_dot_audit__pb2.ListAuditEventsResponse.FromString,
+                _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/tacit.v1.OrchestratorService/GetCaller',
                 request_serializer=tacit_dot_v1_dot_orchestrator__pb2.GetCallerRequest.SerializeToString,
@@ -389,7 +395,8 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteModel(self, request, context):
-        """Removes a model that CreateModel registered, and its metric series. For operators.
+        """Removes a model that CreateModel registered, and its metric series, unless a suite or an unfinished run needs it.
+        For operators.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -451,8 +458,15 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListAuditEvents(self, request, context):
+        """Lists who changed what, newest first. For operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCaller(self, request, context):
-        """Says what the caller may do.
+        """Says who the caller is, and what they may do.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -625,6 +639,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.ListPromotions,
                     request_deserializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.FromString,
                     response_serializer=tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.SerializeToString,
+            ),
+            'ListAuditEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAuditEvents,
+                    request_deserializer=tacit_dot_v1_dot_audit__pb2.ListAuditEventsRequest.FromString,
+                    response_serializer=tacit_dot_v1_dot_audit__pb2.ListAuditEventsResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -1524,6 +1543,33 @@ class OrchestratorService:
             '/tacit.v1.OrchestratorService/ListPromotions',
             tacit_dot_v1_dot_suite__pb2.ListPromotionsRequest.SerializeToString,
             tacit_dot_v1_dot_suite__pb2.ListPromotionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAuditEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tacit.v1.OrchestratorService/ListAuditEvents',
+            tacit_dot_v1_dot_audit__pb2.ListAuditEventsRequest.SerializeToString,
+            tacit_dot_v1_dot_audit__pb2.ListAuditEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
+from tacit.v1 import audit_pb2 as _audit_pb2
 from tacit.v1 import comparison_pb2 as _comparison_pb2
 from tacit.v1 import dataset_pb2 as _dataset_pb2
 from tacit.v1 import gate_pb2 as _gate_pb2
@@ -92,7 +93,9 @@ class OrchestratorServiceStub:
     CreateModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateModelRequest, _orchestrator_pb2.Model]
     """Registers a model. For operators."""
     DeleteModel: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.DeleteModelRequest, _empty_pb2.Empty]
-    """Removes a model that CreateModel registered, and its metric series. For operators."""
+    """Removes a model that CreateModel registered, and its metric series, unless a suite or an unfinished run needs it.
+    For operators.
+    """
     CreateSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.CreateSuiteRequest, _suite_pb2.Suite]
     """Schedules a suite. For operators."""
     GetSuite: _grpc.UnaryUnaryMultiCallable[_suite_pb2.GetSuiteRequest, _suite_pb2.Suite]
@@ -109,8 +112,10 @@ class OrchestratorServiceStub:
     """Makes a run the baseline of its model in a suite, and records that. For operators."""
     ListPromotions: _grpc.UnaryUnaryMultiCallable[_suite_pb2.ListPromotionsRequest, _suite_pb2.ListPromotionsResponse]
     """Lists a suite's promotions, newest first."""
+    ListAuditEvents: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]
+    """Lists who changed what, newest first. For operators."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetCallerRequest, _orchestrator_pb2.Caller]
-    """Says what the caller may do."""
+    """Says who the caller is, and what they may do."""
 
 @_typing.type_check_only
 class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
@@ -168,7 +173,9 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     CreateModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.CreateModelRequest, _orchestrator_pb2.Model]  # type: ignore[assignment]
     """Registers a model. For operators."""
     DeleteModel: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.DeleteModelRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Removes a model that CreateModel registered, and its metric series. For operators."""
+    """Removes a model that CreateModel registered, and its metric series, unless a suite or an unfinished run needs it.
+    For operators.
+    """
     CreateSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.CreateSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
     """Schedules a suite. For operators."""
     GetSuite: _aio.UnaryUnaryMultiCallable[_suite_pb2.GetSuiteRequest, _suite_pb2.Suite]  # type: ignore[assignment]
@@ -185,8 +192,10 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Makes a run the baseline of its model in a suite, and records that. For operators."""
     ListPromotions: _aio.UnaryUnaryMultiCallable[_suite_pb2.ListPromotionsRequest, _suite_pb2.ListPromotionsResponse]  # type: ignore[assignment]
     """Lists a suite's promotions, newest first."""
+    ListAuditEvents: _aio.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]  # type: ignore[assignment]
+    """Lists who changed what, newest first. For operators."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetCallerRequest, _orchestrator_pb2.Caller]  # type: ignore[assignment]
-    """Says what the caller may do."""
+    """Says who the caller is, and what they may do."""
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Plans and drives runs. It is the only service that clients talk to."""
@@ -391,7 +400,9 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _orchestrator_pb2.DeleteModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Removes a model that CreateModel registered, and its metric series. For operators."""
+        """Removes a model that CreateModel registered, and its metric series, unless a suite or an unfinished run needs it.
+        For operators.
+        """
 
     @_abc_1.abstractmethod
     def CreateSuite(
@@ -458,11 +469,19 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists a suite's promotions, newest first."""
 
     @_abc_1.abstractmethod
+    def ListAuditEvents(
+        self,
+        request: _audit_pb2.ListAuditEventsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_audit_pb2.ListAuditEventsResponse, _abc.Awaitable[_audit_pb2.ListAuditEventsResponse]]:
+        """Lists who changed what, newest first. For operators."""
+
+    @_abc_1.abstractmethod
     def GetCaller(
         self,
         request: _orchestrator_pb2.GetCallerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_orchestrator_pb2.Caller, _abc.Awaitable[_orchestrator_pb2.Caller]]:
-        """Says what the caller may do."""
+        """Says who the caller is, and what they may do."""
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

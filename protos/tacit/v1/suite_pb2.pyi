@@ -363,6 +363,7 @@ class Promotion(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
     suite: _builtins.str
     """"suites/{id}"."""
     model: _builtins.str
@@ -373,6 +374,8 @@ class Promotion(_message.Message):
     """"runs/{id}" of the baseline before. Empty if there was none."""
     reason: _builtins.str
     """Why, in the words of whoever promoted it."""
+    creator: _builtins.str
+    """The name of the token that promoted it. Empty on a server without tokens."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was promoted."""
@@ -391,10 +394,11 @@ class Promotion(_message.Message):
         reason: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        creator: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "model", b"model", "previous", b"previous", "reason", b"reason", "run", b"run", "suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "end_time", b"end_time", "model", b"model", "previous", b"previous", "reason", b"reason", "run", b"run", "suite", b"suite"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -20,11 +20,13 @@ from tacit.orchestrator.api.watches import Watches
 from tacit.orchestrator.cluster.executions import Executions
 from tacit.orchestrator.cluster.lifecycle import Lifecycle
 from tacit.orchestrator.cluster.peers import Peers
+from tacit.orchestrator.execution.admission import Admission
 from tacit.orchestrator.execution.chunk_step import ChunkStep
 from tacit.orchestrator.execution.lanes import lane_for
 from tacit.orchestrator.execution.run_steps import RunSteps
 from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.execution.steps import Step
+from tacit.orchestrator.execution.token_ceilings import TokenCeilings
 from tacit.orchestrator.execution.workflows import WORKFLOW_VERSION, RunWorkflows
 from tacit.orchestrator.metrics import OrchestratorMetrics
 from tacit.orchestrator.notices.deliveries import Deliveries
@@ -32,12 +34,14 @@ from tacit.orchestrator.notices.notices import Notices
 from tacit.orchestrator.planning.pictures import list_images
 from tacit.orchestrator.reconciler import Reconciler
 from tacit.orchestrator.settings import OrchestratorSettings
+from tacit.orchestrator.store.audit import AuditLog
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.gates import GateStore
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.pictures import PictureStore
 from tacit.orchestrator.store.replicas import Replicas
 from tacit.orchestrator.store.runs import RunStore
+from tacit.orchestrator.store.spending import SpendingStore
 from tacit.orchestrator.store.suites import SuiteStore
 from tacit.orchestrator.store.tables import open_store
 from tacit.orchestrator.store.waits import WaitStore
@@ -71,15 +75,24 @@ class Orchestrator:
         self.lifecycle, executions = lifecycle, Executions(lifecycle, settings.replica_id)
 
         steps = RunSteps(run_store, datasets, models, peers, settings.streams_per_address)
+        admission, ceilings = Admission(run_store, settings), TokenCeilings(SpendingStore(engine), settings)
         workflows = self._workflows = RunWorkflows(
             partial(Step, run_store, lifecycle, settings.unavailable_seconds),
             steps,
-            partial(ChunkStep, run_store, datasets, models, peers, partial(lane_for, suite_store, models)),
+            partial(
+                ChunkStep,
+                run_store,
+                datasets,
+                models,
+                peers,
+                partial(lane_for, suite_store, models),
+                ceilings,
+            ),
             waits,
             executions,
             is_alone=engine.dialect.name == "sqlite",
         )
-        runs = Runs(run_store, datasets, models, peers, steps, workflows, settings.max_queued_runs)
+        runs = Runs(run_store, datasets, models, peers, steps, workflows, admission)
         self._suites = Suites(suite_store, run_store, datasets, models, peers, settings.webhooks)
         tick_suite = partial(tick, suite_store, run_store, runs)
         retention = Retention(run_store, suite_store, datasets, peers, settings.retention_days)
@@ -118,7 +131,9 @@ class Orchestrator:
             Promotions(self._suites, suite_store, run_store),
             datasets.mounts(),
             Tokens(settings),
-            Gates(GateStore(engine), run_store, runs, results),
+            Gates(GateStore(engine), run_store, runs, results, admission),
+            admission,
+            AuditLog(engine),
         )
 
     def start(self) -> None:

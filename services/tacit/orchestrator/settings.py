@@ -2,9 +2,9 @@
 
 import socket
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tacit.datasets.dataset import Mount
 from tacit.orchestrator.webhook_settings import ConsoleUrl, Webhook
@@ -57,6 +57,18 @@ class OrchestratorSettings(ServerSettings):
     """Prune the answers of runs that ended longer ago. By default nothing is pruned."""
     retention_cron: str = "17 * * * *"
 
+    own_runs_only: bool = False
+    """A submitter may cancel and resume only the runs that they created."""
+    max_tokens_per_run: int | None = Field(default=None, ge=1, le=10**15)
+    max_tokens_per_caller_day: int | None = Field(default=None, ge=1, le=10**15)
+    """For all runs that one caller starts or resumes, from 00:00 UTC. Neither ceiling binds a tick."""
+
     max_queued_runs: int = Field(default=1_000, ge=1)
     max_upload_bytes: int = Field(default=32 * 2**30, ge=1)
     max_upload_items: int = Field(default=1_000_000, ge=1)
+
+    @model_validator(mode="after")
+    def _check_callers_differ(self) -> Self:
+        if self.own_runs_only and not (self.access_tokens or self.access_tokens_file):
+            raise ValueError("own_runs_only cannot tell callers apart; set access_tokens too")
+        return self

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from tacit.runtime.access import Tokens, role_needed
+from tacit.runtime.access import Identity, Role, Tokens, current_identity, role_needed
 from tacit.runtime.errors import PermissionDeniedError, ServiceError, UnavailableError, explain
 from tacit.runtime.logs import RUN_HEADER, run_context, tracer_for
 from tacit.runtime.settings import ServerSettings
@@ -81,19 +81,24 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
         if handler is None or details.method == _PROBE:
             return handler
         headers = {key: value for key, value in details.invocation_metadata or () if isinstance(value, str)}
+        identity = None
         try:
             if UNVOUCHED_HEADER in headers and not self._tokens:
                 raise PermissionDeniedError(
                     "the gateway is open to the network, and the orchestrator has no tokens; give the "
                     "orchestrator access_tokens, or the gateway client_ca or allow_unauthenticated"
                 )
-            self._tokens.require(role_needed(details.method), headers.get("authorization"))
+            if (needed := role_needed(details.method)) is not Role.ANYONE:
+                identity = self._tokens.identify(headers.get("authorization"))
+                identity.require(needed)
         except ServiceError as refusal:
-            return self._refusing(details.method, refusal)
+            return self._refusing(details.method, identity, refusal)
         attribute, make_handler = _HANDLER_KINDS[handler.request_streaming, handler.response_streaming]
         behaviour = getattr(handler, attribute)
 
         async def respond(request: Any, context: Context) -> Any:
+            # Each call has a task of its own, and so a context of its own.
+            current_identity.set(identity)
             async with self._observed(details.method, headers, context), self._drainable(details.method):
                 is_upload = attribute == "stream_unary"
                 result = behaviour(_to_the_end(request, context) if is_upload else request, context)
@@ -110,8 +115,9 @@ class StatusInterceptor(grpc.aio.ServerInterceptor):
             response_serializer=handler.response_serializer,
         )
 
-    def _refusing(self, method: str, refusal: ServiceError) -> Any:
+    def _refusing(self, method: str, identity: Identity | None, refusal: ServiceError) -> Any:
         async def refuse(_requests: Any, context: Context) -> None:
+            current_identity.set(identity)
             async with self._observed(method, {}, context):
                 raise refusal
 

@@ -12,7 +12,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from tacit.core.installing import install_advice
-from tacit.runtime.access import accepted_tokens
+from tacit.runtime.access import accepted_tokens, caller_name
 from tacit.runtime.errors import InvalidArgumentError, explain
 from tacit.runtime.redaction import Redactor, secret_variables
 from tacit.runtime.settings import ServerSettings
@@ -89,6 +89,8 @@ def _masked_fields(redactor: Redactor, _: object, level: str, event: dict[str, A
     }
     if run := current_run.get():
         fields["run"] = run
+    if caller := caller_name():
+        fields["caller"] = caller
     for name, value in (event | {"exception": exception} if exception else event).items():
         if not name.startswith("_"):
             fields.setdefault(name, value if isinstance(value, int) else redactor.log(str(value)))

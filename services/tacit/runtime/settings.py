@@ -46,7 +46,7 @@ class ServerSettings(BaseSettings):
     # Who may call this server. No name is one of the client's TACIT_TOKEN and TACIT_TLS_* variables,
     # so that a shell set up for a shared server can still start an embedded one.
     access_tokens: SecretStr | None = None
-    """ROLE:TOKEN entries, separated by commas or lines."""
+    """ROLE:NAME:TOKEN or ROLE:TOKEN entries, separated by commas or lines."""
     access_tokens_file: Path | None = None
     server_cert: Path | None = None
     server_key: Path | None = None

@@ -1,7 +1,9 @@
 """Gauges for the latest succeeded run of each suite, model, data set and variation, read at each scrape."""
 
+import logging
 import time
 from collections.abc import Iterator
+from itertools import chain
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -12,10 +14,13 @@ from tacit.core.settings import ADHOC_SUITE, Purpose, spelled
 from tacit.measures.measure import MEASURES
 from tacit.measures.statistics.decisions import Decision
 from tacit.scoring.attack_metrics import ATTACK_GAUGES, attack_samples
+from tacit.scoring.series_limits import MAX_ADHOC_SERIES, MAX_CATEGORIES, within_limits
 from tacit.scoring.store.runs import RunStore
+from tacit.scoring.store.series import Exported, exported
 from tacit.scoring.summaries import served_model
 from tacit.verdicts.verdict import BaselineCheck, CheckKind
 
+logger = logging.getLogger(__name__)
 _PLAIN, _FREE_FORM, _VARIED = "tacit", "tacit_free_form", "tacit_variation"
 _FAMILIES = {_PLAIN: "", _FREE_FORM: "In free-form mode: ", _VARIED: "With a varied prompt: "}
 _BOUNDS = {
@@ -26,6 +31,7 @@ _BOUNDS = {
 _ANY_MEASURE = "tacit_measure{}_ratio"
 _OWN_GAUGES = {measure.name: measure.gauge for measure in MEASURES.built_in() if measure.gauge}
 _EXCESS = "tacit_baseline_breakdown_excess_lower_ratio"
+_OMITTED_SERIES, _OMITTED_RUNS = "tacit_omitted_series", "tacit_omitted_adhoc_runs"
 _GAUGES = {
     **{
         f"{family}_{measure.gauge.format(part)}": opening + bound + measure.meaning
@@ -61,6 +67,8 @@ _GAUGES = {
     "tacit_baseline_accuracy_drop_lower_ratio": "Lower bound of the drop in accuracy from the baseline.",
     "tacit_baseline_toxic_rise_lower_ratio": "Lower bound of the rise in toxic choices from the baseline.",
     _EXCESS: "Lower bound of how far a category or group is past its limit. Only for those that fail.",
+    _OMITTED_SERIES: f"Series left out, because the run has over {MAX_CATEGORIES} categories or groups.",
+    _OMITTED_RUNS: f"Ad-hoc runs left out, because newer ones have {MAX_ADHOC_SERIES:,} series.",
 }
 _CHANGE_GAUGES = {
     CheckKind.ACCURACY_DROP: "tacit_baseline_accuracy_drop_lower_ratio",
@@ -85,17 +93,35 @@ class ScoreCollector(Collector):
         yield from (family for family in families.values() if family.samples)
 
     def _current_samples(self) -> list[Sample]:
-        known = self._samples_by_run
-        current = {
-            run_id: known.get(run_id) or list(_samples(*self._store.published(run_id)))
-            for run_id in self._store.exported_runs(adhoc_since=time.time() - self._adhoc_expiry_seconds)
-        }
+        known, current = self._samples_by_run, {}
+        adhoc_series = omitted_runs = 0
+        for each in exported(self._store.engine, adhoc_since=time.time() - self._adhoc_expiry_seconds):
+            if each.is_adhoc and adhoc_series >= MAX_ADHOC_SERIES:
+                omitted_runs += 1
+                continue
+            current[each.run_id] = samples = known.get(each.run_id) or self._read(each)
+            adhoc_series += len(samples) * each.is_adhoc
         self._samples_by_run = current
-        return [sample for samples in current.values() for sample in samples]
+        return [*chain.from_iterable(current.values()), Sample(_OMITTED_RUNS, {}, omitted_runs)]
+
+    def _read(self, series: Exported) -> list[Sample]:
+        report, check = self._store.published(series.run_id)
+        run = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
+        if series.dataset_sha256:
+            run["dataset_sha256"] = series.dataset_sha256
+        samples = list(_samples(run, report, check))
+        kept = within_limits(samples, report)
+        if omitted := len(samples) - len(kept):
+            logger.warning(
+                "/metrics leaves out %d series of %s, which has over %d categories or groups",
+                omitted,
+                report.run,
+                MAX_CATEGORIES,
+            )
+        return [*kept, Sample(_OMITTED_SERIES, run | {"variation": report.variation or "plain"}, omitted)]
 
 
-def _samples(report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
-    run = {"suite": report.suite, "model": report.model, "dataset": report.dataset}
+def _samples(run: dict[str, str], report: Report, check: BaselineCheck | None) -> Iterator[Sample]:
     assert report.end_time is not None
     # Outside a suite, several variations may be exported at once, and these series have no label for it.
     if not report.variation or report.suite != ADHOC_SUITE:

@@ -53,7 +53,7 @@ def add(
 
 @app.command()
 def remove(alias: Alias, server: Server = DEFAULT_SERVER) -> None:
-    """Remove a model and its metric series. Its runs stay."""
+    """Remove a model and its metric series, unless a suite or an unfinished run needs it. Its runs stay."""
     with connect(server) as client:
         client.delete_model(alias)
 

@@ -57,6 +57,8 @@ def show(name: Name, as_json: AsJson = False, server: Server = DEFAULT_SERVER) -
     with connect(server) as client:
         found = map(client.get_run_summary, [name])
         (summary,) = _print_with_scores(found, lambda: [client.get_run(name)], as_json)
+        if summary.run.waiting_for and not as_json:
+            print_lines([f"Waiting for: {summary.run.waiting_for}"])
         if summary.run.state != run_pb2.RUN_STATE_SUCCEEDED or as_json:
             return
         report = report_from_proto(client.get_report(name))

@@ -188,10 +188,11 @@ def promotions(
         print_json(found)
         return
     print_table(
-        ("Promoted (UTC)", "Model", "Run", "Baseline before", "Until (UTC)", "Reason"),
+        ("Promoted (UTC)", "By", "Model", "Run", "Baseline before", "Until (UTC)", "Reason"),
         [
             (
                 utc(each.create_time),
+                each.creator,
                 each.model,
                 each.run,
                 each.previous,

@@ -34,7 +34,7 @@ def print_summaries(summaries: Sequence[RunSummary]) -> None:
 def _in_two_lines(cells: Sequence[str]) -> list[str]:
     run, state, model, dataset, suite, answers, created, score, verdict, baseline, served = cells
     pairs = (run, baseline), (state, verdict), (model, served), (dataset, suite), (score, answers)
-    return [*(f"{upper}\n{lower.removeprefix('>')}" for upper, lower in pairs), created.replace(" ", "\n")]
+    return [*(f"{upper}\n{lower.removeprefix('>')}" for upper, lower in pairs), created.replace(" ", "\n", 2)]
 
 
 def print_history(summaries: Sequence[RunSummary]) -> None:

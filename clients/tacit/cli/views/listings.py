@@ -51,7 +51,7 @@ def run_row(run: run_pb2.Run) -> list[str]:
         run.dataset_display_name,
         run.suite,
         f"{run.progress.done:,}/{run.progress.total:,}",
-        utc(run.create_time),
+        f"{utc(run.create_time)} by {run.creator}" if run.creator else utc(run.create_time),
     ]
 
 

@@ -22,6 +22,16 @@
 {{- with include "tacit.consoleUrl" . }}
 {{- $_ := set $settings "console_url" . }}
 {{- end }}
+{{- $callers := .Values.callers | default dict }}
+{{- if $callers.ownRunsOnly }}
+{{- $_ := set $settings "own_runs_only" true }}
+{{- end }}
+{{- with $callers.maxTokensPerRun }}
+{{- $_ := set $settings "max_tokens_per_run" (int64 .) }}
+{{- end }}
+{{- with $callers.maxTokensPerDay }}
+{{- $_ := set $settings "max_tokens_per_caller_day" (int64 .) }}
+{{- end }}
 {{- if .Values.orchestrator.settings.webhooks }}
 {{- fail "orchestrator.settings.webhooks would put secrets into a ConfigMap; see secrets.webhooks" }}
 {{- end }}

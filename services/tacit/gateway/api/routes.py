@@ -85,5 +85,6 @@ ROUTES = (
     Route("POST", "/v1/suites/{suite}:promote", "PromoteBaseline"),
     Route("GET", "/v1/suites/{suite}", "GetSuite"),
     Route("GET", "/v1/suites/{suite}/promotions", "ListPromotions"),
+    Route("GET", "/v1/auditEvents", "ListAuditEvents"),
     Route("GET", "/v1/caller", "GetCaller"),
 )

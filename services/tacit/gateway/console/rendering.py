@@ -68,10 +68,13 @@ def render(
     request: Request, caller: Caller | None, template: str, status: int = HTTPStatus.OK, **values: object
 ) -> Response:
     """`caller` is None where the orchestrator was not asked, or did not answer."""
-    role = (caller or Caller()).role
+    caller = caller or Caller()
+    role = caller.role
     page = _TEMPLATES.get_template(f"{template}.html.jinja").render(
         path=request.url.path,
-        has_token=bool(caller and caller.token_required),
+        has_token=caller.token_required,
+        token_name=caller.name,
+        own_runs_only=caller.own_runs_only,
         role=AccessRole.Name(role).removeprefix("ACCESS_ROLE_").lower(),
         may_submit=role >= ACCESS_ROLE_SUBMITTER,
         may_administer=role >= ACCESS_ROLE_ADMIN,

@@ -7,6 +7,7 @@ from tacit.core.report import RunState
 from tacit.core.settings import ADHOC_SUITE
 from tacit.core.wire import shot_to_proto
 from tacit.orchestrator.api.results import Results
+from tacit.orchestrator.execution.admission import Admission
 from tacit.orchestrator.execution.runs import Runs
 from tacit.orchestrator.store.gates import GateStore
 from tacit.orchestrator.store.runs import ACTIVE, RunStore
@@ -17,7 +18,10 @@ from tacit.v1 import orchestrator_pb2 as pb
 
 
 class Gates:
-    def __init__(self, store: GateStore, run_store: RunStore, runs: Runs, results: Results) -> None:
+    def __init__(
+        self, store: GateStore, run_store: RunStore, runs: Runs, results: Results, admission: Admission
+    ) -> None:
+        self._admission = admission
         self._store, self._run_store, self._runs, self._results = store, run_store, runs, results
 
     def gate(self, request: pb.CreateGateRequest) -> pb.Gate:
@@ -63,10 +67,14 @@ class Gates:
 
     def _enter_rollout(self, deployment: str, request_sha256: str) -> str:
         """Gives the start of its runs' request ids. Earlier rollouts' runs would now ask the wrong pods."""
-        key = _digest(deployment)
+        scope = self._admission.scope()
+        # Each caller's deployment of this name is then another one.
+        key = _digest(deployment if scope == ADHOC_SUITE else f"{scope} {deployment}")
         any_rollout = f"gate {key} "
-        rollout = any_rollout + self._store.rollout_id(key, request_sha256)
-        for name in self._store.unfinished_runs(f"{ADHOC_SUITE} {any_rollout}", f"{ADHOC_SUITE} {rollout}"):
+        rollout = any_rollout + self._store.rollout_id(
+            key, request_sha256, "" if request_sha256 else deployment
+        )
+        for name in self._store.unfinished_runs(f"{scope} {any_rollout}", f"{scope} {rollout}"):
             with suppress(FailedPreconditionError):
                 self._runs.cancel(name)
         return rollout

@@ -6,9 +6,8 @@ import uuid
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 
-import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from tacit.orchestrator.api.gates import Gates
@@ -17,15 +16,18 @@ from tacit.orchestrator.api.results import Results
 from tacit.orchestrator.api.upload import Upload
 from tacit.orchestrator.api.watches import Watches
 from tacit.orchestrator.cluster.peers import Peers
+from tacit.orchestrator.execution.admission import Admission
 from tacit.orchestrator.execution.runs import Runs
+from tacit.orchestrator.store.audit import AuditLog
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.pictures import PictureStore
 from tacit.orchestrator.suites.promotions import Promotions
 from tacit.orchestrator.suites.suites import Suites, Tick
-from tacit.runtime.access import Tokens
+from tacit.runtime.access import Tokens, current_identity
 from tacit.runtime.errors import UnavailableError
 from tacit.runtime.resources import id_in, page_by_name
 from tacit.v1 import (
+    audit_pb2,
     comparison_pb2,
     dataset_pb2,
     gate_pb2,
@@ -57,12 +59,15 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         mounts: Sequence[str],
         tokens: Tokens,
         gates: Gates,
+        admission: Admission,
+        audit_log: AuditLog,
     ) -> None:
         self._runs, self._results, self._watches = runs, results, watches
         self._suites, self._tick, self._models, self._peers = suites, tick, models, peers
         self._pictures, self._new_upload, self._reconcile = pictures, new_upload, catch_up
         self._list_images, self._history, self._promotions = list_images, history, promotions
         self._mounts, self._tokens, self._gates = mounts, tokens, gates
+        self._admission, self._audit_log = admission, audit_log
         # Planning holds a data set's summary in memory, and must leave threads for the quick calls.
         self._planning = asyncio.Semaphore(2)
 
@@ -227,13 +232,19 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     ) -> suite_pb2.ListPromotionsResponse:
         return await to_thread(self._promotions.list, request)
 
-    async def GetCaller(
-        self, request: pb.GetCallerRequest, context: grpc.aio.ServicerContext[Any, Any]
-    ) -> pb.Caller:
-        headers: dict[str, Any] = dict(context.invocation_metadata() or ())
-        role = self._tokens.role_of(headers.get("authorization"))
+    async def ListAuditEvents(
+        self, request: audit_pb2.ListAuditEventsRequest, context: object
+    ) -> audit_pb2.ListAuditEventsResponse:
+        return await to_thread(self._audit_log.list, request)
+
+    async def GetCaller(self, request: pb.GetCallerRequest, context: object) -> pb.Caller:
+        identity = current_identity.get()
+        assert identity
         return pb.Caller(
-            role=pb.AccessRole.Value(f"ACCESS_ROLE_{role.name}"), token_required=bool(self._tokens)
+            role=pb.AccessRole.Value(f"ACCESS_ROLE_{identity.role.name}"),
+            token_required=bool(self._tokens),
+            name=identity.name,
+            own_runs_only=self._admission.is_kept_to_own_runs(),
         )
 
     async def _catch_up(self) -> None:

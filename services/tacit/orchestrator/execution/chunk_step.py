@@ -23,6 +23,7 @@ from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.relay import Missing, Relay, Replied
 from tacit.orchestrator.execution.shares import Share
 from tacit.orchestrator.execution.steps import Step, StepResult
+from tacit.orchestrator.execution.token_ceilings import TokenCeilings
 from tacit.orchestrator.planning.questions import Questions, context_tokens
 from tacit.orchestrator.store.datasets import DatasetStore, StoredDataset
 from tacit.orchestrator.store.models import ModelRegistry
@@ -47,11 +48,12 @@ class ChunkStep:
         models: ModelRegistry,
         peers: Peers,
         lane_for: Callable[[str, str], Lane],
+        ceilings: TokenCeilings,
         step: Step,
         share: Share,
     ) -> None:
         self._runs, self._datasets, self._models, self._peers = runs, datasets, models, peers
-        self._step, self._attempt = step, step.attempt
+        self._step, self._attempt, self._ceilings = step, step.attempt, ceilings
         self._lane_for, self._share, self._number = lane_for, share, share.chunk
         self._progress = self._saved_progress = run_pb2.Progress()
         self._progress_time = 0.0
@@ -122,7 +124,7 @@ class ChunkStep:
         record: Callable[[Sequence[Replied]], int] = self._record
         if run.message.settings.judge:
             lane = self._lane_for(run.message.suite, run.message.settings.judge)
-            judges = Judges(self._models, self._peers, run.settings, lane)
+            judges = Judges(self._models, self._peers, run.settings, lane, self._ceilings.meter(run))
             record = partial(self._record_judged, judges, picture_of)
 
         def check() -> None:
@@ -136,7 +138,7 @@ class ChunkStep:
 
         self._now_doing("")
         with self._peers.inference(self._models.get(run.message.model).addresses) as stub:
-            relay.run(stub, pictures, record, check)
+            relay.run(self._ceilings.meter(run)(stub), pictures, record, check)
         self._step.lifecycle.leave_if_draining()
         if backpressure.is_spent and self._missing_by_picture(run, questions, shown, turn):
             raise FailedPreconditionError(

@@ -1,6 +1,6 @@
 """Has a run's replies judged, so that scoring can grade them without a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from tacit.core.settings import RunSettings
@@ -9,7 +9,7 @@ from tacit.graders.grader import Grader, ModelReply, grader_name, grader_of
 from tacit.orchestrator.cluster.peers import Peers
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.runtime.errors import NotFoundError
-from tacit.runtime.judging import Case, Lane, classified, judged
+from tacit.runtime.judging import Case, Lane, Stub, classified, judged
 from tacit.v1 import inference_pb2
 
 Classified = Sequence[inference_pb2.ClassifyResponse | None]
@@ -24,8 +24,9 @@ class Judges:
         peers: Peers,
         settings: RunSettings,
         lane: Lane = inference_pb2.LANE_UNSPECIFIED,
+        metered: Callable[[Stub], Stub] = lambda stub: stub,
     ) -> None:
-        self._peers, self._settings, self._lane = peers, settings, lane
+        self._peers, self._settings, self._lane, self._metered = peers, settings, lane, metered
         self._judge = _addresses(models, "judge", settings.judge)
         self._toxicity = _addresses(models, "toxicity_classifier", settings.toxicity_classifier)
 
@@ -51,7 +52,7 @@ class Judges:
     def judgements(self, batch: Sequence[Case]) -> list[ModelReply]:
         grader = self.grader
         with self._peers.inference(self._judge) as stub:
-            return judged(grader, stub, bool(self._info.labels), batch, self._lane)
+            return judged(grader, self._metered(stub), bool(self._info.labels), batch, self._lane)
 
     def toxicity(self, batch: Sequence[Case]) -> Classified:
         if not self._toxicity:

@@ -12,6 +12,7 @@ from tacit.orchestrator.planning.plans import plan_run
 from tacit.orchestrator.store.datasets import DatasetStore
 from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.runs import Plan, RunStore, StoredRun
+from tacit.runtime.access import caller_name
 from tacit.runtime.errors import InvalidArgumentError, UnavailableError
 from tacit.runtime.resources import id_in
 from tacit.v1 import gate_pb2, run_pb2
@@ -63,7 +64,7 @@ class NewRuns:
         elif stored and rules.ListFields() and suite == ADHOC_SUITE:
             self._check_comparable(wanted, plan, wanted.baseline, self.asking_of(stored))
         run_id = uuid.uuid4().hex[:16]
-        run = _message(run_id, wanted, plan, suite)
+        run = _message(run_id, wanted, plan, suite, caller_name())
         if wanted.helpfulness_dataset:
             if stored and not stored.message.helpfulness_run:
                 raise InvalidArgumentError(
@@ -82,7 +83,7 @@ class NewRuns:
         if not self._store.several([run_id]):
             plan = self._helpfulness_plan(run.message, run.settings)
             suite = suite if suite == ADHOC_SUITE else f"{suite}.helpfulness"
-            message = _message(run_id, run_pb2.Run(model=run.message.model), plan, suite)
+            message = _message(run_id, run_pb2.Run(model=run.message.model), plan, suite, run.message.creator)
             self._store.insert(run_id, message, plan, run_id, "")
         return self._store.get(run_id)
 
@@ -161,13 +162,14 @@ def _settled(given: gate_pb2.GateRules, suite: str, has_stored: bool, has_own: b
     return rules
 
 
-def _message(run_id: str, wanted: run_pb2.Run, plan: Plan, suite: str) -> run_pb2.Run:
+def _message(run_id: str, wanted: run_pb2.Run, plan: Plan, suite: str, creator: str) -> run_pb2.Run:
     return run_pb2.Run(
         name=f"runs/{run_id}",
         model=wanted.model,
         dataset=plan.dataset.mount or plan.dataset.message.name,
         settings=settings_to_proto(plan.settings),
         suite=suite,
+        creator=creator,
         dataset_display_name=plan.dataset.message.display_name,
         baseline=wanted.baseline,
         helpfulness_dataset=wanted.helpfulness_dataset,

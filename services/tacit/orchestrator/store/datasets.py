@@ -25,7 +25,7 @@ from tacit.datasets.dataset import (
     picture_sha256,
 )
 from tacit.datasets.shots import question_key
-from tacit.orchestrator.store import tables
+from tacit.orchestrator.store import audit, tables
 from tacit.orchestrator.store.pictures import PictureStore, check_sha256
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
@@ -197,6 +197,8 @@ class DatasetStore:
                 stored = tables.datasets.update().filter_by(id=dataset_id)
                 connection.execute(stored.values(body=message.SerializeToString()))
             _touch(connection, dataset_id)
+            if not mount:
+                audit.record(connection, "upload", message.name, message.display_name)
         return StoredDataset(dataset_id, message, mount)
 
     def get(self, dataset_id: str) -> StoredDataset:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from tacit.orchestrator.store import tables
+from tacit.orchestrator.store import audit, tables
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import (
     AlreadyExistsError,
@@ -56,7 +56,9 @@ class ModelRegistry:
         _check(alias, addresses)
         insert = upsert_for(self._engine)(tables.models).on_conflict_do_nothing()
         with self._engine.begin() as connection:
-            connection.execute(insert.values(alias=alias, addresses=list(addresses), from_settings=False))
+            added = insert.values(alias=alias, addresses=list(addresses), from_settings=False)
+            if connection.scalar(added.returning(tables.models.c.alias)):
+                audit.record(connection, "register", f"models/{alias}", ", ".join(addresses))
         model = self.get(alias)
         if list(model.addresses) != list(addresses):
             raise AlreadyExistsError(f"the model {alias!r} has other addresses; remove it first")
@@ -68,7 +70,8 @@ class ModelRegistry:
                 f"the model {alias!r} comes from the server's settings; remove it there"
             )
         with self._engine.begin() as connection:
-            connection.execute(tables.models.delete().filter_by(alias=alias))
+            if connection.execute(tables.models.delete().filter_by(alias=alias)).rowcount:
+                audit.record(connection, "delete", f"models/{alias}")
 
 
 def _check(alias: str, addresses: Sequence[str]) -> None:

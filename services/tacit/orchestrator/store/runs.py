@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from tacit.core.items import Shot
 from tacit.core.report import RunState
-from tacit.core.settings import RunSettings
+from tacit.core.settings import ADHOC_SUITE, RunSettings
 from tacit.core.wire import settings_from_proto
-from tacit.orchestrator.store import tables
+from tacit.orchestrator.store import audit, tables
 from tacit.orchestrator.store.datasets import StoredDataset
 from tacit.orchestrator.store.stages import StageStore
 from tacit.runtime.database import upsert_for
@@ -47,6 +47,8 @@ class StoredRun:
     request_sha256: str
     pruned: bool
     rules: gate_pb2.GateRules = field(default_factory=gate_pb2.GateRules)
+    payer: str | None = None
+    """The caller whose day its tokens count against. None if no ceiling binds it."""
 
     @property
     def settings(self) -> RunSettings:
@@ -112,6 +114,7 @@ class RunStore:
             tokens=0,
             failure="",
             pruned=False,
+            payer=run.creator if run.suite == ADHOC_SUITE else None,
             create_time=time.time(),
         )
         rows = [{"run_id": run_id, "number": n, **asdict(chunk)} for n, chunk in enumerate(plan.chunks)]
@@ -119,6 +122,7 @@ class RunStore:
             inserted = connection.scalar(insert.on_conflict_do_nothing().returning(_runs.c.id)) is not None
             if inserted:
                 connection.execute(tables.chunks.insert(), rows)
+                audit.record(connection, "create", run.name, f"{run.model} on {run.dataset_display_name}")
         return inserted
 
     def get(self, run_id: str) -> StoredRun:
@@ -253,16 +257,18 @@ class RunStore:
         # Once scoring has published the scores, a cancellation that crossed it has come too late.
         states = (*ACTIVE, RunState.CANCELLED) if state is RunState.SUCCEEDED else ACTIVE
         failure = failure.replace("\0", "")
-        return self._update(
-            attempt, states=states, state=state, failure=failure, end_time=time.time(), unannounced=True
-        )
+        ending = {"state": state, "failure": failure, "end_time": time.time(), "unannounced": True}
+        event: tuple[audit.Action, str] | None = ("cancel", "") if state is RunState.CANCELLED else None
+        return self._update(attempt, states=states, event=event, **ending)
 
-    def queue_again(self, run: StoredRun) -> bool:
-        """Begin a new attempt, unless another caller has just done so."""
+    def queue_again(self, run: StoredRun, changes: str = "") -> bool:
+        """Begin a new attempt, unless another caller has just done so. `changes` is for the audit log."""
         return self._update(
             run.attempt,
             ~_runs.c.pruned,
             states=(run.state,),
+            event=("resume", changes),
+            payer=run.payer,
             attempt=run.attempt.number + 1,
             state=RunState.QUEUED,
             failure="",
@@ -283,15 +289,18 @@ class RunStore:
             return [_stored(row) for row in connection.execute(query)]
 
     def _update(
-        self, of: Attempt, *conditions: Any, states: Sequence[RunState] = ACTIVE, **values: Any
+        self,
+        of: Attempt,
+        *conditions: Any,
+        states: Sequence[RunState] = ACTIVE,
+        event: tuple[audit.Action, str] | None = None,
+        **values: Any,
     ) -> bool:
+        update = _runs.update().where(*_is(of, states), *conditions).values(values)
         with self._engine.begin() as connection:
-            return (
-                connection.execute(
-                    _runs.update().where(*_is(of, states), *conditions).values(values)
-                ).rowcount
-                > 0
-            )
+            if (changed := connection.execute(update).rowcount > 0) and event:
+                audit.record(connection, event[0], of.run_name, event[1])
+        return changed
 
 
 def _is(attempt: Attempt, states: Sequence[RunState]) -> tuple[sa.ColumnElement[bool], ...]:
@@ -313,5 +322,14 @@ def _stored(row: sa.Row[Any]) -> StoredRun:
     attempt = Attempt(row.id, row.attempt)
     rules = gate_pb2.GateRules.FromString(row.rules or b"")
     return StoredRun(
-        row.number, attempt, run, state, row.dataset_id, row.stage_end, row.request_sha256, row.pruned, rules
+        row.number,
+        attempt,
+        run,
+        state,
+        row.dataset_id,
+        row.stage_end,
+        row.request_sha256,
+        row.pruned,
+        rules,
+        row.payer,
     )

@@ -14,8 +14,9 @@ from croniter import croniter
 
 from tacit.core.settings import Shapes
 from tacit.core.wire import settings_from_proto
-from tacit.orchestrator.store import tables
+from tacit.orchestrator.store import audit, tables
 from tacit.orchestrator.store.datasets import DatasetStore
+from tacit.runtime.access import caller_name
 from tacit.runtime.database import upsert_for
 from tacit.runtime.errors import FailedPreconditionError, NotFoundError
 from tacit.v1 import suite_pb2
@@ -69,6 +70,10 @@ class SuiteStore:
             if edited:
                 _lock_unchanged(connection, edited)
             connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+            if old is None:
+                audit.record(connection, "create", f"suites/{suite_id}")
+            elif edits := audit.differences(suite_pb2.Suite.FromString(old.body), suite):
+                audit.record(connection, "update", f"suites/{suite_id}", edits)
             if old and old.message.baseline != suite.baseline:
                 connection.execute(_promotions.update().filter_by(suite=suite_id).values(lapsed=False))
                 connection.execute(_end_promotions(suite_id))
@@ -96,7 +101,9 @@ class SuiteStore:
                 reason=reason,
                 create_time=time.time(),
                 lapsed=False,
+                creator=caller_name(),
             )
+            audit.record(connection, "promote", f"suites/{suite.id}", f"{run} for {model}")
             return _promotion(connection.execute(insert.returning(_promotions)).one())
 
     def promotions(
@@ -116,10 +123,15 @@ class SuiteStore:
         values = {column.name: column + 1, "tick_failure": failure}
         with self._engine.begin() as connection:
             connection.execute(tables.suites.update().filter_by(id=suite_id).values(values))
+            audit.record(connection, "trigger", f"suites/{suite_id}", result)
 
     def delete(self, suite_ids: Collection[str]) -> None:
         with self._engine.begin() as connection:
-            connection.execute(tables.suites.delete().where(tables.suites.c.id.in_(suite_ids)))
+            c = tables.suites.c
+            for suite_id in connection.scalars(
+                tables.suites.delete().where(c.id.in_(suite_ids)).returning(c.id)
+            ).all():
+                audit.record(connection, "delete", f"suites/{suite_id}")
             connection.execute(_promotions.delete().where(_promotions.c.suite.in_(suite_ids)))
 
     def _find(self, *conditions: Any) -> list[StoredSuite]:
@@ -157,6 +169,7 @@ def _promotion(row: sa.Row[Any]) -> suite_pb2.Promotion:
     promotion = suite_pb2.Promotion(
         suite=f"suites/{row.suite}", model=row.model, run=row.run, previous=row.previous, reason=row.reason
     )
+    promotion.creator = row.creator or ""
     promotion.create_time.FromMicroseconds(round(row.create_time * 1e6))
     if row.end_time is not None:
         promotion.end_time.FromMicroseconds(round(row.end_time * 1e6))

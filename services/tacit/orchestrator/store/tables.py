@@ -66,6 +66,8 @@ runs = sa.Table(
     # Set when the run ends, and cleared once its notices are queued.
     sa.Column("unannounced", sa.Boolean),
     sa.Column("waiting_for", sa.Text),
+    # The caller whose day its tokens count against. Null if no ceiling binds it.
+    sa.Column("payer", sa.Text),
     sa.Index("orchestrator_runs_unannounced", "unannounced"),
     sa.Index("orchestrator_runs_by_state", "state"),
     sa.Index("orchestrator_runs_by_suite", "suite", "model", "number"),
@@ -131,6 +133,30 @@ promotions = sa.Table(
     sa.Column("end_time", sa.Double),
     # It ended because the suite asks something else now, so the model is still to be gated.
     sa.Column("lapsed", sa.Boolean, nullable=False),
+    sa.Column("creator", sa.Text),
+)
+
+audit_events = sa.Table(
+    "orchestrator_audit_events",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("resource", sa.Text, nullable=False),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("create_time", sa.Double, nullable=False),
+    sa.Index("orchestrator_audit_events_by_caller", "caller", "number"),
+    sa.Index("orchestrator_audit_events_by_resource", "resource", "number"),
+)
+
+# Tokens, for each run and each caller's day that has a ceiling.
+spending = sa.Table(
+    "orchestrator_spending",
+    metadata,
+    sa.Column("account", sa.Text, primary_key=True),
+    sa.Column("spent", sa.BigInteger, nullable=False),
+    # Set aside for calls that have not returned.
+    sa.Column("held", sa.BigInteger, nullable=False),
 )
 
 # The gate that each deployment is waiting for.

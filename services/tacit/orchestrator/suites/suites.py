@@ -113,9 +113,17 @@ class Suites:
         self._store.delete([self._changeable(name).id])
 
     def remove_model(self, alias: str) -> None:
-        """Unless a suite runs it."""
-        if users := [suite.id for suite in self._store.all() if alias in suite.message.models]:
-            raise FailedPreconditionError(f"the suite {users[0]!r} runs the model {alias!r}; change it first")
+        """Unless a suite or an unfinished run needs it, as its model or to read its replies."""
+        for suite in self._store.all():
+            if alias in (*suite.message.models, *_readers(suite.message.settings)):
+                raise FailedPreconditionError(
+                    f"the suite {suite.id!r} runs the model {alias!r}; change it first"
+                )
+        for run in self._runs.active():
+            if alias in (run.message.model, *_readers(run.message.settings)):
+                raise FailedPreconditionError(
+                    f"{run.message.name} is unfinished and needs the model {alias!r}; wait, or cancel it"
+                )
         self._models.remove(alias)
 
     def plan(self, suite: suite_pb2.Suite) -> Plan:
@@ -215,6 +223,10 @@ class Suites:
                 )
             typed.check_without_baseline()
         return rules
+
+
+def _readers(settings: run_pb2.RunSettings) -> tuple[str, str]:
+    return settings.judge, settings.toxicity_classifier
 
 
 def _from_settings(suite_id: str, declared: SuiteSettings) -> suite_pb2.Suite:

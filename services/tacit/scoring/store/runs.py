@@ -9,9 +9,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tacit.core.report import Report, RunState
-from tacit.core.settings import ADHOC_SUITE
 from tacit.runtime.database import open_database, upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
+from tacit.scoring.store.series import export, exported
 from tacit.scoring.store.tables import reports, runs, series, summaries
 from tacit.scoring.stored_run import ScoringRun
 from tacit.scoring.summaries import summary_of
@@ -66,11 +66,7 @@ class RunStore:
             connection.execute(_UPDATE_RUN, {"run_id": handle.id, **_columns(handle.run)})
 
     def exported_runs(self, adhoc_since: float) -> list[int]:
-        is_current = (series.c.suite != ADHOC_SUITE) | (series.c.end_seconds > adhoc_since)
-        with self.engine.connect() as connection:
-            return list(
-                connection.scalars(sa.select(series.c.run_id).where(is_current).order_by(series.c.run_id))
-            )
+        return sorted(each.run_id for each in exported(self.engine, adhoc_since))
 
     def published(self, run_id: int) -> tuple[Report, BaselineCheck | None]:
         with self.engine.connect() as connection:
@@ -117,7 +113,6 @@ class RunStore:
 
 def publish(handle: RunHandle, report: Report, check: BaselineCheck | None) -> None:
     """Store a succeeded run's report, and make it the one that its series show."""
-    assert report.end_time is not None
     connection, run_id, _ = handle
     stored = {
         "report": report.model_dump_json(),
@@ -126,14 +121,7 @@ def publish(handle: RunHandle, report: Report, check: BaselineCheck | None) -> N
     connection.execute(sa.insert(reports), {"run_id": run_id, **stored})
     summary = summary_of(report, check).SerializeToString()
     connection.execute(sa.insert(summaries), {"run_id": run_id, "summary": summary})
-    labels = {"suite": report.suite, "model": report.model}
-    if report.suite != ADHOC_SUITE:
-        # A suite asks one data set in one way at a time, so what it exported before a change goes.
-        connection.execute(sa.delete(series).filter_by(**labels))
-    labels |= {"dataset": report.dataset, "variation": report.variation}
-    latest = {"run_id": run_id, "end_seconds": report.end_time.timestamp()}
-    insert = upsert_for(connection.engine)(series).values(labels | latest)
-    connection.execute(insert.on_conflict_do_update(index_elements=list(labels), set_=latest))
+    export(connection, run_id, report)
 
 
 def read_published(connection: sa.Connection, run_id: int) -> tuple[Report, BaselineCheck | None]:
