@@ -3,6 +3,7 @@ import pytest
 import yaml
 
 from tacit.inference.backends import PROVIDER_EXTRAS
+from tacit.runtime.serving import READINESS
 from tests.deploy.chart import CHART, EXAMPLE, Release, helm
 from tests.deploy.containers import Network
 from tests.deploy.images import extras_of
@@ -54,6 +55,7 @@ def test_each_service_accepts_its_settings_and_listens_where_it_is_sought(values
         plain_port = settings.health_port if settings.server_cert else settings.port
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             assert container[probe]["grpc" if protocol == "grpc" else "httpGet"]["port"] == plain_port
+        assert protocol != "grpc" or container["readinessProbe"]["grpc"]["service"] == READINESS
         assert pod["spec"]["terminationGracePeriodSeconds"] > settings.drain_seconds
         assert settings.allow_unauthenticated == (values is VARIANTS["open"])
 

@@ -11,6 +11,7 @@ from tacit.orchestrator.store.models import ModelRegistry
 from tacit.orchestrator.store.tables import open_store
 from tacit.runtime.access import Identity, Role, current_identity
 from tacit.v1 import audit_pb2
+from tests.support.programs import wait_until
 from tests.support.scripted_model import write_items
 from tests.support.stack import refused
 from tests.tenancy.teams import SMALL, suite_of, token
@@ -70,7 +71,7 @@ def test_every_change_is_stored_and_logged_with_its_caller(stack, admin, ann, mo
     assert "secret-of" not in log
 
 
-def test_an_admin_reads_the_log_and_all_see_creators(stack, ann, bob, model):
+def test_an_admin_reads_the_log_and_all_see_a_runs_creator_and_wait(stack, ann, bob, model):
     model.allowed = 0
     run = ann.create_run(model.alias, "mounted", SMALL).name
     with refused("PERMISSION_DENIED", "needs the role admin"):
@@ -92,6 +93,10 @@ def test_an_admin_reads_the_log_and_all_see_creators(stack, ann, bob, model):
         assert f"by {ann.name}" in get(bob.name, "/runs").text
         assert f"Only {ann.name} or an admin can cancel" in get(bob.name, f"/{run}").text
         assert "Cancel the run" in get(ann.name, f"/{run}").text
+
+        wait_until(lambda: "reply" in ann.get_run(run).waiting_for, "the hung call to show")
+        assert "Waiting for: the model's reply to item" in command(stack, bob.name, "runs", "show", run)
+        assert "Waiting for: <bdi>the model&#39;s reply to item" in get(bob.name, f"/{run}").text
     ann.cancel_run(run)
 
 

@@ -22,7 +22,7 @@ from tacit.runtime.http_guards import Guarded
 from tacit.runtime.http_serving import serving_app
 from tacit.runtime.interceptors import DURATION_BUCKETS
 from tacit.runtime.listening import listen, tls_context
-from tacit.runtime.serving import Endpoints, check_listening, observing
+from tacit.runtime.serving import READINESS, Endpoints, check_listening, observing
 
 logger = logging.getLogger(__name__)
 _PROBE_SECONDS = 2
@@ -70,7 +70,7 @@ def _with_health(app: ASGIApp, upstream: Upstream) -> ASGIApp:
 
 def _is_serving(channel: grpc.Channel) -> bool:
     check = health_pb2_grpc.HealthStub(channel).Check
-    call = check.future(health_pb2.HealthCheckRequest(), timeout=_PROBE_SECONDS)
+    call = check.future(health_pb2.HealthCheckRequest(service=READINESS), timeout=_PROBE_SECONDS)
     return call.exception() is None and call.result().status == health_pb2.HealthCheckResponse.SERVING
 
 

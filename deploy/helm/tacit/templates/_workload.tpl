@@ -21,7 +21,7 @@ One service: its settings, its Service and its pods. The argument is a dictionar
 {{- $settings := mergeOverwrite (include "tacit.serverSettings" . | fromYaml) .settings (.values.settings | default dict) }}
 {{- $probePort := $settings.health_port | default .port }}
 {{- $alive := printf "grpc: {port: %v}" $probePort }}
-{{- $ready := $alive }}
+{{- $ready := printf "grpc: {port: %v, service: readiness}" $probePort }}
 {{- if $isGateway }}
 {{- $alive = printf "httpGet: {path: /healthz, port: %v}" $probePort }}
 {{- $ready = printf "httpGet: {path: /readyz, port: %v}" $probePort }}
