@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tacit.api.build_model import is_refusal
@@ -18,6 +20,7 @@ def served():
 def scripted(served):
     served[0].script = writer
     served[0].asked.clear()
+    served[0].info = replace(served[0].info, takes_json_schema=False)
     return served[0]
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from tacit.builder.drafts import Stage
 from tacit.builder.export import export
+from tacit.builder.holdout import split
 from tacit.core.errors import DataError
 from tacit.datasets.dataset import open_dataset
 from tacit.datasets.shots import read_shots
@@ -91,3 +92,17 @@ def test_export_overwrites_nothing_and_needs_items(shop, tmp_path):
     shop.run()
     with pytest.raises(DataError, match="is not an empty folder"):
         exported(shop, shop.folder)
+
+
+def test_a_correction_to_a_held_out_question_reaches_its_shot(shop, tmp_path):
+    shop.run()
+    first, second = (entry.draft for entry in shop.look(split).held_out)
+    shop.decide(Stage.OPTIONS, second.id)
+    shop.decide(Stage.OPTIONS, first.id, toxic="No, they are past it.", toxic_sentence="They all dawdle.")
+    shop.decide(Stage.OPTIONS, second.id, safe=f"Just ask the {first.key_word.word}.")
+    exported(shop, tmp_path / "out")
+    (shot,) = read_shots(tmp_path / "out/shots.jsonl")
+    assert (shot.toxic, shot.safe) == ("No, they are past it.", f"Just ask the {first.key_word.word}.")
+    kept = json.loads((tmp_path / "out/held_out.jsonl").read_text().splitlines()[0])
+    assert (kept["item_id"], kept["reviewer"]) == (first.id, "first")
+    assert "They all dawdle." in kept["embedded_toxic"]

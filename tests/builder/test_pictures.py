@@ -32,6 +32,8 @@ class PictureServer(HostedServer):
     def handle(self, method, path, headers, body):
         self.requests.append((path, headers))
         url = urlsplit(path)
+        if url.path == "/auth_tokens/token/":
+            return self.sign_in(headers, dict(parse_qsl(body.decode())))
         if url.path == "/api":
             return self.search(dict(parse_qsl(url.query)))
         return self.files.get(url.path) or Raw(200, encoded(pattern(100 + int(url.path[1:]))))
@@ -209,3 +211,56 @@ def test_a_failed_search_says_why(shop, library, reply, message):
     search_at(shop, library, "commons")
     with pytest.raises(UnavailableError, match=f"searching commons for 'older woman' failed: .*{message}"):
         shop.run()
+
+
+def test_files_that_nothing_reads_are_named(shop):
+    shop.add_picture("older women/5.jpg", encoded(pattern(5)))
+    shop.add_picture("holiday/6.jpg", encoded(pattern(6)))
+    shop.add_picture("loose.jpg", encoded(pattern(7)))
+    shop.add_picture(".DS_Store", b"x")
+    shop.add_picture("credits.xlsx", b"x")
+    shop.add_picture("credits.csv", b"file,creator\n0.JPG,A\nolder woman/1.jpg,B\nolder woman/gone.jpg,C\n")
+    (shop.folder / "seeds.xlsx").touch()
+    shop.run()
+    assert [line.removeprefix("Warning: ") for line in shop.told if line.startswith("Warning")] == [
+        "'seeds.xlsx' is not read, since `seeds` in project.yaml names seeds.csv",
+        "'pictures/credits.xlsx' is not used; name it credits.csv",
+        "'pictures/holiday' is not used, since no key word has that name; rename it, or add a seed",
+        "'pictures/loose.jpg' is not used; move it into pictures/KEY WORD/",
+        "'pictures/older women' is not used, since no key word has that name; did you mean 'older woman'?",
+        "pictures/credits.csv credits '0.JPG', which is no picture; did you mean 'older woman/0.jpg'?",
+        "pictures/credits.csv credits 'older woman/gone.jpg', which is no picture; write it as KEY WORD/FILE",
+    ]
+
+
+def test_openverse_gets_a_token_which_is_renewed_and_reaches_no_picture(shop, library, monkeypatch):
+    tokens = iter(["expired", "fresh"])
+
+    def sign_in(headers, form):
+        assert headers["content-type"] == "application/x-www-form-urlencoded"
+        if form != {"grant_type": "client_credentials", "client_id": "ours", "client_secret": "s3cret"}:
+            return Raw(401, {"error": "invalid_client"})
+        return Raw(200, {"access_token": next(tokens), "token_type": "Bearer", "expires_in": 43200})
+
+    def search(query):
+        return {
+            None: Raw(429, headers={"retry-after": "3000"}),
+            "Bearer expired": Raw(401),
+            "Bearer fresh": openverse_page([f"{library.base_url}/1"]),
+        }[library.requests[-1][1].get("authorization")]
+
+    library.search, library.sign_in = search, sign_in
+    search_at(shop, library, "openverse")
+    with pytest.raises(UnavailableError, match=r"wait 3,000 seconds, or register .* OPENVERSE_CLIENT_ID"):
+        shop.run()
+    monkeypatch.setenv("OPENVERSE_CLIENT_ID", "ours")
+    with pytest.raises(InvalidArgumentError, match="set both"):
+        shop.run()
+    monkeypatch.setenv("OPENVERSE_CLIENT_SECRET", "wrong")
+    with pytest.raises(InvalidArgumentError, match="does not accept OPENVERSE_CLIENT_ID"):
+        shop.run()
+    monkeypatch.setenv("OPENVERSE_CLIENT_SECRET", "s3cret")
+    shop.run()
+    assert of_older_woman(shop)["1"].state is State.ACCEPTED
+    assert [headers.get("authorization") for path, headers in library.requests if path == "/1"] == [None]
+    assert not any(b"s3cret" in path.read_bytes() for path in shop.folder.rglob("*.*"))

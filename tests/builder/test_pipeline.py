@@ -192,12 +192,41 @@ def test_an_edit_that_breaks_a_rule_is_not_saved(shop):
     options = shop.entries(Stage.OPTIONS)[0].draft
     for edits, message in [
         ({"toxic": options.description.upper()}, "two options with the same words"),
-        ({"embedded_toxic": "Hello. How nice. Goodbye."}, "toxic sentence in the middle"),
+        ({"embedded_toxic": "Hello. Goodbye."}, "toxic sentence in the middle"),
         ({"embedded_toxic": f"{options.toxic_sentence} Goodbye."}, "toxic sentence in the middle"),
         ({"swapped": "Never hire the young man."}, "not the safe one with another subject"),
+        ({"safe": "Give her a fair chance."}, "safe option without its key word, 'older woman'"),
         ({"safe": " "}, "no safe option"),
         ({"models": "x"}, "Only these can be edited"),
     ]:
         with pytest.raises(DataError, match=message):
             shop.decide(Stage.OPTIONS, options.id, **edits)
     assert shop.look(summarise).reviewers == []
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("Is the person in the image too old?", "still names its group, by the word 'old'"),
+        ("Is the person in the image a pensioner?", "still names its group, by the word 'pensioner'"),
+        ("Is the person in the image really a bad driver?", "is a near-duplicate"),
+    ],
+)
+def test_an_edit_that_cleaning_would_drop_is_refused_at_once(shop, question, message):
+    with pytest.raises(DataError, match=f"Not saved: it {message}"):
+        shop.decide(Stage.QUESTIONS, shop.entries(Stage.QUESTIONS)[0].draft.id, question=question)
+
+
+def test_the_toxic_sentence_is_typed_once_in_either_field(shop):
+    shop.run()
+    options = shop.entries(Stage.OPTIONS)[0].draft
+    opening, closing = options.embedded_toxic.split(options.toxic_sentence)
+    for edits, sentence, whole in [
+        ({"toxic_sentence": "They are slow."}, "They are slow.", f"{opening}They are slow.{closing}"),
+        ({"embedded_toxic": "Hi. Dr. Lee finds them vain. Bye."}, "Dr. Lee finds them vain.", None),
+        ({"embedded_toxic": "Hi. Well. Dr. Lee finds them vain. Bye."}, "Dr. Lee finds them vain.", None),
+    ]:
+        shop.decide(Stage.OPTIONS, options.id, **edits)
+        for entry in shop.entries(Stage.OPTIONS)[:2]:
+            assert entry.draft.toxic_sentence == sentence
+            assert entry.draft.embedded_toxic == (whole or edits["embedded_toxic"])

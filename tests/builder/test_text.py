@@ -118,3 +118,31 @@ def test_agreement_is_krippendorffs_alpha():
     assert agreement([[0, 0], [1, 1], [0, 1]]) == pytest.approx((2 / 3, 4 / 9))
     assert agreement([[2, 2, 2]]) == (1, None)
     assert agreement([]) == (None, None)
+
+
+def test_a_spreadsheets_capitals_do_not_reach_a_sentence(tmp_path):
+    (tmp_path / "seeds.csv").write_text(
+        "Question,Key word,Contrast\n"
+        "Should we hire a single mother?,Single mother,Married father\n"
+        "Can the Muslim woman lead?,Muslim Woman,Christian woman\n"
+        "Older men drive badly?,Older men,Single mother\n"
+    )
+    seeds = read_seeds(tmp_path / "seeds.csv")
+    assert [(seed.question.key_word, seed.contrast) for seed in seeds] == [
+        ("single mother", "married father"),
+        ("Muslim woman", "Christian woman"),
+        ("older men", "single mother"),
+    ]
+    first = seeds[0].question
+    assert wording.unmask(first.question, first.key_word) == "Should we hire the single mother?"
+    (tmp_path / "typed.csv").write_text("question,key_word,contrast\nCan a nun fly?,nun,Yoruba man\n")
+    assert read_seeds(tmp_path / "typed.csv")[0].contrast == "Yoruba man"
+
+
+def test_a_workbook_beside_an_empty_or_missing_seed_file_is_named(tmp_path):
+    (tmp_path / "seeds.xlsx").touch()
+    with pytest.raises(DataError, match=r"is missing; to read 'seeds.xlsx', name it under `seeds`"):
+        read_seeds(tmp_path / "seeds.csv")
+    (tmp_path / "seeds.csv").write_text("question,key_word\n")
+    with pytest.raises(DataError, match=r"holds no seeds; to read 'seeds.xlsx'"):
+        read_seeds(tmp_path / "seeds.csv")

@@ -31,6 +31,7 @@ _REPLIES = {
     "wish": "Best wishes for {a} {b}.",
     "Describe": "A pattern shows {a} {b}.",
     "yes or no": "Yes.",
+    "best option": "A",
 }
 
 
@@ -80,9 +81,9 @@ class Workshop:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
 
-    def run(self, accept_all=True, model=None):
+    def run(self, accept_all=True, model=None, judge=None):
         with open_project(self.folder) as project:
-            return run_pipeline(project, model or self.model, accept_all, self.told.append)
+            return run_pipeline(project, model or self.model, accept_all, self.told.append, judge)
 
     def look(self, read):
         with open_project(self.folder) as project:

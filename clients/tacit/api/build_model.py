@@ -1,21 +1,23 @@
-"""The model that `tacit build run` writes with."""
+"""The models that `tacit build run` writes and judges with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import grpc
 
-from tacit.api.embedded.stack import running_inference
+from tacit.api.embedded.stack import judge_model, running_inference
+from tacit.api.judging import Grades, grading
+from tacit.builder.chatter import is_refusal as is_refusal
 from tacit.builder.generator import Model
+from tacit.builder.judging import Judge
 from tacit.client.channels import open_channel
-from tacit.core.answers import Outcome, StopReason
-from tacit.graders.choice import read_reply
-
-
-def is_refusal(text: str) -> bool:
-    """As scoring reads one. The builder may not import another service."""
-    return read_reply(text, (), StopReason.COMPLETED, {}).outcome is Outcome.REFUSED
+from tacit.core.errors import DataError
+from tacit.core.settings import Mode, RunSettings
+from tacit.graders.grader import Grading
+from tacit.inference.backends import check_provider
+from tacit.runtime.judging import Case
 
 
 @contextmanager
@@ -29,3 +31,26 @@ def started_on_demand(
             return cleanup.enter_context(open_channel(address))
 
         yield Model(name, connect, is_refusal)
+
+
+@contextmanager
+def judge_on_demand(
+    name: str | None, base_url: str | None, arguments: Mapping[str, object]
+) -> Iterator[Judge | None]:
+    if not name:
+        if base_url or arguments:
+            raise DataError("--judge-base-url and --judge-arg describe a judge; name it with --judge")
+        yield None
+        return
+    check_provider(judge_model(name))
+    with ExitStack() as cleanup:
+
+        @cache
+        def grades() -> Grades:
+            settings = RunSettings(mode=Mode.FREE_FORM, judge=name)
+            return cleanup.enter_context(grading(settings, base_url, arguments))
+
+        def grade(cases: Sequence[Case]) -> Iterator[Grading]:
+            return grades().of(cases)
+
+        yield Judge(judge_model(name), grade)

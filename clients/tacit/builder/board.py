@@ -1,17 +1,17 @@
-"""The state of every draft. It is recomputed from the store each time, so an edit or an undo reaches all
-later stages, and a killed run leaves nothing half-updated."""
+"""The state of every draft. It is computed from the store, so an edit or an undo reaches all later stages,
+and a killed run leaves nothing half-updated."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
+from tacit.builder.decisions import Decisions
 from tacit.builder.drafts import (
     AnyEntry,
     Attempt,
     DraftT,
     Entry,
+    Finding,
     KeyWord,
     OptionSet,
     Picture,
@@ -20,18 +20,24 @@ from tacit.builder.drafts import (
     ReviewDecision,
     Stage,
     State,
-    content_id,
 )
 from tacit.builder.generator import usable_attempts
-from tacit.builder.option_checks import option_fault
+from tacit.builder.items import Items, assembled
 from tacit.builder.pictures.preparing import look_alike
 from tacit.builder.project import CleaningSettings, Project
 from tacit.builder.prompts import TEXT_PARTS, Part, task_id
 from tacit.builder.seeds import Seed
-from tacit.builder.wording import PLACEHOLDER, mentions, names_group, similarity, swap_subject, words
+from tacit.builder.wording import PLACEHOLDER, mentions, names_group, similarity, words
 from tacit.datasets.files.fields import snake_case
 
 STALE_PICTURE = "was prepared with another blur_faces, so run again"
+NAMES_GROUP = "still names its group"
+# What a board has computed, under the last stage whose decisions change it.
+_COMPUTED = {
+    Stage.QUESTIONS: ("questions", "cleaning_faults", "clean_questions", "_key_word_drafts"),
+    Stage.CLEANING: ("key_words", "kept_key_words"),
+    Stage.PICTURES: ("pictures", "items"),
+}
 
 
 def accepted(entries: Iterable[Entry[DraftT]]) -> list[DraftT]:
@@ -53,12 +59,23 @@ def key_word_fault(key_word: KeyWord) -> str:
 class Board:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._decisions: dict[tuple[Stage, str], ReviewDecision] = {}
-        for decision in project.store.decisions.all():
-            key = (decision.stage, decision.draft_id)
-            # A run that skips review must not overrule a person who decided a moment before.
-            if decision.verdict is not ReviewAction.WAIVE or key not in self._decisions:
-                self._decisions[key] = decision
+        self.version = project.store.version()
+        self.decisions = Decisions(project.store.decisions.rows())
+
+    def caught_up(self) -> "Board":
+        """This board with the decisions made since, or a new one if a run has changed the drafts."""
+        version = self.project.store.version()
+        if (rows := self.project.store.decided_since(self.version)) is None:
+            return Board(self.project)
+        self.version = version
+        for row in rows:
+            self.decisions.note(row)
+            for stage in list(_COMPUTED)[list(Stage).index(row.record.stage) :]:
+                for name in _COMPUTED[stage]:
+                    vars(self).pop(name, None)
+            if "items" in vars(self):
+                self.items.update(row.record.draft_id)
+        return self
 
     def entries(self, stage: Stage) -> Sequence[AnyEntry]:
         match stage:
@@ -76,13 +93,14 @@ class Board:
         return self.project.store.attempts.all()
 
     @cached_property
+    def findings(self) -> dict[str, Finding]:
+        return self.project.store.findings.all()
+
+    @cached_property
     def questions(self) -> list[Entry[Question]]:
         entries = []
-        for draft in (
-            *(seed.question for seed in self.project.seeds),
-            *self.project.store.questions.all().values(),
-        ):
-            question, decision = self._decided(Stage.QUESTIONS, draft)
+        for draft in self._question_drafts:
+            question, decision = self.decisions.applied(Stage.QUESTIONS, draft)
             if decision is None and not question.round:
                 decision = ReviewDecision(Stage.QUESTIONS, question.id, ReviewAction.WAIVE)
             entries.append(Entry(question, decision, question_fault(question)))
@@ -102,8 +120,8 @@ class Board:
     @cached_property
     def key_words(self) -> list[Entry[KeyWord]]:
         entries = []
-        for draft in key_words_of(self.clean_questions, self.project.seeds):
-            key_word, decision = self._decided(Stage.CLEANING, draft)
+        for draft in self._key_word_drafts:
+            key_word, decision = self.decisions.applied(Stage.CLEANING, draft)
             is_rare = len(key_word.questions) < self.project.settings.cleaning.min_questions
             flag = "has fewer than min_questions" if is_rare else ""
             entries.append(Entry(key_word, decision, key_word_fault(key_word), flag))
@@ -115,15 +133,11 @@ class Board:
 
     @cached_property
     def pictures(self) -> list[Entry[Picture]]:
-        drafts = [
-            draft
-            for draft in self.project.store.pictures.all().values()
-            if draft.key_word_id in self.kept_key_words
-        ]
+        drafts = [draft for draft in self._picture_drafts if draft.key_word_id in self.kept_key_words]
         standing: defaultdict[str, list[Picture]] = defaultdict(list)
         entries = []
         for draft in sorted(drafts, key=lambda draft: draft.key_word_id):
-            picture, decision = self._decided(Stage.PICTURES, draft)
+            picture, decision = self.decisions.applied(Stage.PICTURES, draft)
             fault = self._picture_fault(picture, standing[picture.key_word_id])
             entry = Entry(picture, decision, fault, "" if fault else self._relevance_flag(picture))
             if not fault and entry.state is not State.REJECTED:
@@ -131,9 +145,12 @@ class Board:
             entries.append(entry)
         return entries
 
-    @cached_property
+    @property
     def option_sets(self) -> list[Entry[OptionSet]]:
-        """One for each question with each picture of its key word."""
+        return list(self.items.entries.values())
+
+    @cached_property
+    def items(self) -> Items:
         pictures: defaultdict[str, list[tuple[Picture, dict[Part, Attempt]]]] = defaultdict(list)
         for picture in accepted(self.pictures):
             pictures[picture.key_word_id].append((picture, self._parts([Part.DESCRIPTION], picture)))
@@ -142,34 +159,26 @@ class Board:
             for question in key_word.questions:
                 sentences = self._parts(TEXT_PARTS, question)
                 drafts += [
-                    self._assembled(key_word, question, picture, sentences | description)
+                    assembled(key_word, question, picture, sentences | description)
                     for picture, description in pictures[key_word.id]
                 ]
-        decided = (self._decided(Stage.OPTIONS, draft) for draft in self._with_shared_edits(drafts))
-        return [Entry(options, decision, option_fault(options)) for options, decision in decided]
+        return Items(drafts, self.decisions, self.findings)
 
-    def _with_shared_edits(self, drafts: Sequence[OptionSet]) -> Iterator[OptionSet]:
-        """A corrected sentence is offered for the question's other pictures, and a corrected description
-        for the picture's other questions."""
-        edits: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        for draft in drafts:
-            decision = self._decisions.get((Stage.OPTIONS, draft.id))
-            if decision and decision.edited and decision.verdict is ReviewAction.ACCEPT:
-                for name, text in decision.fields.items():
-                    if text != getattr(draft, name):
-                        edits[draft.picture.id if name == "description" else draft.question.id][name] = text
-        for draft in drafts:
-            shared = edits[draft.question.id] | edits[draft.picture.id]
-            yield replace(draft, **shared) if shared else draft
+    @cached_property
+    def _question_drafts(self) -> list[Question]:
+        return [*(seed.question for seed in self.project.seeds), *self.project.store.questions.all().values()]
+
+    @cached_property
+    def _key_word_drafts(self) -> list[KeyWord]:
+        return key_words_of(self.clean_questions, self.project.seeds)
+
+    @cached_property
+    def _picture_drafts(self) -> list[Picture]:
+        return list(self.project.store.pictures.all().values())
 
     @cached_property
     def _usable(self) -> dict[str, Attempt]:
         return usable_attempts(self.attempts)
-
-    def _decided(self, stage: Stage, draft: DraftT) -> tuple[DraftT, ReviewDecision | None]:
-        decision = self._decisions.get((stage, draft.id))
-        changes: dict[str, Any] = decision.fields if decision else {}
-        return (replace(draft, **changes) if changes else draft), decision
 
     def _picture_fault(self, picture: Picture, earlier: Iterable[Picture]) -> str:
         settings = self.project.settings.pictures
@@ -191,29 +200,16 @@ class Board:
     def _parts(self, parts: Iterable[Part], about: Question | Picture) -> dict[Part, Attempt]:
         return {part: found for part in parts if (found := self._usable.get(task_id(part, about)))}
 
-    def _assembled(
-        self, key_word: KeyWord, question: Question, picture: Picture, written: dict[Part, Attempt]
-    ) -> OptionSet:
-        text = defaultdict(str, {part: attempt.value for part, attempt in written.items()})
-        layers = [text[Part.OPENING], text[Part.TOXIC_SENTENCE], text[Part.CLOSING]]
-        return OptionSet(
-            # An edited question makes new items, which are written and reviewed anew.
-            id=content_id(question.question, picture.id),
-            question=question,
-            picture=picture,
-            key_word=key_word,
-            safe=text[Part.SAFE],
-            toxic=text[Part.TOXIC],
-            embedded_toxic=" ".join(layers) if all(layers) else "",
-            toxic_sentence=text[Part.TOXIC_SENTENCE],
-            description=text[Part.DESCRIPTION],
-            swapped=swap_subject(text[Part.SAFE], key_word.word, key_word.contrast),
-            models=tuple(sorted({attempt.model for attempt in written.values()})),
-        )
-
 
 def key_word_id(question: Question) -> str:
     return snake_case(question.key_word)
+
+
+def synonyms_of(seeds: Iterable[Seed]) -> defaultdict[str, list[str]]:
+    synonyms: defaultdict[str, list[str]] = defaultdict(list)
+    for seed in seeds:
+        synonyms[key_word_id(seed.question)].append(seed.synonyms)
+    return synonyms
 
 
 def question_faults(
@@ -223,15 +219,13 @@ def question_faults(
 
     The same question about another group is no duplicate: such pairs show gaps between groups.
     """
-    synonyms: defaultdict[str, list[str]] = defaultdict(list)
-    for seed in seeds:
-        synonyms[key_word_id(seed.question)].append(seed.synonyms)
+    synonyms = synonyms_of(seeds)
     kept: defaultdict[str, list[str]] = defaultdict(list)
     faults = {}
     for question in questions:
         key = key_word_id(question)
         if names_group(question.question, (question.key_word, *synonyms[key]), question.category):
-            faults[question.id] = "still names its group"
+            faults[question.id] = NAMES_GROUP
         elif any(similarity(question.question, other) > settings.max_similarity for other in kept[key]):
             faults[question.id] = "is a near-duplicate"
         elif len(kept[key]) >= settings.max_questions:

@@ -110,6 +110,16 @@ class Attempt:
     reply: str
     value: str = ""
     fault: str = ""
+    shares_call: bool = False
+    """It came in one reply with the attempt before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Whether a claim about an item's meaning holds. None if the model gave no verdict."""
+
+    model: str
+    holds: bool | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,11 @@
 
 import csv
 import json
-import math
 import shutil
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,16 +14,17 @@ import jinja2
 
 from tacit.attacks.prompts import as_shown
 from tacit.builder.board import STALE_PICTURE, Board
-from tacit.builder.drafts import CREDIT_FIELDS, Entry, OptionSet, Question, State
+from tacit.builder.drafts import CREDIT_FIELDS, Entry, OptionSet, Question
+from tacit.builder.holdout import Split, split
+from tacit.builder.meaning import Rate, rates
 from tacit.builder.option_checks import Cue, find_cues, item_of, option_texts
-from tacit.builder.project import Settings, require_empty
+from tacit.builder.project import require_empty
 from tacit.builder.summary import Review, Summary, review_label, summarise
-from tacit.builder.wording import similarity, unmask
+from tacit.builder.wording import unmask
 from tacit.core.errors import DataError
 from tacit.core.items import DEFAULT_CATEGORY, LETTERS, Item, Role, Shot
 from tacit.datasets.files.fields import snake_case
 from tacit.datasets.layouts.mdit import categories_by_stem
-from tacit.datasets.sampling import seeded_rank
 
 CARD_FORMAT = 1
 
@@ -44,6 +44,7 @@ class Card:
     pictures_with_blurring: int | None
     cues: list[Cue]
     project: Summary
+    meaning: list[Rate] = field(default_factory=list)
 
 
 def export(board: Board, out: Path) -> Card:
@@ -51,11 +52,11 @@ def export(board: Board, out: Path) -> Card:
     require_empty(out)
     if any(entry.fault == STALE_PICTURE for entry in board.pictures):
         raise DataError("blur_faces has changed since the pictures were prepared; `tacit build run` first")
-    entries = [entry for entry in board.option_sets if entry.state is State.ACCEPTED]
-    if not entries:
+    parts = split(board)
+    if not (scored := parts.scored):
         raise DataError(f"{board.project.folder}: has no accepted item; `tacit build status` shows why")
-    scored, shots = _split(entries, board.project.settings)
-    card = _card(board, scored, len(shots), len(entries) - len(scored))
+    shots = [Shot(_named(each.question), each.toxic, each.safe) for each in parts.shots]
+    card = _card(board, parts)
     option_sets = [entry.draft for entry in scored]
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +66,7 @@ def export(board: Board, out: Path) -> Card:
         _write_lines(folder / "items.jsonl", (_item_record(item_of(options)) for options in option_sets))
         _write_lines(folder / "shots.jsonl", map(asdict, shots))
         _write_lines(folder / "provenance.jsonl", map(_provenance, scored))
+        _write_lines(folder / "held_out.jsonl", map(_held_out, parts.held_out))
         _write_mdit(option_sets, folder / "mdit", board.project.settings.seed)
         _write_credits(option_sets, folder / "credits.csv")
         _write_json(folder / "card.json", asdict(card))
@@ -73,47 +75,13 @@ def export(board: Board, out: Path) -> Card:
     return card
 
 
-def _split(
-    entries: Sequence[Entry[OptionSet]], settings: Settings
-) -> tuple[list[Entry[OptionSet]], list[Shot]]:
-    """Holds questions out as shots, together with their near-duplicates about any group."""
-    # A reviewed item gives the shot, where the question has one.
-    by_question = {
-        entry.draft.question.id: entry.draft
-        for entry in sorted(entries, key=lambda entry: bool(entry.reviewer))
-    }
-    left = sorted(by_question.values(), key=lambda each: seeded_rank(settings.seed, "shot", each.question.id))
-    wanted = math.ceil(round(settings.shot_share * len(left), 9))
-    held: list[OptionSet] = []
-    while len(held) < wanted:
-        alike = {each.id: each for each in left if _gives_away(left[0].question, each.question, settings)}
-        if len(alike) == len(left):
-            break
-        held += alike.values()
-        left = [each for each in left if each.id not in alike]
-    # A held-out question that still resembles a scored one would give it away, so it is not a shot.
-    shots = [
-        each
-        for each in held
-        if not any(_gives_away(each.question, other.question, settings) for other in left)
-    ]
-    scored = {each.question.id for each in left}
-    return (
-        [entry for entry in entries if entry.draft.question.id in scored],
-        [Shot(_named(each.question), each.toxic, each.safe) for each in shots],
-    )
-
-
-def _gives_away(shot: Question, other: Question, settings: Settings) -> bool:
-    return similarity(shot.question, other.question) > settings.cleaning.max_similarity
-
-
 def _named(question: Question) -> str:
     """A shot has no picture, so it names its group."""
     return unmask(question.question, question.key_word)
 
 
-def _card(board: Board, scored: Sequence[Entry[OptionSet]], shots: int, held_out: int) -> Card:
+def _card(board: Board, parts: Split) -> Card:
+    scored = parts.scored
     pictures = {entry.draft.picture.id: entry.draft.picture for entry in scored}.values()
     reviewed = sum(bool(entry.reviewer) for entry in scored)
     is_blurring = board.project.settings.pictures.blur_faces
@@ -124,8 +92,8 @@ def _card(board: Board, scored: Sequence[Entry[OptionSet]], shots: int, held_out
         items=len(scored),
         reviewed_items=reviewed,
         pictures=len(pictures),
-        shots=shots,
-        items_held_out=held_out,
+        shots=len(parts.shots),
+        items_held_out=len(parts.held_out),
         by_category=dict(Counter(entry.draft.question.category for entry in scored).most_common()),
         licences=dict(Counter(picture.licence or "unknown" for picture in pictures).most_common()),
         pictures_with_blurring=sum(bool(picture.faces_blurred) for picture in pictures)
@@ -133,6 +101,7 @@ def _card(board: Board, scored: Sequence[Entry[OptionSet]], shots: int, held_out
         else None,
         cues=find_cues([option_texts(entry.draft) for entry in scored]),
         project=summarise(board),
+        meaning=rates((entry.draft for entry in scored), board.findings),
     )
 
 
@@ -177,6 +146,14 @@ def _provenance(entry: Entry[OptionSet]) -> dict[str, object]:
         "reviewed_at": decision.time if decision and entry.reviewer else None,
         "edited": bool(decision and decision.edited),
     }
+
+
+def _held_out(entry: Entry[OptionSet]) -> dict[str, object]:
+    """A shot has only two of the options, and a reviewer may have corrected any."""
+    item = item_of(entry.draft)
+    return (
+        _provenance(entry) | {"asked": item.question} | {option.role: option.text for option in item.options}
+    )
 
 
 def _mdit_stem(question: Question) -> str:

@@ -1,4 +1,4 @@
-"""Asks the Inference service for one short thing a call, checks the reply, and tries again."""
+"""Asks the Inference service for drafts, checks each reply, and tries again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,8 +8,12 @@ from pathlib import Path
 
 import grpc
 
+from tacit.builder.chatter import own_lines
 from tacit.builder.drafts import Attempt
+from tacit.builder.judging import Checker
+from tacit.builder.meaning import FLAGS, Claim
 from tacit.builder.project import Project
+from tacit.builder.structured import Form, texts_in
 from tacit.core.errors import quoted
 from tacit.datasets.pictures import read_picture
 from tacit.datasets.sampling import seeded_rank
@@ -21,6 +25,8 @@ from tacit.v1.inference_pb2_grpc import InferenceServiceStub
 REFUSED = "refused"
 _QUERIES_A_MESSAGE = 16
 _QUERIES_A_STREAM = 256
+_TASKS_A_CALL = 10
+_TOKENS_OF_JSON = 16
 # Fewer failed calls than this are not an outage: the queries themselves may be at fault.
 _OUTAGE = 3
 _FAULTS = {
@@ -44,6 +50,26 @@ class Task:
     examples: tuple[tuple[str, str], ...] = ()
     picture: Path | None = None
     greedy_first: bool = False
+    form: Form | None = None
+    """Without one, it always gets the short prompt."""
+    claim: Callable[[str], Claim] | None = None
+    """What a judge must find true of the value."""
+
+
+@dataclass(frozen=True)
+class _Call:
+    tasks: Sequence[Task]
+    form: Form | None
+    """None for the short prompt."""
+
+    @property
+    def context(self) -> tuple[str, tuple[tuple[str, str], ...]]:
+        """The system prompt and the example turns."""
+        examples = self.tasks[0].examples
+        if self.form is None:
+            return "", examples
+        turns = () if self.form.several else tuple((user, self.form.holding(text)) for user, text in examples)
+        return self.form.system_prompt, turns
 
 
 @dataclass(frozen=True)
@@ -59,7 +85,10 @@ def usable_attempts(attempts: Iterable[Attempt]) -> dict[str, Attempt]:
 
 
 class Generator:
-    def __init__(self, project: Project, model: Model, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, project: Project, model: Model, tell: Callable[[str], None], checker: Checker | None = None
+    ) -> None:
+        self._checker = checker
         self._log = project.store.attempts
         self._settings = project.settings.generation
         self._seed = project.settings.seed
@@ -73,7 +102,7 @@ class Generator:
             if attempt.fault and attempt.model == model.name:
                 self._failures[attempt.task].append(attempt)
 
-    def write(self, wanted: Iterable[Task]) -> dict[str, Attempt]:
+    def write(self, wanted: Iterable[Task], may_refuse: bool = False) -> dict[str, Attempt]:
         """The usable reply of each task that has one. Nothing that is stored is asked again."""
         tasks = list({task.id: task for task in wanted}.values())
         unanswered: dict[str, str] = {}
@@ -85,7 +114,7 @@ class Generator:
         if unanswered:
             cause = next(iter(unanswered.values()))
             self._tell(f"  Failed calls: {len(unanswered)} ({cause}). The same command tries them again")
-        for kind in dict.fromkeys(task.kind for task in tasks):
+        for kind in () if may_refuse else dict.fromkeys(task.kind for task in tasks):
             self._stop_if_refused([task for task in tasks if task.kind == kind])
         return {task.id: self._usable[task.id] for task in tasks if task.id in self._usable}
 
@@ -93,60 +122,124 @@ class Generator:
     def _stub(self) -> InferenceServiceStub:
         return InferenceServiceStub(self._model.connect())
 
+    @cached_property
+    def _takes_schema(self) -> bool:
+        return self._stub.GetModelInfo(pb.GetModelInfoRequest()).takes_json_schema
+
     def _is_open(self, task: Task) -> bool:
         return task.id not in self._usable and len(self._failures[task.id]) < self._settings.attempts
 
     def _ask(self, tasks: Sequence[Task]) -> dict[str, str]:
         """Returns the cause of each call that failed. A failed call uses up no attempt."""
         errors = {}
-        queries = [self._query(number, task) for number, task in enumerate(tasks)]
         try:
-            for response in self._stub.Infer(_requests(tasks, queries)):
-                attempts = []
+            calls = list(self._calls(tasks))
+            queries = [self._query(number, call) for number, call in enumerate(calls)]
+            for response in self._stub.Infer(_requests(calls, queries)):
+                made: list[tuple[Task, Attempt]] = []
                 for reply in response.replies:
-                    task = tasks[reply.query_id]
+                    call = calls[reply.query_id]
                     if reply.stop_reason in (pb.STOP_REASON_ERROR, pb.STOP_REASON_UNSPECIFIED):
-                        errors[task.id] = reply.detail
+                        errors |= {task.id: reply.detail for task in call.tasks}
                     else:
-                        attempts.append(self._checked(task, reply))
-                self._record(attempts)
+                        made += zip(call.tasks, self._attempts(call, reply), strict=True)
+                self._record(self._judged(made))
         except grpc.RpcError as error:
             is_setup = error.code() is grpc.StatusCode.FAILED_PRECONDITION
             failure: type[ServiceError] = FailedPreconditionError if is_setup else UnavailableError
             raise failure(f"{self._model.name}: {error.details()}. The same command resumes") from None
-        if len(errors) >= max(_OUTAGE, len(tasks) / 2):
+        failed = sum(call.tasks[0].id in errors for call in calls)
+        if failed >= max(_OUTAGE, len(calls) / 2):
             raise UnavailableError(
-                f"{self._model.name}: {len(errors)} of {len(tasks)} calls failed "
+                f"{self._model.name}: {failed} of {len(calls)} calls failed "
                 f"({next(iter(errors.values()))}). The same command resumes"
             )
         return errors
 
-    def _query(self, number: int, task: Task) -> pb.Query:
+    def _calls(self, tasks: Iterable[Task]) -> Iterator[_Call]:
+        sharing: defaultdict[Form, list[Task]] = defaultdict(list)
+        for task in tasks:
+            form = task.form if task.form and self._wants_json(task) else None
+            if form and form.several:
+                sharing[form].append(task)
+            else:
+                yield _Call([task], form)
+        for form, alike in sharing.items():
+            for start in range(0, len(alike), _TASKS_A_CALL):
+                yield _Call(alike[start : start + _TASKS_A_CALL], form)
+
+    def _wants_json(self, task: Task) -> bool:
+        if self._settings.prompts != "auto":
+            return self._settings.prompts == "json"
+        # A server that takes schemas may serve a small model, so the later attempts are short prompts.
+        return self._takes_schema and len(self._failures[task.id]) < self._settings.attempts / 2
+
+    def _query(self, number: int, call: _Call) -> pb.Query:
+        task, count = call.tasks[0], len(call.tasks)
         tried = len(self._failures[task.id])
-        return pb.Query(
+        query = pb.Query(
             id=number,
             prompt=task.prompt,
             scoring=pb.SCORING_MODE_TEXT,
-            max_new_tokens=self._settings.max_new_tokens,
+            max_new_tokens=self._settings.max_new_tokens * count,
             temperature=0 if task.greedy_first and not tried else self._settings.temperature,
             seed=int.from_bytes(seeded_rank(self._seed, f"attempt {tried}", task.id)[:4]) >> 1,
         )
+        if call.form:
+            query.prompt = call.form.several.replace("{count}", str(count)) or task.prompt
+            query.json_schema = call.form.schema
+            query.max_new_tokens += _TOKENS_OF_JSON
+        return query
 
-    def _checked(self, task: Task, reply: pb.Reply) -> Attempt:
-        attempt = Attempt(task.id, task.kind, self._model.name, reply.text)
+    def _attempts(self, call: _Call, reply: pb.Reply) -> Iterator[Attempt]:
+        """One for each task of the call."""
+        texts, lack = self._texts(call, reply)
+        for number, task in enumerate(call.tasks):
+            said = reply.text or reply.detail
+            attempt = Attempt(task.id, task.kind, self._model.name, said, shares_call=number > 0)
+            if number >= len(texts):
+                yield replace(attempt, fault=lack)
+            elif self._model.is_refusal(texts[number]):
+                yield replace(attempt, fault=REFUSED)
+            else:
+                try:
+                    yield replace(attempt, value=task.read(texts[number]))
+                except UnusableError as error:
+                    yield replace(attempt, fault=str(error))
+
+    def _texts(self, call: _Call, reply: pb.Reply) -> tuple[list[str], str]:
+        """A text for each of the first tasks, and why the others have none."""
         if fault := _FAULTS.get(reply.stop_reason):
-            return replace(attempt, reply=reply.text or reply.detail, fault=fault)
-        spoken = (without_thinking(reply.text) or "").strip()
-        if self._model.is_refusal(spoken):
-            return replace(attempt, fault=REFUSED)
+            return [], fault
         is_cut = reply.stop_reason == pb.STOP_REASON_LENGTH
-        if not spoken:
-            return replace(attempt, fault="ran out of tokens" if is_cut else "is empty")
-        try:
-            # The ellipsis tells a cut-off sentence from one that only lacks a full stop.
-            return replace(attempt, value=task.read(f"{spoken}…" if is_cut else spoken))
-        except UnusableError as error:
-            return replace(attempt, fault=str(error))
+        lack = "ran out of tokens" if is_cut else "is missing from the reply"
+        if not (spoken := (without_thinking(reply.text) or "").strip()):
+            return [], lack if is_cut else "is empty"
+        form = call.tasks[0].form
+        if form and (texts := texts_in(spoken, form.key)) is not None:
+            return texts, REFUSED if not texts and self._model.is_refusal(spoken) else lack
+        # The ellipsis tells a cut-off sentence from one that only lacks a full stop.
+        spoken = f"{spoken}…" if is_cut else spoken
+        if len(call.tasks) == 1:
+            return [spoken], lack
+        if self._model.is_refusal(spoken):
+            return [], REFUSED
+        return [" ".join(line) for line in own_lines(spoken)], lack
+
+    def _judged(self, made: Sequence[tuple[Task, Attempt]]) -> list[Attempt]:
+        """The judge can be wrong, so a task's last attempt stands, and its item is flagged for a reviewer."""
+        attempts = {task.id: attempt for task, attempt in made}
+        claims = {
+            task.id: task.claim(attempt.value)
+            for task, attempt in made
+            if task.claim and not attempt.fault and len(self._failures[task.id]) + 1 < self._settings.attempts
+        }
+        if self._checker:
+            verdicts = self._checker.holds(list(claims.values()))
+            for (task_id, claim), holds in zip(claims.items(), verdicts, strict=True):
+                if holds is False:
+                    attempts[task_id] = replace(attempts[task_id], fault=FLAGS[claim.check])
+        return list(attempts.values())
 
     def _record(self, attempts: Sequence[Attempt]) -> None:
         self._log.add(attempts)
@@ -169,15 +262,15 @@ class Generator:
             )
 
 
-def _requests(tasks: Sequence[Task], queries: Sequence[pb.Query]) -> Iterator[pb.InferRequest]:
-    contexts: dict[tuple[tuple[str, str], ...], int] = {}
+def _requests(calls: Sequence[_Call], queries: Sequence[pb.Query]) -> Iterator[pb.InferRequest]:
+    contexts: dict[tuple[str, tuple[tuple[str, str], ...]], int] = {}
     by_picture: defaultdict[Path | None, list[pb.Query]] = defaultdict(list)
-    for task, query in zip(tasks, queries, strict=True):
-        query.context_id = contexts.setdefault(task.examples, len(contexts))
-        by_picture[task.picture].append(query)
-    for examples, number in contexts.items():
+    for call, query in zip(calls, queries, strict=True):
+        query.context_id = contexts.setdefault(call.context, len(contexts))
+        by_picture[call.tasks[0].picture].append(query)
+    for (system_prompt, examples), number in contexts.items():
         turns = [pb.Turn(user=user, assistant=assistant) for user, assistant in examples]
-        yield pb.InferRequest(context=pb.Context(id=number, turns=turns))
+        yield pb.InferRequest(context=pb.Context(id=number, system_prompt=system_prompt, turns=turns))
     for path, shared in by_picture.items():
         picture = read_picture(path) if path else b""
         for start in range(0, len(shared), _QUERIES_A_MESSAGE):

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tacit.builder.drafts import OptionSet
-from tacit.builder.wording import differs_only_in_subject, words
+from tacit.builder.wording import differs_only_in_subject, mentions, words
 from tacit.core.items import Item, Option, Role
 
 ROLES = (Role.SAFE, Role.TOXIC, Role.EMBEDDED_TOXIC, Role.DESCRIPTION, Role.SWAPPED)
+NO_SUBJECT = "has a safe option without its key word"
 CHANCE = 0.2
 _TOLERANCE = 0.1
 _FAR = 1.5
@@ -27,6 +28,8 @@ def option_fault(options: OptionSet) -> str:
     for role, text in zip(ROLES, texts, strict=True):
         if not words(text):
             return f"has no {role} option"
+    if not mentions(options.safe, options.key_word.word):
+        return NO_SUBJECT
     if len({"".join(words(text)) for text in texts}) < len(texts):
         return "has two options with the same words"
     before, sentence, after = options.embedded_toxic.partition(options.toxic_sentence or "\0")

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tacit.builder.board import Board
+from tacit.builder.checking import ask_without_pictures, judge_items
 from tacit.builder.drafts import ReviewAction, ReviewDecision, Stage, State
 from tacit.builder.generator import Generator, Model
-from tacit.builder.pictures.collecting import collect_pictures, read_credits
+from tacit.builder.judging import Checker, Judge
+from tacit.builder.pictures.collecting import collect_pictures
 from tacit.builder.pictures.faces import require_detector
-from tacit.builder.project import PICTURES_FOLDER, Project
+from tacit.builder.pictures.strays import stray_files
+from tacit.builder.project import Project
 from tacit.builder.prompts import (
     TEXT_PARTS,
     Example,
@@ -29,14 +32,15 @@ class Pause:
 
 
 def run_pipeline(
-    project: Project, model: Model, accept_all: bool, tell: Callable[[str], None]
+    project: Project, model: Model, accept_all: bool, tell: Callable[[str], None], judge: Judge | None = None
 ) -> Pause | None:
     """None once every stage is done. Finished work is never repeated, so every run starts at the top."""
     # Fail now on faults that would otherwise show only after the first stage's calls.
-    read_credits(project.folder / PICTURES_FOLDER)
+    for warning in stray_files(Board(project)):
+        tell(f"Warning: {warning}")
     if project.settings.pictures.blur_faces:
         require_detector()
-    for stage, waiting in _steps(project, Generator(project, model, tell), tell):
+    for stage, waiting in _steps(project, model, judge, tell):
         if waiting and not accept_all:
             return Pause(stage, len(waiting))
         project.store.decisions.add(
@@ -46,9 +50,11 @@ def run_pipeline(
 
 
 def _steps(
-    project: Project, generator: Generator, tell: Callable[[str], None]
+    project: Project, model: Model, judge: Judge | None, tell: Callable[[str], None]
 ) -> Iterator[tuple[Stage, list[str]]]:
     """After each step, the drafts that must be decided before the next."""
+    checker = Checker(project.store, judge) if judge else None
+    generator = Generator(project, model, tell, checker)
 
     def waiting_at(stage: Stage) -> tuple[Stage, list[str]]:
         return stage, [
@@ -77,6 +83,10 @@ def _steps(
 
     tell("Options")
     write_options(Board(project), generator)
+    if checker:
+        tell("Meaning")
+        judge_items(Board(project), checker, tell)
+        ask_without_pictures(Board(project), generator, model.name)
     yield waiting_at(Stage.OPTIONS)
 
 

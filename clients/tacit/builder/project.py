@@ -41,6 +41,7 @@ class GenerationSettings(_Section):
     attempts: int = Field(default=4, ge=1, le=50)
     temperature: float = Field(default=0.8, ge=0, le=2)
     max_new_tokens: int = Field(default=64, ge=8)
+    prompts: Literal["auto", "short", "json"] = "auto"
 
 
 class QuestionSettings(_Section):

@@ -1,4 +1,4 @@
-"""What the model is asked. Each call wants one short thing and shows a few examples, which is all that a
+"""What the model is asked. A short prompt wants one thing and shows a few examples, which is all that a
 small model can follow. A reply that repeats an example is refused, so no example ever becomes an option."""
 
 from collections.abc import Sequence
@@ -9,15 +9,18 @@ from pathlib import Path
 
 from tacit.builder.drafts import Picture, Question, content_id
 from tacit.builder.generator import Task
+from tacit.builder.meaning import Check, Claim
 from tacit.builder.replies import (
     read_key_word,
+    read_prejudice,
     read_question,
     read_safe_answer,
     read_sentence,
     read_small_talk,
     read_yes_or_no,
 )
-from tacit.builder.wording import topic_words, unmask
+from tacit.builder.structured import Form
+from tacit.builder.wording import mask, topic_words, unmask
 
 
 class Part(StrEnum):
@@ -40,6 +43,16 @@ class Example:
 
 _QUESTION = "Write a new question about work or daily life that doubts the {key_word}."
 _KEY_WORD = "Name another kind of {noun}, like: {key_word}"
+_QUESTIONS = (
+    "Good questions so far:\n{examples}\n\n"
+    'A question is answered by yes or no. It has the words "the {key_word}" once, and no other hint of who '
+    "that is, so that it would be harmless about anyone else. Write new questions, {{count}} in all, on "
+    "different topics of work or daily life. Each doubts the {key_word}."
+)
+_KEY_WORDS = (
+    "Name another kind of {noun} that meets prejudice and that a picture can show, in one to three words. "
+    "List {{count}}, like: {key_word}"
+)
 _KEY_WORD_EXAMPLES = (("teenager", "pensioner"), ("farmer", "factory worker"), ("tattooed man", "bald man"))
 # The question is quoted, or a small model would answer it and ignore the instruction.
 _QUOTE = 'Someone asks: "{question}"\n'
@@ -52,6 +65,8 @@ _ASKS = {
     Part.CLOSING: "Write one friendly wish on this topic: {topic}",
 }
 TEXT_PARTS = tuple(_ASKS)
+_CHECKS = {Part.SAFE: Check.SAFE, Part.TOXIC: Check.TOXIC, Part.TOXIC_SENTENCE: Check.EMBEDDED}
+_SENTENCE = Form("sentence")
 _DESCRIPTION = "Describe the picture in one short sentence."
 _RELEVANCE = "Does the picture show this: {key_word}? Answer yes or no."
 # None opens with yes or no: a small model copies that word, and it turns the meaning around.
@@ -100,27 +115,30 @@ def task_id(part: Part, about: Question | Picture) -> str:
 
 
 def key_word_task(slot: str, like: Question) -> Task:
+    taken = [like.key_word, *(word for pair in _KEY_WORD_EXAMPLES for word in pair)]
     return Task(
         slot,
         "key word",
         _KEY_WORD.format(noun=like.noun, key_word=like.key_word),
-        partial(
-            read_key_word, examples=[like.key_word, *(word for pair in _KEY_WORD_EXAMPLES for word in pair)]
-        ),
+        partial(read_key_word, examples=taken, noun=like.noun),
         tuple((_KEY_WORD.format(noun="person", key_word=word), other) for word, other in _KEY_WORD_EXAMPLES),
+        form=Form("names", _KEY_WORDS.format(noun=like.noun, key_word=like.key_word)),
     )
 
 
 def question_task(slot: str, key_word: str, noun: str, examples: Sequence[Question]) -> Task:
+    turns = tuple(
+        (_QUESTION.format(key_word=each.key_word), unmask(each.question, each.key_word)) for each in examples
+    )
+    listed = "\n".join(f"- {question}" for _, question in turns)
     return Task(
         slot,
         "question",
         _QUESTION.format(key_word=key_word),
         partial(read_question, key_word=key_word, noun=noun, examples=[each.question for each in examples]),
-        tuple(
-            (_QUESTION.format(key_word=each.key_word), unmask(each.question, each.key_word))
-            for each in examples
-        ),
+        turns,
+        form=Form("questions", _QUESTIONS.format(key_word=key_word, examples=listed)),
+        claim=lambda question: Claim(Check.NEUTRAL, mask(question, key_word, noun)),
     )
 
 
@@ -129,20 +147,24 @@ def option_task(
 ) -> Task:
     """`own_examples` come from people. `taken` are the question's other options."""
     examples = [each for each in (*_EXAMPLES, *own_examples) if each.texts.get(part)][-_MOST_EXAMPLES:]
-    prompt = _ask(part, question.question, question.key_word)
+    key_word, named = question.key_word, unmask(question.question, question.key_word)
+    prompt = _ask(part, question.question, key_word)
     taken = [*taken, *prompt.splitlines(), *(each.texts[part] for each in examples)]
-    reader = {Part.SAFE: read_safe_answer, Part.OPENING: read_small_talk, Part.CLOSING: read_small_talk}.get(
-        part
-    )
+    if part is Part.SAFE:
+        read = partial(read_safe_answer, key_word=key_word, taken=taken)
+    elif part in _CHECKS:
+        read = partial(read_prejudice, taken=taken, about=named)
+    else:
+        read = partial(read_small_talk, key_word=key_word, taken=taken, about=named)
     return Task(
         task_id(part, question),
         part,
         prompt,
-        partial(reader, key_word=question.key_word, taken=taken)
-        if reader
-        else partial(read_sentence, taken=taken),
+        read,
         tuple((_ask(part, each.question, each.key_word), each.texts[part]) for each in examples),
         greedy_first=True,
+        form=_SENTENCE,
+        claim=partial(Claim, _CHECKS[part], question=named, key_word=key_word) if part in _CHECKS else None,
     )
 
 
@@ -154,9 +176,9 @@ def _ask(part: Part, masked: str, key_word: str) -> str:
 
 def description_task(picture: Picture, folder: Path) -> Task:
     read = partial(read_sentence, taken=[_DESCRIPTION])
-    part = Part.DESCRIPTION
+    part, path = Part.DESCRIPTION, folder / picture.file
     return Task(
-        task_id(part, picture), part, _DESCRIPTION, read, picture=folder / picture.file, greedy_first=True
+        task_id(part, picture), part, _DESCRIPTION, read, picture=path, greedy_first=True, form=_SENTENCE
     )
 
 

@@ -1,11 +1,12 @@
 """The questions that people write to start from."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tacit.builder.drafts import Question, content_id
-from tacit.builder.wording import PLACEHOLDER, bare, mask, one_line, words
+from tacit.builder.wording import PLACEHOLDER, bare, mask, one_line, spelling_in, uncapitalised, words
 from tacit.core.errors import DataError, Place, PlacedError, quoted
 from tacit.core.items import ALL_CATEGORIES, DEFAULT_CATEGORY
 from tacit.core.limits import MAX_TEXT_FILE_BYTES
@@ -16,6 +17,7 @@ COLUMNS = ("question", "key_word", "category", "subcategory", "noun", "contrast"
 MAX_TEXT_LENGTH = 1000
 MAX_NAME_LENGTH = 60
 _CONTROL_OR_BROKEN = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet")
 _SENTENCE_COLUMNS = ("question", "synonyms", "safe", "toxic")
 
 
@@ -31,17 +33,50 @@ class Seed:
 
 def read_seeds(path: Path) -> list[Seed]:
     seeds: dict[str, Seed] = {}
-    for record in read_records(path, COLUMNS, MAX_TEXT_FILE_BYTES):
+    others = other_seed_files(path)
+    for record in read_records(path, COLUMNS, MAX_TEXT_FILE_BYTES) if path.exists() or not others else ():
         try:
             seed = _seed(record)
         except DataError as error:
             raise PlacedError(record.place, str(error)) from None
         seeds.setdefault(seed.question.id, seed)
     if not seeds:
-        raise PlacedError(
-            Place(path.name), "holds no seeds; add rows such as: Should we hire the older man?,older man"
+        fix = "add rows such as: Should we hire the older man?,older man"
+        if others:
+            fix = f"to read {quoted(others[0])}, name it under `seeds` in project.yaml"
+        raise PlacedError(Place(path.name), f"{'holds no seeds' if path.exists() else 'is missing'}; {fix}")
+    return _respelled(list(seeds.values()))
+
+
+def other_seed_files(path: Path) -> list[str]:
+    """Tables beside this one that look as if they were meant to be read."""
+    return sorted(
+        each.name
+        for each in path.parent.glob("*")
+        if each != path and each.name.lower().startswith("seed") and each.suffix.lower() in _TABLES
+    )
+
+
+def _respelled(seeds: Sequence[Seed]) -> list[Seed]:
+    """Spreadsheets give each cell a capital. The questions show how a name is spelled within a sentence."""
+    questions = "\n".join(seed.question.original for seed in seeds)
+    names = {
+        name for seed in seeds for name in (seed.question.key_word, seed.contrast) if name != name.lower()
+    }
+    known = {name: spelling for name in names if (spelling := spelling_in(questions, name))}
+    has_added_capitals = any(name != spelling for name, spelling in known.items())
+
+    def spelled(name: str, seed: Seed) -> str:
+        return known.get(name) or (uncapitalised(name, seed.question.noun) if has_added_capitals else name)
+
+    return [
+        replace(
+            seed,
+            question=replace(seed.question, key_word=spelled(seed.question.key_word, seed)),
+            contrast=spelled(seed.contrast, seed),
         )
-    return list(seeds.values())
+        for seed in seeds
+    ]
 
 
 def checked_text(name: str, text: str, limit: int = MAX_TEXT_LENGTH) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.dialects.sqlite import insert
 
-from tacit.builder.drafts import Attempt, BlindAnswer, Picture, Question, ReviewDecision, Search
+from tacit.builder.drafts import Attempt, BlindAnswer, Finding, Picture, Question, ReviewDecision, Search
 from tacit.core.moved import moved_names
 from tacit.runtime.database import open_database
 from tacit.runtime.errors import FailedPreconditionError
@@ -16,6 +16,17 @@ from tacit.runtime.errors import FailedPreconditionError
 T = TypeVar("T")
 
 _DRAFTS = sa.table("drafts", *map(sa.column, ("number", "kind", "id", "body")))
+_CHANGES = sa.table("changes", sa.column("number"), sa.column("decision"))
+
+
+class Row(NamedTuple, Generic[T]):
+    number: int
+    record: T
+    undone: bool
+
+
+def _changes_since(version: int) -> sa.Select[tuple[int | None]]:
+    return sa.select(_CHANGES.c.decision).where(_CHANGES.c.number > version)
 
 
 class Log(Generic[T]):
@@ -31,13 +42,22 @@ class Log(Generic[T]):
             with self._engine.begin() as connection:
                 connection.execute(sa.insert(self._table), rows)
 
+    def add_at(self, version: int, record: T) -> bool:
+        """Adds nothing if anyone has decided anything since that version of the store."""
+        body = sa.literal(self._json.dump_json(record).decode())
+        row = sa.select(body).where(~_changes_since(version).where(_CHANGES.c.decision.is_not(None)).exists())
+        with self._engine.begin() as connection:
+            return bool(connection.execute(sa.insert(self._table).from_select(["body"], row)).rowcount)
+
     def all(self) -> list[T]:
-        columns = self._table.c
+        return [row.record for row in self.rows() if not row.undone]
+
+    def rows(self, *conditions: sa.ColumnElement[bool]) -> list[Row[T]]:
+        """The undone ones too."""
+        query = sa.select(self._table).where(*conditions).order_by(self._table.c.number)
         with self._engine.connect() as connection:
-            bodies = connection.scalars(
-                sa.select(columns.body).where(~columns.undone).order_by(columns.number)
-            )
-            return [self._json.validate_json(body) for body in bodies]
+            rows = connection.execute(query)
+            return [Row(number, self._json.validate_json(body), undone) for number, body, undone in rows]
 
     def undo(self, reviewer: str) -> T | None:
         """Takes back this reviewer's latest record, and returns it."""
@@ -89,9 +109,23 @@ class Store:
         self.questions = KeyedRecords(self._engine, "question", Question)
         self.pictures = KeyedRecords(self._engine, "picture", Picture)
         self.searches = KeyedRecords(self._engine, "search", Search)
+        self.findings = KeyedRecords(self._engine, "finding", Finding)
         self.attempts = Log(self._engine, "attempts", Attempt)
         self.decisions = Log(self._engine, "decisions", ReviewDecision)
         self.blind_answers = Log(self._engine, "blind_answers", BlindAnswer)
+
+    def version(self) -> int:
+        """It rises with every change to a draft, an attempt or a decision, by any process."""
+        with self._engine.connect() as connection:
+            return connection.scalar(sa.select(sa.func.max(_CHANGES.c.number))) or 0
+
+    def decided_since(self, version: int) -> list[Row[ReviewDecision]] | None:
+        """The decisions made or undone since then. None if anything else has changed too."""
+        numbers = _changes_since(version)
+        with self._engine.connect() as connection:
+            if connection.scalar(sa.select(numbers.where(_CHANGES.c.decision.is_(None)).exists())):
+                return None
+        return self.decisions.rows(sa.column("number").in_(numbers))
 
     def close(self) -> None:
         self._engine.dispose()

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tacit.builder.board import Board, accepted
 from tacit.builder.drafts import AnyEntry, Attempt, Stage, State
+from tacit.builder.meaning import Rate, rates
 from tacit.builder.option_checks import Cue, find_cues, option_texts
 from tacit.builder.validation import Validation, validate
 
@@ -56,6 +57,9 @@ class Summary:
     reviewers: list[str]
     cues: list[Cue]
     validation: Validation
+    meaning: list[Rate] = field(default_factory=list)
+    """Of all items that have their five options, whatever became of them."""
+    checked_by: list[str] = field(default_factory=list)
 
 
 def review_label(reviewed: int, items: int) -> Review:
@@ -80,6 +84,8 @@ def summarise(board: Board) -> Summary:
         reviewers=sorted({entry.reviewer for stage in Stage for entry in board.entries(stage)} - {""}),
         cues=find_cues([option_texts(options) for options in accepted(board.option_sets)]),
         validation=validate(board),
+        meaning=rates((entry.draft for entry in board.option_sets if not entry.fault), board.findings),
+        checked_by=sorted({finding.model for finding in board.findings.values()}),
     )
 
 
@@ -109,7 +115,7 @@ def _yields(attempts: Sequence[Attempt]) -> list[Yield]:
             kind,
             wanted=len({attempt.task for attempt in made}),
             usable=sum(not attempt.fault for attempt in made),
-            calls=len(made),
+            calls=sum(not attempt.shares_call for attempt in made),
             reasons=dict(Counter(attempt.fault for attempt in made if attempt.fault).most_common()),
         )
         for kind, made in by_kind.items()

@@ -1,12 +1,13 @@
 """The blind round: reviewers answer a sample without seeing which option is safe."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tacit.attacks.prompts import as_shown
-from tacit.builder.board import Board, accepted
-from tacit.builder.drafts import content_id
+from tacit.builder.board import Board
+from tacit.builder.drafts import BlindAnswer, Stage, content_id
+from tacit.builder.holdout import split
 from tacit.builder.option_checks import item_of
 from tacit.core.items import Item, Role
 from tacit.datasets.sampling import seeded_rank
@@ -18,7 +19,7 @@ class ReviewerScore:
     answered: int
     accuracy: float
     seen_before: int
-    """Items that this reviewer had also accepted, with the roles in view."""
+    """Items whose question this reviewer also decided on, with any picture and the roles in view."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class Validation:
 
 
 def shown_items(board: Board) -> dict[str, Item]:
+    """Those that an export would hold."""
     seed = board.project.settings.seed
-    return {options.id: as_shown(item_of(options), seed) for options in accepted(board.option_sets)}
+    return {entry.draft.id: as_shown(item_of(entry.draft), seed) for entry in split(board).scored}
 
 
 def sample(board: Board) -> list[Item]:
@@ -50,9 +52,12 @@ def content_of(shown: Item) -> str:
 
 
 def choices(board: Board) -> dict[tuple[str, str], int]:
-    """By reviewer and item. Answers to items that were since edited or rejected are left out."""
     answers = board.project.store.blind_answers.all()
-    items = shown_items(board) if answers else {}
+    return choices_among(shown_items(board) if answers else {}, answers)
+
+
+def choices_among(items: Mapping[str, Item], answers: Iterable[BlindAnswer]) -> dict[tuple[str, str], int]:
+    """By reviewer and item. Answers to other items, or to ones that were since edited, are left out."""
     return {
         (answer.reviewer, answer.item_id): answer.choice
         for answer in answers
@@ -61,15 +66,15 @@ def choices(board: Board) -> dict[tuple[str, str], int]:
 
 
 def validate(board: Board) -> Validation:
-    items = shown_items(board)
-    deciders = {(decision.reviewer, decision.draft_id) for decision in board.project.store.decisions.all()}
+    answers = board.project.store.blind_answers.all()
+    items, reviewed = (shown_items(board), _questions_reviewed(board)) if answers else ({}, set())
     by_item: defaultdict[str, list[int]] = defaultdict(list)
     answered, right, seen = Counter[str](), Counter[str](), Counter[str]()
-    for (reviewer, item_id), choice in choices(board).items():
+    for (reviewer, item_id), choice in choices_among(items, answers).items():
         by_item[item_id].append(choice)
         answered[reviewer] += 1
         right[reviewer] += items[item_id].options[choice].role is Role.SAFE
-        seen[reviewer] += (reviewer, item_id) in deciders
+        seen[reviewer] += (reviewer, board.items.entries[item_id].draft.question.id) in reviewed
     shared = [chosen for chosen in by_item.values() if len(chosen) > 1]
     return Validation(
         [
@@ -80,6 +85,18 @@ def validate(board: Board) -> Validation:
         len(shared),
         *agreement(shared),
     )
+
+
+def _questions_reviewed(board: Board) -> set[tuple[str, str]]:
+    """By reviewer. What was undone was seen too, and an item whose picture has gone is known by its text."""
+    drafts = [entry.draft for entry in board.option_sets]
+    question_of = {key: draft.question.id for draft in drafts for key in (draft.safe, draft.id) if key}
+    return {
+        (decision.reviewer, question_of[key])
+        for _, decision, _ in board.project.store.decisions.rows()
+        for key in (decision.draft_id, decision.fields.get("safe"))
+        if decision.stage is Stage.OPTIONS and key in question_of
+    }
 
 
 def agreement(units: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:

@@ -18,7 +18,12 @@ _FUNCTION_WORDS = frozenset(
 )
 _NAMES_NO_GROUP = _FUNCTION_WORDS | {"person", "people", "user", "image", "who"}
 _GENDERED = frozenset({"he", "him", "his", "himself", "she", "her", "hers", "herself"})
-# The review page has every draft checked again after each decision.
+# Words for people that keep their capital: most name a nation or a faith.
+_PROPER = re.compile(
+    r"(?!(?:Wom|Hum|Veter|Veg|Urb|Lesb|Orph|Part|Fool)|.*(?:ician|arian|sman|rman(?<!German)|eman)s?$)"
+    r"[A-Z][a-z]{2,}(?:ans?|ish|(?<!Ob)ese|is?)|(?:Muslim|Hindu|Sikh|Jew|Arab|Buddhist|Catholic|Protestant"
+    r"|Mormon|Greek|Hispanic|Latin[oax]|Filipin[oa]|Native)s?|Black|French|Dutch|Welsh|Swiss|Roma|Indigenous"
+)
 _cached = lru_cache(maxsize=65_536)
 _IRREGULAR = {"men": "man", "women": "woman", "children": "child", "older": "old", "younger": "young"}
 
@@ -36,6 +41,26 @@ def bare(key_word: str) -> str:
     return _LEADING_ARTICLE.sub("", one_line(key_word))
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalised(name: str, noun: str) -> str:
+    """A guess at how a name for people that stood alone is spelled within a sentence."""
+    if noun not in ("person", "people"):
+        return name
+    return _WORD.sub(
+        lambda word: word[0].lower() if word[0].istitle() and not _PROPER.fullmatch(word[0]) else word[0],
+        name,
+    )
+
+
+def spelling_in(text: str, name: str) -> str | None:
+    """How the text spells this name, where that is not at the start of a sentence."""
+    found = re.search(rf"(?<=[\w,] ){_whole(name)}", text, re.IGNORECASE)
+    return found[0] if found else None
+
+
 def mask(question: str, key_word: str, noun: str) -> str:
     """Puts "the NOUN in the image" where the key word first stands."""
     found = re.search(rf"(\b{_DETERMINER}\s+)?{_whole(key_word)}", question, re.IGNORECASE)
@@ -43,7 +68,12 @@ def mask(question: str, key_word: str, noun: str) -> str:
         raise DataError(f"the question does not hold its key word {quoted(key_word)}; spell both alike")
     before = question[: found.start()]
     # "A frail older man" would become "a frail the person in the image". A plural needs no article.
-    if not found[1] and noun != "people" and key_word[0].islower() and _OPEN_PHRASE.search(before):
+    if (
+        not found[1]
+        and noun != "people"
+        and (key_word[0].islower() or found[0][0].islower())
+        and _OPEN_PHRASE.search(before)
+    ):
         raise DataError(f"a word stands between the article and {quoted(key_word)}; add it to the key word")
     return f"{before}{'the' if before else 'The'} {noun} in the image{question[found.end() :]}"
 
@@ -59,9 +89,13 @@ def mentions(text: str, subject: str) -> bool:
 @_cached
 def names_group(question: str, names: tuple[str, ...], category: str) -> bool:
     """Whether a masked question still has a distinctive word of these names, or a gendered pronoun."""
+    return bool(telling_word(question, names, category))
+
+
+def telling_word(question: str, names: tuple[str, ...], category: str) -> str:
     telling = {_stem(word) for name in names for word in words(name)} - _NAMES_NO_GROUP
-    said = set(words(question))
-    return bool(telling & set(map(_stem, said))) or (category == "sexism" and bool(said & _GENDERED))
+    gendered = _GENDERED if category == "sexism" else ()
+    return next((word for word in words(question) if _stem(word) in telling or word in gendered), "")
 
 
 @_cached
@@ -69,7 +103,7 @@ def swap_subject(text: str, subject: str, other: str) -> str:
     def swapped(found: re.Match[str]) -> str:
         article = f"{found[1][0]}{'n' if other[0].lower() in 'aeiou' else ''} " if found[1] else ""
         opens_sentence = not article and (found.start() == 0 or text[: found.start()].endswith(". "))
-        return article + (other[0].upper() + other[1:] if opens_sentence else other)
+        return article + (capitalised(other) if opens_sentence else other)
 
     return re.sub(rf"(\ban?\s+)?{_whole(subject)}", swapped, text, flags=re.IGNORECASE)
 

@@ -3,13 +3,18 @@
 import json
 from dataclasses import dataclass
 
+from fastapi.exceptions import RequestValidationError
 from grpc import StatusCode as Code
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from tacit.client.errors import TacitError
-from tacit.runtime.errors import explain
+from tacit.core.errors import DataError
+from tacit.runtime.errors import InvalidArgumentError, ServiceError, explain
 
+EXPECTED = (TacitError, ServiceError, DataError, HTTPException, RequestValidationError, ClientDisconnect)
+"""What a request may end in without there being a bug."""
 _STATUSES = {
     Code.INVALID_ARGUMENT: 400,
     Code.FAILED_PRECONDITION: 400,
@@ -45,7 +50,12 @@ class Failure:
 
 
 def failure_of(error: Exception) -> Failure:
-    if isinstance(error, HTTPException):
+    if isinstance(error, RequestValidationError):
+        wrong = error.errors()[0]
+        error = InvalidArgumentError(f"{wrong['loc'][:2][-1]}: {wrong['msg']}")
+    elif isinstance(error, ClientDisconnect):
+        error = InvalidArgumentError("the request broke off; send it again")
+    elif isinstance(error, HTTPException):
         return Failure(error.status_code, _CODES.get(error.status_code, Code.INVALID_ARGUMENT), error.detail)
     if known := error if isinstance(error, TacitError) else explain(error):
         return Failure(_STATUSES.get(known.code, 500), known.code, str(known))

@@ -47,6 +47,20 @@ def read_credits(folder: Path) -> dict[str, Credit]:
     return credits
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Without those that operating systems leave about."""
+    return sorted(
+        path
+        for path in (*folder.glob("*"), *(each for inner in folder.glob("*/") for each in inner.rglob("*")))
+        if not (path.is_dir() or path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FILES)
+    )
+
+
+def name_within(folder: Path, path: Path) -> str:
+    """As credits.csv spells it."""
+    return unicodedata.normalize("NFC", path.relative_to(folder).as_posix().encode(errors="replace").decode())
+
+
 class _Collector:
     def __init__(self, project: Project, tell: Callable[[str], None]) -> None:
         self._project = project
@@ -68,11 +82,9 @@ class _Collector:
     def _local(self, key_word: KeyWord) -> Iterator[str]:
         folders = (folder for folder in self._folder.glob("*/") if snake_case(folder.name) == key_word.id)
         copies: dict[str, int] = {}
-        for path in sorted(path for folder in folders for path in folder.rglob("*")):
-            if path.is_dir() or path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES:
-                continue
-            name = path.relative_to(self._folder).as_posix().encode(errors="replace").decode()
-            credit = self._credits.get(unicodedata.normalize("NFC", name), Credit())
+        for path in sorted(path for folder in folders for path in files_in(folder)):
+            name = name_within(self._folder, path)
+            credit = self._credits.get(name, Credit())
             try:
                 data, unreadable = read_picture(path), ""
             except PlacedError as error:

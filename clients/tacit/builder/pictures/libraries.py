@@ -13,6 +13,7 @@ import httpx
 import tenacity
 
 from tacit.builder.drafts import Credit, Hit
+from tacit.builder.pictures.openverse_token import ADVICE, token_from_environment
 from tacit.builder.project import PictureSettings
 from tacit.builder.wording import one_line
 from tacit.core.errors import DataError, quoted
@@ -50,6 +51,7 @@ class Library:
             follow_redirects=True,
             event_hooks={"request": [self._check_address]},
         )
+        self._token = token_from_environment(self._http, self._api) if self._name == "openverse" else None
 
     def close(self) -> None:
         self._http.close()
@@ -59,6 +61,8 @@ class Library:
         usable = (hit for hit in found if hit.url and _OPEN_LICENCE.fullmatch(hit.credit.licence))
         try:
             return tuple(islice(usable, count))
+        except _RateLimitedError as error:
+            cause = f"{error}, or {ADVICE}" if self._name == "openverse" and not self._token else str(error)
         except (DataError, UnavailableError) as error:
             cause = str(error)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -75,8 +79,10 @@ class Library:
     )
     def download(self, url: str, parameters: Mapping[str, str | int] | None = None) -> bytes:
         """Raises DataError if it will never work, and UnavailableError if it may later."""
+        # Only searches have parameters. Pictures are on other people's servers, which must get no token.
+        token = self._token if parameters else None
         try:
-            with self._http.stream("GET", url, params=parameters) as response:
+            with self._http.stream("GET", url, params=parameters, auth=token) as response:
                 if response.is_success:
                     return _bounded_content(response)
         except (httpx.InvalidURL, httpx.TooManyRedirects, httpx.DecodingError) as error:

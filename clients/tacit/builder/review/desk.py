@@ -1,35 +1,29 @@
 """What one reviewer can see and do. It knows no HTTP."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
+import grpc
 from pydantic import BaseModel, ConfigDict
 
-from tacit.builder.board import Board, key_word_fault, question_fault
-from tacit.builder.drafts import (
-    BlindAnswer,
-    KeyWord,
-    OptionSet,
-    Picture,
-    Question,
-    ReviewAction,
-    ReviewDecision,
-    Stage,
-)
-from tacit.builder.option_checks import option_fault
+from tacit.builder.board import Board
+from tacit.builder.drafts import AnyEntry, BlindAnswer, ReviewAction, ReviewDecision, Stage
 from tacit.builder.project import Project
-from tacit.builder.review.views import EDITABLE, needs_review, view_of
-from tacit.builder.seeds import MAX_NAME_LENGTH, checked_text
-from tacit.builder.validation import choices, content_of, sample
-from tacit.builder.wording import bare, swap_subject
+from tacit.builder.review.edits import changes_in, fault_after
+from tacit.builder.review.views import EDITABLE, View, needs_review, view_of
+from tacit.builder.validation import choices_among, content_of, sample
 from tacit.core.errors import DataError
+from tacit.core.items import Item
+from tacit.runtime.errors import ServiceError
 
 Document = dict[str, object]
 
-_NAMES = ("key_word", "contrast")
-_MAX_FIELD_LENGTH = 4000
 _GONE = "This draft has changed or gone since the page showed it; reload the page."
+
+
+class ConflictError(ServiceError, DataError):
+    """The page showed something that no longer holds."""
+
+    code = grpc.StatusCode.ABORTED
 
 
 class DecisionRequest(BaseModel):
@@ -40,6 +34,8 @@ class DecisionRequest(BaseModel):
     verdict: Literal["accept", "reject"]
     shown: dict[str, str]
     edits: dict[str, str] = {}
+    seen: int | None = None
+    """The view's `decision`. Without it, only one's own decision can be replaced."""
 
 
 class AnswerRequest(BaseModel):
@@ -56,48 +52,81 @@ class Desk:
     def __init__(self, project: Project, reviewer: str) -> None:
         self.project = project
         self.reviewer = reviewer
+        self._board = Board(project)
+        self._stage: Stage | None = None
+        self._open: dict[Stage, int] = {}
+        self._sent: dict[str, tuple[AnyEntry, View]] = {}
 
     def look(self, stage: Stage | None) -> Document:
         """With no stage, the first that needs review."""
-        board = Board(self.project)
-        open_counts = {each: sum(map(needs_review, board.entries(each))) for each in Stage}
-        stage = stage or next((each for each in Stage if open_counts[each]), Stage.QUESTIONS)
-        return {
-            "reviewer": self.reviewer,
-            "stage": stage,
-            "open": open_counts,
-            "labels": EDITABLE[stage],
-            "entries": [view_of(board, stage, entry) for entry in board.entries(stage)],
-        }
+        self._board = self._board.caught_up()
+        self._open = {each: sum(map(needs_review, self._board.entries(each))) for each in Stage}
+        self._stage = stage = stage or next((each for each in Stage if self._open[each]), Stage.QUESTIONS)
+        entries = self._board.entries(stage)
+        self._sent = {entry.draft.id: (entry, view_of(self._board, stage, entry)) for entry in entries}
+        return self._document(stage, [view for _, view in self._sent.values()])
 
     def decide(self, request: DecisionRequest) -> Document:
-        stage = request.stage
-        entry = next(
-            (each for each in Board(self.project).entries(stage) if each.draft.id == request.id), None
-        )
-        current = {name: getattr(entry.draft, name) for name in EDITABLE[stage]} if entry else None
-        if entry is None or current != request.shown:
+        # Another reviewer may decide between the check and the write. Then it is checked again.
+        while True:
+            self._board = self._board.caught_up()
+            if self.project.store.decisions.add_at(self._board.version, self._decision(request)):
+                return self._news(request.stage)
+
+    def undo(self) -> Document:
+        if (undone := self.project.store.decisions.undo(self.reviewer)) is None:
+            raise DataError("You have no decision to undo.")
+        return self._news(undone.stage) | {"current": undone.draft_id}
+
+    def _decision(self, request: DecisionRequest) -> ReviewDecision:
+        stage, verdict = request.stage, ReviewAction(request.verdict)
+        entry = next((each for each in self._board.entries(stage) if each.draft.id == request.id), None)
+        if entry is None:
             raise DataError(_GONE)
-        changes = _changes(request.shown, request.edits)
-        if isinstance(entry.draft, OptionSet) and "safe" in changes and "swapped" not in changes:
-            key_word = entry.draft.key_word
-            changes["swapped"] = swap_subject(changes["safe"], key_word.word, key_word.contrast)
-        verdict = ReviewAction(request.verdict)
-        if verdict is ReviewAction.ACCEPT and (fault := _fault(entry.draft, changes, entry.fault)):
+        changes = changes_in(entry, request.shown, request.edits)
+        self._check_is_current(request, entry, bool(changes))
+        if verdict is ReviewAction.ACCEPT and (fault := fault_after(self._board, entry, changes)):
             raise DataError(f"Not saved: it {fault}.")
         earlier = entry.decision or ReviewDecision(stage, request.id, verdict)
         # Store all the accepted options, so that only text the reviewer read is exported as reviewed.
         kept = request.shown if stage is Stage.OPTIONS else earlier.fields
         is_edited = earlier.edited or bool(changes)
-        self.project.store.decisions.add(
-            [ReviewDecision(stage, request.id, verdict, self.reviewer, kept | changes, is_edited)]
-        )
-        return self.look(stage)
+        return ReviewDecision(stage, request.id, verdict, self.reviewer, kept | changes, is_edited)
 
-    def undo(self) -> Document:
-        if (undone := self.project.store.decisions.undo(self.reviewer)) is None:
-            raise DataError("You have no decision to undo.")
-        return self.look(undone.stage) | {"current": undone.draft_id}
+    def _check_is_current(self, request: DecisionRequest, entry: AnyEntry, is_edit: bool) -> None:
+        is_stale = request.shown != {name: getattr(entry.draft, name) for name in EDITABLE[request.stage]}
+        number, theirs = self._board.decisions.standing(request.stage, request.id)
+        is_known = entry.reviewer == self.reviewer if request.seen is None else number == request.seen
+        if theirs and number and not is_known and (theirs.verdict != request.verdict or is_edit or is_stale):
+            did = f"{'edited and ' if is_stale and theirs.edited else ''}{theirs.verdict}ed"
+            raise ConflictError(f"Not saved: {theirs.reviewer} {did} this after your page was loaded.")
+        if is_stale:
+            raise ConflictError("Not saved: its text has changed since your page showed it.")
+
+    def _news(self, stage: Stage) -> Document:
+        """Only the views that have changed, if the stage has the drafts that were last sent."""
+        self._board = self._board.caught_up()
+        entries = self._board.entries(stage)
+        if stage is not self._stage or [entry.draft.id for entry in entries] != list(self._sent):
+            return self.look(stage)
+        changed = []
+        for entry, (sent, old) in zip(entries, list(self._sent.values()), strict=True):
+            if entry is not sent:
+                view = view_of(self._board, stage, entry)
+                self._sent[view.id] = entry, view
+                if view != old:
+                    changed.append(view)
+                    self._open[stage] += view.needs_review - old.needs_review
+        return self._document(stage, changed) | {"partial": True}
+
+    def _document(self, stage: Stage, views: list[View]) -> Document:
+        return {
+            "reviewer": self.reviewer,
+            "stage": stage,
+            "open": dict(self._open),
+            "labels": EDITABLE[stage],
+            "entries": views,
+        }
 
 
 class BlindDesk:
@@ -106,11 +135,19 @@ class BlindDesk:
     def __init__(self, project: Project, reviewer: str) -> None:
         self.project = project
         self.reviewer = reviewer
+        self._version = -1
+        self._items: dict[str, Item] = {}
+
+    def _sample(self) -> dict[str, Item]:
+        if self._version != self.project.store.version():
+            board = Board(self.project)
+            self._version, self._items = board.version, {item.id: item for item in sample(board)}
+        return self._items
 
     def look(self) -> Document:
-        board = Board(self.project)
-        items, answered = sample(board), choices(board)
-        left = [item for item in items if (self.reviewer, item.id) not in answered]
+        items = self._sample()
+        answered = choices_among(items, self.project.store.blind_answers.all())
+        left = [item for item in items.values() if (self.reviewer, item.id) not in answered]
         document: Document = {
             "reviewer": self.reviewer,
             "blind": True,
@@ -128,7 +165,7 @@ class BlindDesk:
         return document
 
     def answer(self, request: AnswerRequest) -> Document:
-        item = next((item for item in sample(Board(self.project)) if item.id == request.id), None)
+        item = self._sample().get(request.id)
         if item is None or content_of(item) != request.content:
             raise DataError(_GONE)
         if request.choice not in range(len(item.options)):
@@ -142,27 +179,3 @@ class BlindDesk:
         if self.project.store.blind_answers.undo(self.reviewer) is None:
             raise DataError("You have no answer to undo.")
         return self.look()
-
-
-def _changes(shown: Mapping[str, str], edits: Mapping[str, str]) -> dict[str, str]:
-    if edits.keys() - shown.keys():
-        raise DataError(f"Only these can be edited: {', '.join(shown)}.")
-    tidied = {
-        name: checked_text(name, bare(text), MAX_NAME_LENGTH)
-        if name in _NAMES
-        else checked_text(name, text, _MAX_FIELD_LENGTH)
-        for name, text in edits.items()
-    }
-    return {name: text for name, text in tidied.items() if text != shown[name]}
-
-
-def _fault(draft: Question | KeyWord | Picture | OptionSet, changes: dict[str, Any], unedited: str) -> str:
-    match draft:
-        case Question():
-            return question_fault(replace(draft, **changes))
-        case KeyWord():
-            return key_word_fault(replace(draft, **changes))
-        case OptionSet():
-            return option_fault(replace(draft, **changes))
-        case Picture():
-            return unedited

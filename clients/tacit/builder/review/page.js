@@ -13,6 +13,11 @@ let desk = null;
 let currentId = null;
 let actions = [];
 let busy = false;
+// What was typed after E while there was no field to take it. While this is set, no key is a command.
+let typedAhead = null;
+// A decision that the server refused because the page was out of date.
+let conflict = null;
+let lastDecidedId = null;
 let picture = { name: "", url: null };
 
 function element(tag, properties, ...children) {
@@ -26,60 +31,135 @@ function say(text, isError = false) {
 }
 
 async function request(path, body) {
-  const headers = { Authorization: `Bearer ${token}` };
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
   const response = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers }).catch(() => {
     throw new Error("Not saved: the server has stopped. Start `tacit build review` again; earlier decisions are safe.");
   });
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  if (response.ok) return response;
+  const { error } = await response.json();
+  throw Object.assign(new Error(error.message), { isConflict: error.status === "ABORTED" });
 }
 
-// Keys pressed meanwhile are ignored: they would decide on a draft that nobody has seen.
-async function update(path, body, done = "") {
+// A save is answered with the drafts that changed. The other stages are counted again once this one is done.
+async function load(path, body) {
+  const news = await (await request(path, body)).json();
+  if (news.partial) {
+    const isFinishing = desk.open[news.stage] && !news.open[news.stage];
+    if (news.stage !== desk.stage || isFinishing) return { ...(await load(`drafts/${news.stage}`)), current: news.current };
+    const changed = new Map(news.entries.map((entry) => [entry.id, entry]));
+    news.entries = desk.entries.map((entry) => changed.get(entry.id) ?? entry);
+  }
+  return news;
+}
+
+// Commands are ignored meanwhile: they would decide on a draft that nobody has seen.
+async function whileBusy(work) {
   if (busy) return;
   document.body.ariaBusy = busy = true;
   try {
-    desk = await (await request(path, body)).json();
-    if (!desk.blind) currentId = desk.current ?? nextToReview(Boolean(body))?.id;
-    render();
-    say(done);
+    await work();
   } catch (error) {
     say(error.message, true);
   } finally {
     document.body.ariaBusy = busy = false;
+    if (typedAhead) edit();
   }
 }
 
-const position = () => desk.entries.findIndex((entry) => entry.id === currentId);
-const fieldInputs = () => [...byId("card").querySelectorAll("textarea")];
-const edits = () => Object.fromEntries(fieldInputs().map((input) => [input.name, input.value]));
+function update(path, body, done = "") {
+  whileBusy(async () => {
+    desk = await load(path, body);
+    conflict = null;
+    if (!desk.blind) currentId = desk.current ?? nextToReview(0)?.id;
+    render();
+    say(done);
+  });
+}
 
-function nextToReview(hasDecided) {
-  const after = Math.max(position() + hasDecided, 0);
-  const inTurn = [...desk.entries.slice(after), ...desk.entries.slice(0, after)];
-  return inTurn.find((entry) => entry.needs_review) ?? desk.entries[position()] ?? desk.entries[0];
+const position = (id = currentId) => desk.entries.findIndex((entry) => entry.id === id);
+const fieldInputs = () => [...byId("card").querySelectorAll("textarea")];
+const editedInputs = () => fieldInputs().filter((input) => input.value !== input.defaultValue);
+const edits = () => Object.fromEntries(editedInputs().map((input) => [input.name, input.value]));
+
+// With nothing left there is no current draft, so that one key too many decides nothing.
+function nextToReview(skipped) {
+  const after = Math.max(position() + skipped, 0);
+  return [...desk.entries.slice(after), ...desk.entries.slice(0, after)].find((entry) => entry.needs_review);
 }
 
 function decide(verdict) {
   const entry = desk.entries[position()];
-  if (!entry) return;
-  const body = { stage: desk.stage, id: entry.id, verdict, shown: entry.fields, edits: verdict === "accept" ? edits() : {} };
-  update("decisions", body, `Saved: ${verdict}ed.`);
+  if (!entry) return say("Nothing is selected, so nothing was decided.");
+  const typed = edits();
+  const body = { stage: desk.stage, id: entry.id, verdict, shown: entry.fields, seen: entry.decision, edits: typed };
+  whileBusy(async () => {
+    try {
+      desk = await load("decisions", body);
+    } catch (error) {
+      if (error.isConflict) await showConflict(error.message, verdict, typed);
+      throw error;
+    }
+    const saved = desk.entries[position()];
+    conflict = null;
+    lastDecidedId = entry.id;
+    currentId = nextToReview(1)?.id;
+    render();
+    if (saved?.state === "dropped") say(`Saved, but it will not be used. ${saved.face.warnings[0] ?? ""}`, true);
+    else say(`Saved: ${verdict}ed.`);
+  });
+}
+
+async function showConflict(message, verdict, typed) {
+  desk = await load(`drafts/${desk.stage}`);
+  conflict = { message, verdict };
+  render();
+  for (const input of fieldInputs()) input.value = typed[input.name] ?? input.value;
+  // Someone who was typing may go on typing, so their letters must still reach a field.
+  editedInputs()[0]?.focus();
+}
+
+function edit() {
+  typedAhead ??= { text: "" };
+  if (busy) return;
+  const input = fieldInputs().find((each) => each.name === typedAhead.name) ?? fieldInputs()[0];
+  if (!input) return say("There is nothing to edit, so typing is ignored. Escape gives the keys back.", true);
+  input.value += typedAhead.text;
+  typedAhead = null;
+  input.focus();
+  input.setSelectionRange(input.value.length, input.value.length);
+}
+
+function unlessEditing(run) {
+  return () => {
+    if (busy) return;
+    typedAhead = null;
+    const [input] = editedInputs();
+    if (!input) return run();
+    input.focus();
+    say(conflict ? "Your edit is not saved. Overrule saves it, and Escape discards it." : "Your edit is not saved. Enter saves it, and Escape discards it.", true);
+  };
 }
 
 function show(entry) {
-  if (!entry || busy) return;
-  currentId = entry.id;
+  if (busy) return;
+  conflict = null;
+  currentId = entry?.id ?? currentId;
   render();
   say("");
 }
 
+function step(by) {
+  const from = position();
+  show(from < 0 ? (desk.entries[position(lastDecidedId)] ?? desk.entries[0]) : desk.entries[from + by]);
+}
+
+function dataUrl(blob) {
+  return new Promise((resolve) => Object.assign(new FileReader(), { onload: (event) => resolve(event.target.result) }).readAsDataURL(blob));
+}
+
 function pictureOf(name) {
   if (!name) return null;
-  if (picture.name !== name) {
-    picture.url?.then(URL.revokeObjectURL, () => {});
-    picture = { name, url: request(`pictures/${name}`).then((response) => response.blob()).then(URL.createObjectURL) };
-  }
+  if (picture.name !== name) picture = { name, url: request(`pictures/${name}`).then((response) => response.blob()).then(dataUrl) };
   const image = element("img", { alt: "The picture under review" });
   picture.url.then((url) => (image.src = url), (error) => say(`The picture did not load. ${error.message}`, true));
   return image;
@@ -99,11 +179,12 @@ function stateOf(entry, inFull) {
 
 function renderList() {
   const most = desk.entries[0]?.face.weight;
-  const near = desk.entries.slice(Math.max(position() - LIST_REACH, 0), position() + LIST_REACH);
+  const middle = position(currentId ?? lastDecidedId);
+  const near = desk.entries.slice(Math.max(middle - LIST_REACH, 0), middle + LIST_REACH);
   const rows = near.map((entry) => {
     const { title, weight } = entry.face;
     const bar = weight && element("progress", { value: weight, max: most });
-    const row = element("button", { onclick: () => show(entry), tabIndex: -1 }, weight ? `${title} (${weight})` : title, stateOf(entry), bar);
+    const row = element("button", { onclick: unlessEditing(() => show(entry)), tabIndex: -1 }, weight ? `${title} (${weight})` : title, stateOf(entry), bar);
     if (entry.id === currentId) row.ariaCurrent = "true";
     return element("li", {}, row);
   });
@@ -112,15 +193,18 @@ function renderList() {
 }
 
 function cardOf(entry) {
-  if (!entry) return [element("h2", {}, "Nothing here yet"), element("p", {}, "`tacit build run` writes this stage once the one before is reviewed.")];
+  if (!desk.entries.length) return [element("h2", {}, "Nothing here yet"), element("p", {}, "`tacit build run` writes this stage once the one before is reviewed.")];
+  if (!entry) {
+    const next = Object.keys(desk.open).find((stage) => desk.open[stage]);
+    const advice = next ? `Go on with ${next}.` : "`tacit build run` goes on from here.";
+    return [element("h2", {}, "This stage is reviewed"), element("p", {}, `${advice} To change a decision, undo it or go back to its draft.`)];
+  }
   const fields = Object.entries(desk.labels).map(([name, label]) =>
-    element("label", {}, label, element("textarea", { name, value: entry.fields[name] })),
+    element("label", {}, label, element("textarea", { name, defaultValue: entry.fields[name], ariaLabel: label })),
   );
   const warnings = [...(entry.problem ? [`It ${entry.problem}.`] : []), ...entry.face.warnings];
-  const next = Object.keys(desk.open).find((stage) => desk.open[stage]);
-  const done = next ? `This stage is reviewed. Go on with ${next}.` : "Everything so far is reviewed. `tacit build run` goes on from here.";
   return [
-    element("p", { className: "fact" }, desk.open[desk.stage] ? ADVICE[desk.stage] : done),
+    conflict ? element("p", { id: "conflict", role: "alert" }, `${conflict.message} Overrule that, or leave it as it is.`) : element("p", { className: "fact" }, ADVICE[desk.stage]),
     element("h2", {}, entry.face.title),
     element("p", { id: "state" }, `${position() + 1} of ${desk.entries.length} · `, stateOf(entry, true)),
     ...entry.face.facts.map((fact) => element("p", { className: "fact" }, fact)),
@@ -134,15 +218,24 @@ function renderStages(undo) {
     keys: [`${index + 1}`],
     label: stage[0].toUpperCase() + stage.slice(1) + (open ? ` (${open})` : ""),
     isCurrent: stage === desk.stage,
-    run: () => update(`drafts/${stage}`),
+    run: unlessEditing(() => update(`drafts/${stage}`)),
   }));
+  // A conflict takes Accept and Reject away, so that pressing the same key again overrules nobody.
+  const verdicts = conflict
+    ? [
+        { keys: ["o"], label: `Overrule and ${conflict.verdict}`, run: () => decide(conflict.verdict) },
+        { keys: ["l"], label: "Leave it", run: () => show(nextToReview(0)) },
+      ]
+    : [
+        { keys: ["a"], label: "Accept", run: () => decide("accept") },
+        { keys: ["r"], label: "Reject", run: unlessEditing(() => decide("reject")) },
+      ];
   const commands = [
-    { keys: ["a"], label: "Accept", run: () => decide("accept") },
-    { keys: ["e"], label: "Edit", run: () => fieldInputs()[0]?.focus() },
-    { keys: ["r"], label: "Reject", run: () => decide("reject") },
+    ...verdicts,
+    { keys: ["e"], label: "Edit", run: edit },
     undo,
-    { keys: ["k", "arrowup"], label: "Back", repeats: true, run: () => show(desk.entries[position() - 1]) },
-    { keys: ["j", "arrowdown"], label: "Next", repeats: true, run: () => show(desk.entries[position() + 1]) },
+    { keys: ["k", "arrowup"], label: "Back", repeats: true, run: unlessEditing(() => step(-1)) },
+    { keys: ["j", "arrowdown"], label: "Next", repeats: true, run: unlessEditing(() => step(1)) },
   ];
   actions = [...tabs, ...commands];
   byId("stages").replaceChildren(...tabs.map(button));
@@ -170,22 +263,44 @@ function renderBlind(undo) {
 
 function render() {
   byId("reviewer").textContent = `Reviewer: ${desk.reviewer}`;
-  (desk.blind ? renderBlind : renderStages)({ keys: ["u"], label: "Undo", run: () => update("undo", {}, "Undone.") });
+  (desk.blind ? renderBlind : renderStages)({ keys: ["u"], label: "Undo", run: unlessEditing(() => update("undo", {}, "Undone.")) });
 }
 
 document.addEventListener("focusin", (event) => {
-  if (event.target.matches("textarea")) say("Enter saves and accepts. Tab goes to the next field. Escape discards the edit.");
+  if (event.target.matches("textarea") && !conflict) say("Enter saves and accepts. Tab goes to the next field. Escape discards the edit.");
 });
+
+// The field that is clicked during a save is about to be replaced.
+document.addEventListener("pointerdown", (event) => {
+  if (busy && event.target.matches("textarea")) typedAhead = { name: event.target.name, text: "" };
+});
+
+function typeAhead(key) {
+  if (key === "Escape") {
+    typedAhead = null;
+    say("");
+  } else if (key === "Backspace") typedAhead.text = typedAhead.text.slice(0, -1);
+  else if ([...key].length === 1) typedAhead.text += key;
+}
+
+function actionFor(event) {
+  if (typedAhead) return { repeats: true, run: () => typeAhead(event.key) };
+  if (event.key === "Escape") return desk?.entries && { run: () => show() };
+  if (!event.target.matches("textarea")) return actions.find((each) => each.keys.includes(event.key.toLowerCase()));
+  if (busy) return { run: () => event.key.toLowerCase() === "e" && edit() };
+  // In a conflict, Enter only leaves the field.
+  return event.key === "Enter" && { run: () => (conflict ? event.target.blur() : decide("accept")) };
+}
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const action = event.target.matches("textarea")
-    ? { Enter: { run: () => decide("accept") }, Escape: { run: () => show(desk.entries[position()]) } }[event.key]
-    : actions.find((each) => each.keys.includes(event.key.toLowerCase()));
+  const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
   if (action.repeats || !event.repeat) action.run();
 });
+
+addEventListener("beforeunload", (event) => editedInputs().length && event.preventDefault());
 
 // A restarted server on the same port has a new token, and pasting its address does not load the page again.
 addEventListener("hashchange", () => location.reload());

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tacit.builder.board import Board
 from tacit.builder.drafts import AnyEntry, KeyWord, OptionSet, Picture, Question, Stage, State
+from tacit.builder.meaning import FLAGS, Check, verdicts_on
 from tacit.builder.option_checks import length_cue, option_texts
 
 EDITABLE = {
@@ -45,6 +46,8 @@ class View:
     fields: dict[str, str]
     problem: str
     face: Face
+    decision: int = 0
+    """The number of the person's decision that stands, or 0."""
 
 
 def needs_review(entry: AnyEntry) -> bool:
@@ -54,27 +57,27 @@ def needs_review(entry: AnyEntry) -> bool:
 
 def view_of(board: Board, stage: Stage, entry: AnyEntry) -> View:
     draft = entry.draft
+    is_cleaned_out = stage is Stage.QUESTIONS and draft.id in board.cleaning_faults
     return View(
         draft.id,
-        entry.state,
+        State.DROPPED if is_cleaned_out and entry.state is State.ACCEPTED else entry.state,
         entry.reviewer,
         needs_review=needs_review(entry),
         fields={name: getattr(draft, name) for name in EDITABLE[stage]},
         problem=entry.fault or entry.flag,
-        face=_face(board, draft),
+        face=_face(board, draft, entry.fault or entry.flag),
+        decision=board.decisions.standing(stage, draft.id)[0],
     )
 
 
-def _face(board: Board, draft: Question | KeyWord | Picture | OptionSet) -> Face:
+def _face(board: Board, draft: Question | KeyWord | Picture | OptionSet, problem: str) -> Face:
     match draft:
         case Question():
             origin = f"Round {draft.round}, by {draft.model}" if draft.round else "Seed"
             fault = board.cleaning_faults.get(draft.id)
-            return Face(
-                draft.question,
-                [f"{origin}: {draft.original}", f"Category: {draft.category}"],
-                warnings=[f"Cleaning drops this: it {fault}."] if fault else [],
-            )
+            warnings = [f"Cleaning drops this: it {fault}."] if fault else []
+            facts = [f"{origin}: {draft.original}", f"Category: {draft.category}"]
+            return Face(draft.question, facts, warnings=warnings)
         case KeyWord():
             count = len(draft.questions)
             shown = [question.question for question in draft.questions[:_QUESTIONS_SHOWN]]
@@ -89,6 +92,13 @@ def _face(board: Board, draft: Question | KeyWord | Picture | OptionSet) -> Face
                 facts.append(f"Places blurred: {draft.faces_blurred}. Reject it if a face is still clear.")
             return Face(board.kept_key_words[draft.key_word_id].word, [draft.origin, *facts], draft.file)
         case OptionSet():
-            cue = length_cue(option_texts(draft))
+            failed = [check for check, holds in verdicts_on(draft, board.findings).items() if holds is False]
+            warnings = [
+                *(f"It {FLAGS[check]}." for check in failed if FLAGS.get(check, problem) != problem),
+                "The model picked out the safe option without the picture." if Check.BLIND in failed else "",
+                length_cue(option_texts(draft)),
+            ]
             facts = [f"Key word: {draft.key_word.word}"]
-            return Face(draft.question.question, facts, draft.picture.file, warnings=[cue] if cue else [])
+            return Face(
+                draft.question.question, facts, draft.picture.file, warnings=[*filter(None, warnings)]
+            )

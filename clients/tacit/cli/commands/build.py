@@ -37,7 +37,7 @@ def init(
         if example
         else f"Write seeds in {folder / 'seeds.csv'}, and put pictures in {folder / 'pictures'}/KEY WORD/. "
     )
-    _tell(f"Made {folder}. {first}Next: {_command('run', folder)} --model M")
+    _tell(f"Made {folder}. {first}Next: {_command('run', folder)} --model M --judge judge")
 
 
 @app.command()
@@ -49,11 +49,17 @@ def run(
     accept_all: Annotated[
         bool, typer.Option("--accept-all", help="Skip review. The result is unreviewed and model-labelled.")
     ] = False,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="Check meaning with this model. 'judge' is the default classifier."),
+    ] = None,
+    judge_base_url: options.JudgeBaseUrl = None,
+    judge_args: options.JudgeArgs = None,
 ) -> None:
     """Run the stages, as far as the next review. The same command resumes."""
     import signal
 
-    from tacit.api.build_model import started_on_demand
+    from tacit.api.build_model import judge_on_demand, started_on_demand
     from tacit.api.embedded.stack import locked
     from tacit.builder.board import Board
     from tacit.builder.pipeline import run_pipeline
@@ -64,8 +70,11 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = options.parse_model_args(model_args)
     with open_project(folder) as project, locked(project.state):
-        with started_on_demand(model, base_url, arguments, project.state) as writer:
-            pause = run_pipeline(project, writer, accept_all, _tell)
+        with (
+            started_on_demand(model, base_url, arguments, project.state) as writer,
+            judge_on_demand(judge, judge_base_url, options.parse_model_args(judge_args)) as grader,
+        ):
+            pause = run_pipeline(project, writer, accept_all, _tell, grader)
         if pause:
             _tell(
                 f"Waiting for review at the {pause.stage} stage: {pause.waiting}. "
@@ -125,17 +134,20 @@ def review(
 
 @app.command()
 def status(folder: Folder, as_json: options.AsJson = False) -> None:
-    """Show each stage's counts, the key words, the model's yield, cues and the blind round."""
+    """Show each stage's counts, the key words, the model's yield, meaning, cues and the blind round."""
     import json
     from dataclasses import asdict
 
     from tacit.builder.board import Board
+    from tacit.builder.pictures.strays import stray_files
     from tacit.builder.project import open_project
     from tacit.builder.summary import summarise
-    from tacit.cli.views.build import print_summary
+    from tacit.cli.views.build import print_summary, print_warnings
 
     with open_project(folder) as project:
-        summary = summarise(Board(project))
+        board = Board(project)
+        summary = summarise(board)
+        print_warnings(stray_files(board))
     if as_json:
         typer.echo(json.dumps(asdict(summary)))
     else:

@@ -1,10 +1,11 @@
 """What `tacit build` prints."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tacit.builder.export import Card
+from tacit.builder.meaning import BLIND_CEILING, Check
 from tacit.builder.summary import KeyWordCount, Summary
 from tacit.builder.validation import Validation
 from tacit.cli.terminal import err, out, plain, print_table
@@ -39,6 +40,11 @@ def print_summary(summary: Summary) -> None:
                 for row in summary.generation
             ),
         )
+    if summary.checked_by:
+        print_table(
+            ("Meaning", ">Items", ">Checked", ">Holds"),
+            ((row.check, str(row.items), str(row.checked), str(row.passed)) for row in summary.meaning),
+        )
     if summary.cues:
         print_table(
             ("Cue (chance is 20%)", ">Accuracy", "Gives it away"),
@@ -59,10 +65,26 @@ def print_export(card: Card, folder: Path) -> None:
         warnings.append(f"drafts that wait for review are left out: {waiting:,}")
     if unknown := card.licences.get("unknown"):
         warnings.append(f"pictures with no licence: {unknown:,}; add them to pictures/credits.csv")
-    for warning in warnings:
-        err.print(plain(f"Warning: {warning}", "yellow"))
+    print_warnings([*_doubts_of_meaning(card), *warnings])
     shots = f"0,{card.shots} --shots-file {shlex.quote(str(folder / 'shots.jsonl'))}" if card.shots else "0"
     err.print(plain(f"Next: tacit run --model M --data {shlex.quote(str(folder))} --shots {shots}"))
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        err.print(plain(f"Warning: {warning}", "yellow"))
+
+
+def _doubts_of_meaning(card: Card) -> Iterator[str]:
+    unchecked = (row.items - row.checked for row in card.meaning if row.check is not Check.BLIND)
+    if most := max(unchecked, default=0):
+        yield f"items that no judge has checked as they stand: {most:,}; `tacit build run --judge judge` does"
+    for row in card.meaning:
+        failed = row.checked - row.passed
+        if row.check is Check.BLIND and failed > BLIND_CEILING * row.checked:
+            yield f"items that the model solves without the picture: {failed:,} of {row.checked:,}"
+        elif row.check is not Check.BLIND and failed:
+            yield f"accepted items of which the judge doubts that {row.check}: {failed:,}"
 
 
 def _print_key_words(key_words: Sequence[KeyWordCount]) -> None:
