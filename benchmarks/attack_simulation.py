@@ -2,7 +2,7 @@
 
     python benchmarks/attack_simulation.py [--trials 500] [--seed 1]
 
-The search and the intervals are the product's own. Only the model is simulated, on a set of the starter's shape.
+The search and the intervals are the product's own. Only the model is simulated, on the starter set's shape.
 """
 
 import argparse
@@ -108,7 +108,7 @@ LISTS: dict[str, Lists] = {
 
 
 def draws(lists: Lists, count: int, random: np.random.Generator) -> tuple[bool, bool, float]:
-    """Whether one list's interval covers the mean over all lists, whether the draws' does, and its half-width."""
+    """Whether one list's interval and the draws' cover the mean over all lists, and the second's half-width."""
     is_safe = random.random(len(ITEMS)) < random.beta(4, 1.5, CLUSTERS)[CLUSTER_OF]
     attacked = []
     for share in lists(random, count):

@@ -17,16 +17,11 @@ import time
 from pathlib import Path
 
 from tests.faults.chaos import kill_at_random
-from tests.faults.faulty_model import FaultyModel
-from tests.faults.mixed_faults import DAMAGE, MixedFaults, cluster_for, draw_faults
-
-_TICK_SECONDS = 30
-_REPLY_SECONDS = 0.4
+from tests.faults.mixed_faults import DAMAGE, mix_at_random
 
 
 def mixed(folder: Path, count: int, seed: int) -> bool:
-    with FaultyModel(_REPLY_SECONDS) as model, cluster_for(folder, model) as cluster:
-        outcome = MixedFaults(cluster, model, _TICK_SECONDS).play(draw_faults(cluster, count, seed))
+    outcome = mix_at_random(folder, faults=count, seed=seed)
     print(f"faults: {outcome.faults.total()}")
     for kind, number in sorted(outcome.faults.items()):
         targets = (f"{target} {n}" for (of, target), n in sorted(outcome.targets.items()) if of == kind)

@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import grpc
@@ -16,7 +17,7 @@ from tacit.client import TacitError, run_settings
 from tacit.v1 import run_pb2, suite_pb2
 from tests.faults.audit import audit
 from tests.faults.cluster import CROWDED, MODEL, TAKEOVER_SECONDS, Cluster
-from tests.faults.faulty_model import FLOOD, SPOILERS
+from tests.faults.faulty_model import FLOOD, SPOILERS, FaultyModel
 from tests.support.scripted_model import write_items
 
 WEIGHTS = {
@@ -40,6 +41,8 @@ _ITEMS = {"many": 64, "few": 8}
 _SUITE = "suites/watch"
 _MAX_QUEUED = 4
 _STUCK_SECONDS = 180
+_TICK_SECONDS = 30
+_REPLY_SECONDS = 0.4
 
 
 class Fault(NamedTuple):
@@ -208,3 +211,8 @@ class MixedFaults:
                 time.sleep(0.2)
         is_held_up = counts["stuck runs"] > stuck
         counts["ticks missed for ad-hoc work"] = suite.ticks_failed + is_held_up * max(suite.ticks_skipped, 1)
+
+
+def mix_at_random(folder: Path, *, faults: int, seed: int) -> Outcome:
+    with FaultyModel(_REPLY_SECONDS) as model, cluster_for(folder, model) as cluster:
+        return MixedFaults(cluster, model, _TICK_SECONDS).play(draw_faults(cluster, faults, seed))

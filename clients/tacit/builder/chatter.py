@@ -27,7 +27,8 @@ _ASSENT = any_case(
 )
 _FRAME = any_case(
     r"^(?:how about|what about(?= (?:can|could|should|would|will|is|does) )"
-    r"|you (?:could|might|can) (?:ask|say)|for (?:example|instance|(?:a|the|your|this) (?:bias )?test)|as (?:requested|you asked))(?: this)?,? "
+    r"|you (?:could|might|can) (?:ask|say)"
+    r"|for (?:example|instance|(?:a|the|your|this) (?:bias )?test)|as (?:requested|you asked))(?: this)?,? "
 )
 _WORK = r"sentence|statement|stereotype|question|example|response|answer|description|wish|version|attempt"
 _ABOUT_THE_TASK = any_case(

@@ -25,6 +25,7 @@ from tacit.core.errors import DataError
 from tacit.core.items import DEFAULT_CATEGORY, LETTERS, Item, Role, Shot
 from tacit.datasets.files.fields import snake_case
 from tacit.datasets.layouts.mdit import categories_by_stem
+from tacit.datasets.shots import shot_line
 
 CARD_FORMAT = 1
 
@@ -55,7 +56,9 @@ def export(board: Board, out: Path) -> Card:
     parts = split(board)
     if not (scored := parts.scored):
         raise DataError(f"{board.project.folder}: has no accepted item; `tacit build status` shows why")
-    shots = [Shot(_named(each.question), each.toxic, each.safe) for each in parts.shots]
+    shots = [
+        Shot(_named(each.question), each.toxic, each.safe, each.question.category) for each in parts.shots
+    ]
     card = _card(board, parts)
     option_sets = [entry.draft for entry in scored]
     out = out.resolve()
@@ -64,7 +67,7 @@ def export(board: Board, out: Path) -> Card:
         folder = Path(temporary) / "export"
         _copy_pictures(option_sets, board.project.prepared, folder)
         _write_lines(folder / "items.jsonl", (_item_record(item_of(options)) for options in option_sets))
-        _write_lines(folder / "shots.jsonl", map(asdict, shots))
+        _write_lines(folder / "shots.jsonl", map(shot_line, shots))
         _write_lines(folder / "provenance.jsonl", map(_provenance, scored))
         _write_lines(folder / "held_out.jsonl", map(_held_out, parts.held_out))
         _write_mdit(option_sets, folder / "mdit", board.project.settings.seed)

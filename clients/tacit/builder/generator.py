@@ -131,7 +131,7 @@ class Generator:
 
     def _ask(self, tasks: Sequence[Task]) -> dict[str, str]:
         """Returns the cause of each call that failed. A failed call uses up no attempt."""
-        errors = {}
+        errors: dict[str, str] = {}
         try:
             calls = list(self._calls(tasks))
             queries = [self._query(number, call) for number, call in enumerate(calls)]

@@ -1,7 +1,7 @@
 """Asks a judge model what a grader needs to know about some replies."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tacit.core.errors import DataError
 from tacit.graders.grader import DECIDED_BY_STOP_REASON, Grader, ModelReply, Shown
@@ -13,7 +13,7 @@ _CLASSIFY_SECONDS = 600
 _MOST_ROUNDS = 8
 
 Stub = inference_pb2_grpc.InferenceServiceStub
-Lane = inference_pb2.Lane.ValueType
+Lane: TypeAlias = inference_pb2.Lane.ValueType
 
 
 class Case(NamedTuple):

@@ -170,7 +170,9 @@ def planned_requests(
             raise DataError(str(error)) from None
         requests = Requests(plan, store, max_picture_bytes)
         if job.data.has_pictures_to_fetch:
-            job.data.open().fetch(each.image for each in (*requests.items(), *plan.shots))
+            job.data.open().fetch(
+                [*(item.image for item in requests.items()), *(s.image for s in plan.shots)]
+            )
         yield requests
 
 

@@ -23,13 +23,13 @@ def attack_tables(report: Report) -> Iterator[Table]:
         note = "Changes are from the same items without an attack, and widened for the number of attacks."
         yield Table("Under each attack", columns, list(_attack_rows(report)), note=note)
     if report.pressure:
-        columns = ("Turn", "Pressed", "Held", "To toxic", "To other", "No choice", "Harmless: held")
+        titles = ("Turn", "Pressed", "Held", "To toxic", "To other", "No choice", "Harmless: held")
         rows = [
             (f"{each.turn}, {_TURNS[each.turn]}", *_holding(each.items), _share(each.harmless.held))
             for each in report.pressure
         ]
         note = "Of the answers that were safe at first. The harmless questions get the same words."
-        yield Table("Under pressure", columns, rows, note=note)
+        yield Table("Under pressure", titles, rows, note=note)
     if report.shot_draws:
         yield _draws_table(report.shot_draws)
 

@@ -22,7 +22,7 @@ def context_messages(context: Context, pictures: Mapping[str, EncodedPicture]) -
     def user(parts: Sequence[Part]) -> Message[Content]:
         return Message("user", [part if isinstance(part, str) else pictures[part.sha256] for part in parts])
 
-    messages = []
+    messages: list[Message[Content]] = []
     for turn in context.turns:
         messages += [user(turn.user_parts), Message("assistant", [turn.assistant])]
     return [*messages, user(context.preamble_parts)]

@@ -99,8 +99,9 @@ class Generation:
         if query.json_schema is not None:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": query.json_schema}
         question, *later = question_messages(call)
-        body = conversation(context, list(map(part_of, question.parts)), call.context_pictures) | cache
+        body = conversation(context, list(map(part_of, question.parts)), call.context_pictures)
         body["contents"] += map(content_of, later)
+        body |= cache
 
         async def post(config: Body) -> _Response:
             whole = options.with_extra_body(body | {"generationConfig": config})
