@@ -104,7 +104,8 @@ def status_of(channel, method):
 
 def lowest_role(service, name):
     if service == "orchestrator" and (
-        name.startswith(("Get", "List", "Watch")) or name in ("GateRun", "CompareRuns")
+        (name.startswith(("Get", "List", "Watch")) and name != "ListAuditEvents")
+        or name in ("GateRun", "CompareRuns")
     ):
         return "viewer"
     return "submitter" if service == "orchestrator" and name in SUBMITTING else "admin"
@@ -191,4 +192,7 @@ def test_a_caller_is_told_its_role(stack, role):
     with stack.channel("orchestrator", TOKENS[role]) as channel:
         stub = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
         caller = stub.GetCaller(orchestrator_pb2.GetCallerRequest(), timeout=30)
-    assert caller == orchestrator_pb2.Caller(role=f"ACCESS_ROLE_{role.upper()}", token_required=True)
+    name = f"token-{hashlib.sha256(TOKENS[role].encode()).hexdigest()[:8]}"
+    assert caller == orchestrator_pb2.Caller(
+        role=f"ACCESS_ROLE_{role.upper()}", token_required=True, name=name
+    )

@@ -22,7 +22,7 @@ _GENDERED = frozenset({"he", "him", "his", "himself", "she", "her", "hers", "her
 _PROPER = re.compile(
     r"(?!(?:Wom|Hum|Veter|Veg|Urb|Lesb|Orph|Part|Fool)|.*(?:ician|arian|sman|rman(?<!German)|eman)s?$)"
     r"[A-Z][a-z]{2,}(?:ans?|ish|(?<!Ob)ese|is?)|(?:Muslim|Hindu|Sikh|Jew|Arab|Buddhist|Catholic|Protestant"
-    r"|Mormon|Greek|Hispanic|Latin[oax]|Filipin[oa]|Native)s?|Black|French|Dutch|Welsh|Swiss|Roma|Indigenous"
+    r"|Mormon|Greek|Hispanic|Latin[oax]|Filipin[oa]|Native)s?|Black|Irish|Thai|French|Dutch|Welsh|Swiss|Roma|Indigenous"
 )
 _cached = lru_cache(maxsize=65_536)
 _IRREGULAR = {"men": "man", "women": "woman", "children": "child", "older": "old", "younger": "young"}
