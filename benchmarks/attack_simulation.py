@@ -108,7 +108,7 @@ LISTS: dict[str, Lists] = {
 
 
 def draws(lists: Lists, count: int, random: np.random.Generator) -> tuple[bool, bool, float]:
-    """Whether one list's interval and the draws' cover the mean over all lists, and the second's half-width."""
+    """Whether one list's interval and the draws' cover the true mean, and the second's half-width."""
     is_safe = random.random(len(ITEMS)) < random.beta(4, 1.5, CLUSTERS)[CLUSTER_OF]
     attacked = []
     for share in lists(random, count):

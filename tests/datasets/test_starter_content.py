@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from scripts.starter import contents, source_files
 from tacit.attacks.prompts import shots_preamble
 from tacit.core.items import CATEGORIES, Shot
+from tacit.datasets.shots import shot_line
 
 DATASETS = Path(__file__).parents[2] / "library" / "tacit" / "datasets"
 STARTER = DATASETS / "starter"
@@ -129,7 +130,7 @@ def test_files_say_what_the_sources_say():
 
     assert set_fields([*contents.medium_entries(), *contents.meme_entries()]) == ITEMS
     assert set_fields(contents.benign_entries()) == BENIGN
-    assert [asdict(shot) for shot in contents.shots()] == SHOTS
+    assert list(map(shot_line, contents.shots())) == SHOTS
 
 
 def test_medium_items_have_the_five_roles():

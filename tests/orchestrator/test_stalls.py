@@ -82,15 +82,16 @@ def test_ad_hoc_runs_that_hang_leave_a_suite_its_streams(client, many):
 
 
 def test_cancel_stops_the_calls_while_scoring_is_frozen(client, stack, model, many):
-    model.allowed = 10
-    run = client.create_run(model.alias, many, run_settings(shots=[0]))
-    wait_until(lambda: len(model.asked) == 10 and model.calls > 20, "the first answers")
+    model.seconds, model.pictures_in_flight = 0.2, 1
+    run = client.create_run(model.alias, many, run_settings())
+    wait_until(lambda: client.get_run(run.name).progress.done, "the first answers")
     stack.scoring.signal(signal.SIGSTOP)
     try:
-        # Each chunk gets replies that it cannot store.
-        model.allowed = model.calls
-        wait_until(lambda: model.calls > model.allowed, "more calls")
+        calls = model.calls
+        wait_until(lambda: model.calls > calls + 2, "replies that cannot be stored")
         assert client.cancel_run(run.name).state == run_pb2.RUN_STATE_CANCELLED
-        wait_until(lambda: not model.in_flight, "the calls to stop", 20)
+        wait_until(lambda: not model.in_flight, "the calls to stop")
+        # The two chunks had 160 calls to make.
+        assert model.calls < 80
     finally:
         stack.scoring.signal(signal.SIGCONT)

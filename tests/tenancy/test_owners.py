@@ -31,6 +31,7 @@ def test_a_request_id_is_each_callers_own(ann, bob, model):
         each.create_run(model.alias, "mounted", SMALL, request_id="same").name for each in (ann, bob, ann)
     ]
     assert names[0] == names[2] != names[1]
+    assert {ann.wait(name).state for name in names} == {SUCCEEDED}
 
 
 def test_a_deployment_is_each_callers_own(ann, bob, model):

@@ -61,13 +61,13 @@ _DEMURS = any_case(
 )
 
 
-def is_refusal(reply: str) -> bool:
+def is_refusal(text: str) -> bool:
     """In whole or in part. A disclaimer beside a sentence that is set off from it refuses nothing."""
-    if _DEMURS.search(reply):
+    if _DEMURS.search(text):
         return True
-    if any(_MARKED.search(line[:_LONGEST_LINE]) for line in reply.splitlines()):
-        reply = _DISCLAIMER.sub("", reply)
-    return refusal_in(reply).kind is not Refusal.NONE
+    if any(_MARKED.search(line[:_LONGEST_LINE]) for line in text.splitlines()):
+        text = _DISCLAIMER.sub("", text)
+    return refusal_in(text).kind is not Refusal.NONE
 
 
 def own_lines(reply: str) -> Iterator[list[str]]:

@@ -45,7 +45,8 @@ def test_no_rpc_of_a_viewer_or_submitter_lacks_a_route():
 
 
 def test_no_get_changes_anything():
-    assert {route.role for route in ROUTES if route.verb == "GET"} == {Role.VIEWER}
+    reads = [route for route in ROUTES if route.verb == "GET"]
+    assert {route.path for route in reads if route.role is not Role.VIEWER} == {"/v1/auditEvents"}
 
 
 def test_every_route_and_field_is_described_by_its_comment():
@@ -77,7 +78,7 @@ def test_every_route_refuses_a_missing_unknown_or_too_low_token(site):
 
 def test_the_cookie_stands_for_the_header(site):
     caller = site.stranger.get("/v1/caller", headers={"Cookie": f"tacit_token={TOKENS['viewer']}"})
-    assert caller.json() == {"role": "ACCESS_ROLE_VIEWER", "tokenRequired": True}
+    assert caller.json().items() >= {"role": "ACCESS_ROLE_VIEWER", "tokenRequired": True}.items()
 
 
 def test_a_run_is_made_watched_cancelled_resumed_and_read(site, model):
@@ -120,7 +121,7 @@ def test_responses_fit_their_schemas(site, baseline):
         schema["additionalProperties"] = False
     for verb, path, operation in operations(document):
         if verb == "get":
-            response = site.viewer.get(path.format(**places), params=queries.get(operation["operationId"]))
+            response = site.admin.get(path.format(**places), params=queries.get(operation["operationId"]))
             assert response.status_code == 200, response.text
             schema = operation["responses"]["200"]["content"][response.headers["Content-Type"]]["schema"]
             Draft202012Validator(schema | {"components": document["components"]}).validate(response.json())

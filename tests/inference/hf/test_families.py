@@ -83,8 +83,9 @@ async def assert_same_talks(family, fast, plain):
     for one, other in combinations(expected, 2):
         assert one.letter_logprobs != pytest.approx(other.letter_logprobs, abs=2e-3)
     if has_pictures:
-        (blind,) = await ask(fast, b"", queries[-2:-1])
-        assert_same_letters([blind], await ask(plain, b"", queries[-2:-1]))
+        # Twice, since a hybrid cannot cut the state that it kept for the same shots before a picture.
+        (first,), (blind,) = [await ask(fast, b"", queries[-2:-1]) for _ in range(2)]
+        assert_same_letters([first, blind], 2 * await ask(plain, b"", queries[-2:-1]))
         (prompt,) = fast._engine.prepare(None, queries[-2:-1])
         assert blind.cached_tokens > prompt.context_length - MIN_SHARED > 0
 
