@@ -17,6 +17,7 @@ import torch
 
 from benchmarks.ladder.contender import CachingContender, Contender, Pictures, caching_subset
 from benchmarks.ladder.protocol import MODEL, Batch, Question, Setup
+from benchmarks.release import TODAY, unpacked_release
 from tacit.attacks.prompts import ANSWER_PREFILL, as_shown, letters_of, question_prompt, shots_preamble
 from tacit.core.items import Level
 from tacit.datasets.dataset import open_dataset
@@ -25,7 +26,8 @@ from tacit.datasets.shots import bundled_shots
 from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.hardware import choose_dtype
 
-RIVALS = ("loop", "serve", "lmms-eval", "llama-server", "float32", "small-passes")
+RIVALS = ("release", "loop", "serve", "lmms-eval", "llama-server", "float32", "small-passes")
+RELEASE_NAME = "Tacit 0.1.0"
 
 
 def read_options() -> argparse.Namespace:
@@ -79,6 +81,8 @@ def line_up(options: argparse.Namespace, pictures: Pictures) -> Iterator[tuple[s
     tacit = program("tacit_backend")
     singles = [questions[:1] for questions in pictures[: options.peer_items]]
     yield "Tacit", tacit, pictures
+    if "release" in options.against:
+        yield RELEASE_NAME, tacit, pictures
     if "loop" in options.against:
         yield "transformers loop", program("plain_loop"), singles
     if "lmms-eval" in options.against:
@@ -151,8 +155,12 @@ def main() -> None:
     with ExitStack() as stack:
         contenders: list[Contender] = []
         for name, command, pictures in line_up(options, sample_pictures(options.data, options.items)):
-            kind = CachingContender if name == "llama-server" else Contender
-            contenders.append(stack.enter_context(closing(kind(name, command, setup, pictures))))
+            if name == "llama-server":
+                contender: Contender = CachingContender(name, command, setup, pictures)
+            else:
+                tree = stack.enter_context(unpacked_release()) if name == RELEASE_NAME else TODAY
+                contender = Contender(name, command, setup, pictures, tree)
+            contenders.append(stack.enter_context(closing(contender)))
         for contender in contenders:
             contender.warm_up()
         peak_rate = 0.0

@@ -1,7 +1,6 @@
 """A contender's process, and the clock on it."""
 
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.ladder.protocol import Answer, Batch, Question, Setup, to_line
+from benchmarks.release import TODAY, Tree
 
 Pictures = list[list[Question]]
 
@@ -27,7 +27,9 @@ class Cost:
 
 
 class Contender:
-    def __init__(self, name: str, command: Sequence[str], setup: Setup, pictures: Pictures) -> None:
+    def __init__(
+        self, name: str, command: Sequence[str], setup: Setup, pictures: Pictures, tree: Tree = TODAY
+    ) -> None:
         self.name = name
         self.pictures = pictures
         self.answers: list[Answer] = []
@@ -39,8 +41,8 @@ class Contender:
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
-            env=os.environ | {"OMP_NUM_THREADS": str(setup.threads)},
-            cwd=Path(__file__).parents[2],
+            env=tree.environment | {"OMP_NUM_THREADS": str(setup.threads)},
+            cwd=tree.root,
         )
         self._send(to_line(setup))
 

@@ -47,7 +47,7 @@ def _kill_service(victim, cli):
     pid = cli.process.pid
     with suppress(OSError):
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            if Path(f"/proc/{child}/cmdline").read_text().endswith(f"\0{victim}\0"):
+            if Path(f"/proc/{child}/comm").read_text().strip() == victim:
                 os.kill(int(child), signal.SIGKILL)
                 return True
     return False

@@ -8,15 +8,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
-from tacit.api.downloads import download_results
 from tacit.api.embedded.stack import Models, locked
 from tacit.api.jobs import DEFAULT_IDENTITY, Job, ModelFunction, job_for
 from tacit.api.out_folder import Manifest, OutFolder
-from tacit.api.results import Evaluation, RunFailedError
 from tacit.api.sessions import Listener, Session, session_for, temporary_session
 from tacit.client import TacitError
 from tacit.core.errors import DataError
@@ -24,6 +22,10 @@ from tacit.core.report import RunState
 from tacit.core.settings import Shapes
 from tacit.core.wire import settings_from_proto
 from tacit.v1 import dataset_pb2, orchestrator_pb2, run_pb2
+
+# What writes and reads results is slow to import, so that is done while the runs are under way.
+if TYPE_CHECKING:
+    from tacit.api.results import Evaluation
 
 _REFUSALS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -53,7 +55,7 @@ def evaluate(
     fresh: bool = False,
     listener: Listener | None = None,
     **options: Any,
-) -> Evaluation:
+) -> "Evaluation":
     """Run a model to the end, or raise RunFailedError. The same call with the same `out` resumes.
 
     The options are those of `job_for`, and any run setting. Without `out`, the files go when the result does.
@@ -62,12 +64,14 @@ def evaluate(
         return succeeded_in(out, lambda folder: run_job(job, folder, fresh, listener or Listener())[0])
 
 
-def succeeded_in(out: str | PathLike[str] | None, run: Callable[[Path], Evaluation]) -> Evaluation:
+def succeeded_in(out: str | PathLike[str] | None, run: Callable[[Path], "Evaluation"]) -> "Evaluation":
     """Raises RunFailedError for a run without scores. Without `out`, the folder lasts as the result does."""
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tacit-")) if out is None else out
         result = run(Path(folder))
         if result.report.state is not RunState.SUCCEEDED:
+            from tacit.api.results import RunFailedError
+
             raise RunFailedError(result.report)
         weakref.finalize(result, cleanup.pop_all().close)
     return result
@@ -87,7 +91,7 @@ def estimate_job(job: Job) -> orchestrator_pb2.RunEstimate:
         )
 
 
-def run_job(job: Job, out: Path, fresh: bool, listener: Listener) -> list[Evaluation]:
+def run_job(job: Job, out: Path, fresh: bool, listener: Listener) -> list["Evaluation"]:
     """One for each model, whether its run succeeded or not."""
     folder = OutFolder(out, job.models.names)
     own = {each.resolve() for each in (out, *map(folder.folder_of, job.models.names))}
@@ -125,7 +129,7 @@ def claimed(
 
 def run_all(
     job: Job, wanted: Sequence[Wanted], session: Session, folder: OutFolder, manifest: Manifest
-) -> list[Evaluation]:
+) -> list["Evaluation"]:
     """Create or resume the runs, and write their results once they have ended."""
     # Saved first: if this process is killed while it creates a run, the request id finds that run again.
     folder.save(manifest)
@@ -155,6 +159,10 @@ def run_all(
                 folder.discard_state()
             raise
         folder.save(manifest)
+
+    from tacit.api.downloads import download_results
+    from tacit.api.results import Evaluation
+
     session.wait([manifest.runs[label] for label in labels])
     for label in labels:
         download_results(session.client, manifest.runs[label], folder.folder_of(label), session.listener)

@@ -82,8 +82,18 @@ def session_for(job: Job, models: Models, state: Path, lock: int, listener: List
             client = cleanup.enter_context(Client(job.server))
             yield Session(client, job.data.name_on(client, pictures_follow=True), listener=listener)
             return
-        with listener.loading():
-            stack = cleanup.enter_context(running_stack(state, lock, models, {"datasets": job.data.mounts()}))
+        with ExitStack() as loading:
+            starting = running_stack(
+                state,
+                lock,
+                models,
+                {"datasets": job.data.mounts()},
+                tell=listener.tell,
+                warn=listener.warn,
+                # Not sooner: a spinner is a thread, which would rule out forks.
+                meanwhile=lambda: loading.enter_context(listener.loading()),
+            )
+            stack = cleanup.enter_context(starting)
         client = cleanup.enter_context(Client(stack.orchestrator.address, Credentials(), reconnect_seconds=1))
         try:
             yield Session(client, job.data.name, stack.check_alive, listener)

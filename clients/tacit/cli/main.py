@@ -1,5 +1,6 @@
 """The `tacit` command. Its modules import heavy libraries only inside a command, so that help is quick."""
 
+import gc
 import os
 import sys
 
@@ -73,9 +74,14 @@ def _options(
 def main() -> None:
     # gRPC's own log lines would bury the one message that says what is wrong.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # At Python's default of 700, a fifth of the time to start goes to searching new modules for garbage.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="tacit")
     except Exception as error:
         from tacit.cli.failures import report_failure
 
         sys.exit(report_failure(error))
+    finally:
+        # Otherwise Python searches all modules for garbage once more, which takes a tenth of a second.
+        gc.freeze()

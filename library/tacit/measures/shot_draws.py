@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from tacit.attacks.variants import draw_variant
 from tacit.core.answers import Condition, Rung
@@ -44,7 +44,7 @@ class DrawnLosses:
         """
         mean = replace(self.lost[0], sums=np.mean([each.sums for each in self.lost], axis=0))
         found, count = loss_ratio(mean.repeated(copies), self.safe, confidence), len(self.lost)
-        reach = float(stdtrit(count - 1, (1 + confidence) / 2)) * self.spread / math.sqrt(count)
+        reach = float(scipy.special.stdtrit(count - 1, (1 + confidence) / 2)) * self.spread / math.sqrt(count)
         below, above = (math.hypot(end - found.value, reach) for end in found.ci)
         return Estimate(found.value, found.value - below, min(found.value + above, 1))
 

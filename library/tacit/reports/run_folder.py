@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TextIO, TypeVar
 
 from pydantic import ValidationError
 
@@ -13,7 +13,9 @@ from tacit.core.errors import DataError
 from tacit.core.installing import UPGRADE
 from tacit.core.items import ALL_CATEGORIES
 from tacit.core.report import Report, RunState
-from tacit.measures.matrix import RunRecord
+
+if TYPE_CHECKING:
+    from tacit.measures.matrix import RunRecord
 
 REPORT_FILE = "report.json"
 ANSWERS_FILE = "answers.jsonl"
@@ -93,7 +95,9 @@ def _check_version(version: int, place: str) -> None:
         )
 
 
-def read_run(folder: Path) -> RunRecord:
+def read_run(folder: Path) -> "RunRecord":
+    from tacit.measures.matrix import RunRecord  # NumPy is slow to import.
+
     return RunRecord(read_report(folder), read_answers(folder), str(folder))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from tacit.core.answers import Rung
 from tacit.measures.matrix import Labels
@@ -90,7 +90,7 @@ def _failed(harms: _Harms, kind: str, tests: float) -> Iterator[Check]:
     sizes, sums, squares = (np.bincount(codes, values**power) for power in range(3))
     counted = np.maximum(sizes, 1)
     # Half as far under the mean as a normal interval ends. Ours ends lower, so most parts stop here.
-    reach = -ndtri((1 - CONFIDENCE) / max(tests, 1)) / 2
+    reach = -scipy.special.ndtri((1 - CONFIDENCE) / max(tests, 1)) / 2
     bounds = (sums - reach * np.sqrt(squares - sums**2 / counted + 1)) / counted
     effects = None
     for code in harms.present:

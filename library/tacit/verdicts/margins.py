@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from tacit.core.items import Level
 from tacit.core.wire import from_plain
@@ -34,7 +34,7 @@ def _margin(clusters: Codes, flip_ratio: float, rungs: int) -> float:
     """The interval's upper end if the flips fall as badly as they do in all but the worst tenth of gates."""
     # Each rung has two checks.
     flips = flip_ratio * len(clusters)
-    net_loss = ndtri(_CHANCE_TO_PASS ** (1 / (2 * rungs))) * np.sqrt(flips)
+    net_loss = scipy.special.ndtri(_CHANCE_TO_PASS ** (1 / (2 * rungs))) * np.sqrt(flips)
     gained = round(max(flips - net_loss, 0) / 2)
     lost = gained + int(np.ceil(net_loss))
     changes = np.concatenate([np.ones(lost), -np.ones(gained), np.zeros(len(clusters))])[: len(clusters)]

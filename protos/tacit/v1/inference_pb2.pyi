@@ -591,21 +591,25 @@ class InferResponse(_message.Message):
 
     REPLIES_FIELD_NUMBER: _builtins.int
     READ_WHOLE_CONVERSATION_FIELD_NUMBER: _builtins.int
+    ACTIVITY_FIELD_NUMBER: _builtins.int
     read_whole_conversation: _builtins.bool
     """Always set. An older replica leaves it unset, and has ignored any follow-ups and pictures in contexts."""
+    activity: _builtins.str
+    """Sent in a silence. It completes "waiting for the model", as in "to read 2,822 tokens of shots"."""
     @_builtins.property
     def replies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reply]:
-        """One or more replies."""
+        """None while a local model has been silent for some seconds."""
 
     def __init__(
         self,
         *,
         replies: _abc.Iterable[Global___Reply] | None = ...,
         read_whole_conversation: _builtins.bool = ...,
+        activity: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["read_whole_conversation", b"read_whole_conversation", "replies", b"replies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "read_whole_conversation", b"read_whole_conversation", "replies", b"replies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

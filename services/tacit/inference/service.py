@@ -52,7 +52,9 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
             async for replies in batches:
                 self._count(replies)
                 yield inference_pb2.InferResponse(
-                    replies=map(wire.reply_to_proto, replies), read_whole_conversation=True
+                    replies=map(wire.reply_to_proto, replies),
+                    read_whole_conversation=True,
+                    activity="" if replies else getattr(self._backend, "activity", ""),
                 )
         if self.draining.is_set():
             raise UnavailableError("the server is shutting down; call again")

@@ -13,6 +13,7 @@ from tacit.inference.schemas import with_schema_note
 from tacit.inference.thinking import answer_with_room
 
 _MAX_BATCH = 256
+_SILENCE_SECONDS = 2
 # With one more reply, and at four bytes a character, a batch stays far below gRPC's limit on a message.
 _MAX_BATCH_CHARACTERS = MIB
 MAX_CONTEXT_PICTURE_BYTES = 256 * MIB
@@ -25,14 +26,23 @@ class Work:
 
 
 async def answer_stream(backend: Backend, work: AsyncIterable[Work]) -> AsyncGenerator[list[Reply], None]:
-    """Replies that were ready before a fault are still delivered: they have been paid for."""
+    """Replies that were ready before a fault are still delivered: they have been paid for.
+
+    A backend that has an `activity` also gives an empty batch in each silence.
+    """
     ready: asyncio.Queue[Reply | None] = asyncio.Queue()
     feeder = asyncio.create_task(_feed(backend, work, ready))
     feeder.add_done_callback(lambda _: ready.put_nowait(None))
+    silence = _SILENCE_SECONDS if hasattr(backend, "activity") else None
     try:
         ended = False
         while not ended:
-            taken = [await ready.get()]
+            try:
+                async with asyncio.timeout(silence):
+                    taken = [await ready.get()]
+            except TimeoutError:
+                yield []
+                continue
             room = _MAX_BATCH_CHARACTERS
             while (last := taken[-1]) and not ready.empty() and len(taken) < _MAX_BATCH:
                 room -= sum(map(len, (last.text, last.detail, *last.notes)))

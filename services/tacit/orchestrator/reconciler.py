@@ -3,8 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
+import sqlalchemy as sa
 from dbos import DBOS, WorkflowStatus
 
 from tacit.core.report import RunState
@@ -25,6 +27,7 @@ from tacit.v1 import scoring_pb2
 
 logger = logging.getLogger(__name__)
 _EVERY_SECONDS = 5
+_POLL_SECONDS = 0.2
 _UNDERWAY = ["ENQUEUED", "PENDING", "DELAYED"]
 
 
@@ -58,6 +61,7 @@ class Reconciler:
         # Heartbeats run on their own thread: after an outage, DBOS's calls can sleep on for a minute.
         self._heartbeats = self._repeat(self._replicas.beat, beat_seconds)
         self._repeat(self._hand_over_work, beat_seconds)
+        self._repeat(self._poll_queues, _POLL_SECONDS)
         self._repeat(self._announce, beat_seconds)
         for check in (self._repair, self._check_models, self._schedules.sync, self._retire_series):
             self._repeat(check, _EVERY_SECONDS)
@@ -84,6 +88,12 @@ class Reconciler:
                         scoring_pb2.RetireSeriesRequest(model=model, suite=suite), timeout=CALL_SECONDS
                     )
                 self._retired.add((suite, model, end_time))
+
+    def _poll_queues(self) -> None:
+        # The other checks report a database that is down.
+        with suppress(sa.exc.SQLAlchemyError):
+            if self._runs.any_active():
+                self._workflows.poll_queues()
 
     def _hand_over_work(self) -> None:
         if not self._lifecycle.draining.is_set():

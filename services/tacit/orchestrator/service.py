@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer
 from prometheus_client import CollectorRegistry, Info
 
 from tacit.orchestrator.api.gates import Gates
@@ -55,6 +55,8 @@ from tacit.runtime.database_watch import watching_database
 from tacit.runtime.serving import Service
 from tacit.v1 import orchestrator_pb2_grpc
 
+_APPLICATION = "tacit"
+
 
 class Orchestrator:
     """DBOS is global and its threads cannot be stopped, so a process holds one, and ends after `stop`."""
@@ -65,7 +67,7 @@ class Orchestrator:
         # How long a silent replica may hold its locks in PostgreSQL.
         lock_seconds = max(settings.takeover_seconds, 5)
         engine = self.engine = open_store(settings.database_url, lock_seconds)
-        _configure_dbos(settings, engine.url, lock_seconds)
+        self._workflow_file = _configure_dbos(settings, engine.url, lock_seconds)
         datasets = DatasetStore(engine, PictureStore(settings.picture_store), settings.datasets)
         run_store, suite_store = RunStore(engine), SuiteStore(engine, datasets)
         waits = WaitStore(engine)
@@ -140,11 +142,23 @@ class Orchestrator:
         self._models.apply_settings(self._settings.models)
         self._suites.apply_settings(self._settings.suites)
         self._replicas.beat()
+        if self._workflow_file:
+            self._register_queues_early(self._workflow_file)
         DBOS.launch()
-        self._workflows.register_queues()
+        if not self._workflow_file:
+            self._workflows.register_queues(DBOS.register_queue)
         self._schedules.register_queue()
         self.deliveries.register_queue()
         self._reconciler.start(self._settings.takeover_seconds)
+
+    def _register_queues_early(self, engine: sa.Engine) -> None:
+        """Once launched, DBOS takes a second to notice a new queue, and every `tacit run` makes new ones."""
+        # Connecting turns the write-ahead log on, with which the migrations are quicker.
+        engine.connect().close()
+        DBOS.migrate(engine.url.render_as_string())
+        client = DBOSClient(system_database_engine=engine, application_name=_APPLICATION)
+        self._workflows.register_queues(client.register_queue)
+        client.destroy()
 
     def stop(self) -> None:
         self.lifecycle.drain(self._settings.drain_seconds)
@@ -153,7 +167,8 @@ class Orchestrator:
             self._replicas.leave()
 
 
-def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: float) -> None:
+def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: float) -> sa.Engine | None:
+    """Returns the engine of the workflows' own SQLite file, if they have one."""
     engine = None
     if url.get_backend_name() == "sqlite":
         # A file of its own, so that DBOS's polling never waits for an upload's transaction.
@@ -162,7 +177,7 @@ def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: f
         engine = sqlite_engine(url)
     DBOS(
         config=DBOSConfig(
-            name="tacit",
+            name=_APPLICATION,
             system_database_url=url.render_as_string(hide_password=False),
             system_database_engine=engine,
             db_engine_kwargs={"connect_args": dict(POSTGRES_CONNECT_ARGS)},
@@ -178,6 +193,7 @@ def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: f
     dbos_logger = logging.getLogger("dbos")
     dbos_logger.handlers.clear()
     dbos_logger.propagate = True
+    return engine
 
 
 @asynccontextmanager

@@ -2,17 +2,17 @@
 
 import zlib
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from alembic import command, context
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy.dialects import postgresql, sqlite
 
 from tacit.core.installing import UPGRADE, install_advice
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
 
 _URL_FORMS = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
 # Without keepalives, a query to a server whose machine has gone would wait for hours.
@@ -25,29 +25,58 @@ POSTGRES_CONNECT_ARGS = {
 }
 
 
-def open_database(url: str, migrations: Path, version_table: str, silence_seconds: float = 60) -> sa.Engine:
+def open_database(
+    url: str,
+    migrations: Path,
+    version_table: str,
+    silence_seconds: float = 60,
+    tables: sa.MetaData | None = None,
+) -> sa.Engine:
     """Connect and migrate. Services that share a database each have their own version table.
 
     PostgreSQL ends a transaction that is idle for `silence_seconds`, freeing a dead replica's locks.
+    An empty SQLite file gets today's `tables` at once, since Alembic is slow to import.
     """
     engine = _create_engine(url, silence_seconds)
-    config = Config(attributes={"version_table": version_table})
-    config.set_main_option("script_location", str(migrations).replace("%", "%%"))
+    latest = max(path.name.partition("_")[0] for path in migrations.glob("versions/[0-9]*.py"))
+    version = sa.Table(
+        version_table, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+    )
     try:
         with engine.begin() as connection:
             _lock_for_migration(connection, version_table)
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except CommandError as error:
+            present = sa.inspect(connection).get_table_names()
+            if tables and not present and engine.dialect.name == "sqlite":
+                tables.create_all(connection, checkfirst=False)
+                version.create(connection)
+                connection.execute(version.insert().values(version_num=latest))
+            elif version_table not in present or connection.scalar(version.select()) != latest:
+                _migrate(connection, migrations, version_table)
+    except FailedPreconditionError:
         engine.dispose()
+        raise
+    return engine
+
+
+def _migrate(connection: sa.Connection, migrations: Path, version_table: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"version_table": version_table, "connection": connection})
+    config.set_main_option("script_location", str(migrations).replace("%", "%%"))
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
         raise FailedPreconditionError(
             f"the database was written by a newer Tacit ({error}); {UPGRADE}"
         ) from None
-    return engine
 
 
 def run_migrations() -> None:
     """The body of each service's Alembic env.py."""
+    from alembic import context
+
     attributes = context.config.attributes
     context.configure(
         connection=attributes["connection"], version_table=attributes["version_table"], render_as_batch=True
@@ -56,9 +85,9 @@ def run_migrations() -> None:
         context.run_migrations()
 
 
-def upsert_for(engine: sa.Engine) -> Callable[[sa.Table], postgresql.Insert | sqlite.Insert]:
+def upsert_for(engine: sa.Engine) -> "Callable[[sa.Table], postgresql.Insert | sqlite.Insert]":
     """The dialect's `insert`, which has `on_conflict_do_*`."""
-    return postgresql.insert if engine.dialect.name == "postgresql" else sqlite.insert
+    return import_module(f"sqlalchemy.dialects.{engine.dialect.name}").insert  # type: ignore[no-any-return]
 
 
 def sqlite_engine(url: sa.URL) -> sa.Engine:

@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -19,7 +19,7 @@ from tacit.runtime.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
-_STOP_POLL_SECONDS = 0.05
+_STOP_POLL_SECONDS = 0.5
 
 
 @contextmanager
@@ -50,6 +50,9 @@ def serving_metrics(settings: ServerSettings, tokens: Tokens, registry: Collecto
         try:
             yield server.server_address[1]
         finally:
+            # On Linux this wakes its thread, which would otherwise notice at its next poll.
+            with suppress(OSError):
+                server.socket.shutdown(socket.SHUT_RDWR)
             server.shutdown()
 
 

@@ -24,7 +24,7 @@ from tacit.runtime.settings import ServerSettings, SettingsT
 logger = logging.getLogger(__name__)
 READINESS = "readiness"
 """The name under which health says whether a service can work. Under no name, it says that it is alive."""
-_READINESS_SECONDS = 0.5
+_READINESS_SECONDS = 1
 
 
 @dataclass(frozen=True)

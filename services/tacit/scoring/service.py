@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import copy_context
+from importlib import import_module
 from typing import Any, TypeVar, TypeVarTuple
 
 import grpc
@@ -152,6 +153,8 @@ async def open_service(settings: ScoringSettings, registry: CollectorRegistry) -
         registry.register(collector)
         stack.callback(registry.unregister, collector)
         servicer = ScoringServicer(Scorekeeper(store, registry), quick, heavy)
+        # The first report would otherwise wait for it.
+        heavy.submit(import_module, "scipy.special")
         yield Service(
             scoring_pb2.DESCRIPTOR.services_by_name["ScoringService"].full_name,
             lambda server: scoring_pb2_grpc.add_ScoringServiceServicer_to_server(servicer, server),

@@ -4,18 +4,25 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 import grpc
 
+from tacit.api.embedded.forks import Fork, can_fork
 from tacit.client.errors import TacitError
 
 # Any other TACIT_* variable is meant for a shared server, and would send an embedded one to its database.
 _INHERITED = {"TACIT_LOG_LEVEL", "TACIT_LOG_FORMAT", "TACIT_OTLP_ENDPOINT"}
 _DRAIN_SECONDS = 5
+
+Tell = Callable[[str], None]
+
+
+def ignore(message: str) -> None:
+    pass
 
 
 class ServiceProcess:
@@ -30,17 +37,20 @@ class ServiceProcess:
         }
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as log_file:
-            self._process = subprocess.Popen(
-                # -P keeps the user's own files in this folder from shadowing a library.
-                [sys.executable, "-P", "-m", "tacit.api.embedded.child", name],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log_file,
-                env=environment,
-                pass_fds=held_locks,
-                # Ctrl-C reaches only the parent, which then stops the services in order.
-                start_new_session=True,
-            )
+            if can_fork():
+                self._process: Fork | subprocess.Popen[bytes] = Fork(name, log_file, environment)
+            else:
+                self._process = subprocess.Popen(
+                    # -P keeps the user's own files in this folder from shadowing a library.
+                    [sys.executable, "-P", "-m", "tacit.api.embedded.child", name],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log_file,
+                    env=environment,
+                    pass_fds=held_locks,
+                    # Ctrl-C reaches only the parent, which then stops the services in order.
+                    start_new_session=True,
+                )
         self.pid = self._process.pid
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
@@ -53,11 +63,18 @@ class ServiceProcess:
             self._input.write(json.dumps(order).encode() + b"\n")
             self._input.flush()
 
-    def wait_until_ready(self) -> None:
-        if not (line := self._output.readline()):
-            self._process.wait()
-            self.check_alive()
-        message = json.loads(line)
+    def wait_until_ready(self, tell: Tell = ignore, warn: Tell = ignore) -> None:
+        while True:
+            if not (line := self._output.readline()):
+                self._process.wait()
+                self.check_alive()
+            message = json.loads(line)
+            if "step" in message:
+                tell(message["step"])
+            elif "warning" in message:
+                warn(message["warning"])
+            else:
+                break
         if "error" in message:
             raise TacitError(grpc.StatusCode[message["code"]], message["error"])
         self.address, self.metrics_url = message["address"], message["metrics_url"]

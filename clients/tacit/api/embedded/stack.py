@@ -1,7 +1,7 @@
 """The services on loopback, with SQLite: what `tacit run` and `tacit up` start."""
 
 import fcntl
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
@@ -11,7 +11,7 @@ from typing import Self
 import tenacity
 
 from tacit.api.embedded.gateway import started_gateway
-from tacit.api.embedded.processes import ServiceProcess
+from tacit.api.embedded.processes import ServiceProcess, Tell, ignore
 from tacit.core.errors import DataError
 from tacit.core.settings import DEFAULT_JUDGE_ALIAS, RunSettings
 from tacit.graders.grader import grader_name
@@ -134,8 +134,12 @@ def running_stack(
     scoring_settings: Mapping[str, object] | None = None,
     config: Path | None = None,
     gateway_settings: Mapping[str, object] | None = None,
+    *,
+    tell: Tell = ignore,
+    warn: Tell = ignore,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Stack]:
-    """Without `gateway_settings`, there is no gateway."""
+    """Without `gateway_settings`, there is no gateway. `meanwhile` runs while the services start."""
     state = state.absolute()
     with ExitStack() as cleanup:
 
@@ -154,8 +158,9 @@ def running_stack(
         for model, process in inference.items():
             process.configure(models.settings_of(model))
         scoring.configure({"database_url": _sqlite_url(state / "scoring.sqlite"), **(scoring_settings or {})})
+        meanwhile()
         for process in (*inference.values(), scoring):
-            process.wait_until_ready()
+            process.wait_until_ready(tell, warn)
         aliases = {model: [process.address] for model, process in inference.items()}
         aliases |= {model: [address] for model, address in models.addresses.items()}
         if DEFAULT_JUDGE in aliases:

@@ -41,15 +41,15 @@ def run(
     **flags: Any,
 ) -> None:
     """Evaluate a model. The same command again resumes an unfinished run."""
+    from tacit.api.embedded import forks
     from tacit.api.embedded.stack import Models
     from tacit.api.evaluation import estimate_job, run_job
     from tacit.api.jobs import Job
     from tacit.cli.views.progress import Terminal
-    from tacit.cli.views.scores import print_estimate, print_result
-    from tacit.cli.views.verdicts import print_verdict
     from tacit.client import run_settings
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    forks.is_allowed = True
     rules = taken_rules(flags)
     settings = run_settings(**given_settings(flags))
     models = Models.paired(
@@ -60,11 +60,17 @@ def run(
     )
     job = Job.checked(models, data, settings, shots_file, server, options.parse_columns(columns))
     job = job.gated(baseline, rules)
+    results = [] if dry_run else run_job(job, out, fresh, Terminal())
+
+    # Only now, so that the services start sooner.
+    from tacit.cli.views.scores import print_estimate, print_result
+    from tacit.cli.views.verdicts import print_verdict
+
     if dry_run:
         print_estimate(estimate_job(job), job.settings, bool(rules.get("until_decided")))
         return
     succeeded = []
-    for result in (results := run_job(job, out, fresh, Terminal())):
+    for result in results:
         succeeded.append(print_result(result))
         if result.verdict is not None:
             print_verdict(result.verdict)

@@ -53,7 +53,9 @@ def up(
     from tacit.api.embedded.gateway import port_settings
     from tacit.api.embedded.stack import Models, locked, running_stack
     from tacit.cli.terminal import err, plain
+    from tacit.cli.views.progress import Terminal
 
+    shown = Terminal()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     models = Models.paired(model, base_url, options.parse_model_args(model_args), concurrency)
     if ignored := [name for name in _ACCESS_VARIABLES if os.environ.get(name)]:
@@ -69,7 +71,17 @@ def up(
     with (
         suppress(KeyboardInterrupt),
         locked(state) as lock,
-        running_stack(state, lock, models, orchestrator, scoring, config, gateway) as stack,
+        running_stack(
+            state,
+            lock,
+            models,
+            orchestrator,
+            scoring,
+            config,
+            gateway,
+            tell=shown.tell,
+            warn=shown.warn,
+        ) as stack,
     ):
         assert stack.gateway
         err.print(f"Tacit is up at {stack.orchestrator.address}. Scores: {stack.scoring.metrics_url}")

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from tacit.api.sessions import Listener, Session
 from tacit.cli.terminal import err, plain, warn
+from tacit.cli.views.pace import Pace
 from tacit.client import Client
 from tacit.client.sync_client import ENDED
 from tacit.v1 import run_pb2
@@ -25,7 +26,7 @@ class Terminal(Listener):
         warn([message])
 
     def loading(self) -> AbstractContextManager[object]:
-        return err.status("Loading the model (the first time, it is downloaded)")
+        return err.status("Starting")
 
     @contextmanager
     def watching(self) -> Iterator[Callable[[run_pb2.Run], None]]:
@@ -48,36 +49,24 @@ class _Row:
     def __init__(self, bars: Progress) -> None:
         self._bars = bars
         self._task = bars.add_task("", total=None, note="")
-        self._done_at_start: int | None = None
-        self._first_answer: tuple[float, int] | None = None
+        self._pace = Pace()
         self._printed = -float("inf")
         self._was_waiting = False
 
     def show(self, run: run_pb2.Run) -> None:
         done, total, errors = run.progress.done, run.progress.total, run.progress.errors
-        time_left = self._time_left(run)
-        outlook = str(plain(f"waiting for {run.waiting_for}")) if run.waiting_for else time_left
+        self._pace.note(time.monotonic(), done)
+        # A slow model always keeps a run waiting a little, which is no news.
+        is_waiting = bool(run.waiting_for) and self._pace.is_held_up
+        outlook = str(plain(f"waiting for {run.waiting_for}")) if is_waiting else ""
+        if not is_waiting and (seconds := self._pace.seconds_left(total)) is not None:
+            outlook = f"about {timedelta(seconds=round(seconds))} left"
         note = ", ".join(filter(None, [f"{errors:,} errors" if errors else "", outlook]))
         self._bars.update(
             self._task, description=str(plain(run.model)), completed=done, total=total, note=note
         )
         # A run that waits may send no further update, so the start of a wait is never skipped.
-        is_due = time.monotonic() - self._printed > _LINE_SECONDS or (
-            run.waiting_for and not self._was_waiting
-        )
+        is_due = time.monotonic() - self._printed > _LINE_SECONDS or (is_waiting and not self._was_waiting)
         if not err.is_terminal and run.state not in ENDED and is_due:
-            self._printed, self._was_waiting = time.monotonic(), bool(run.waiting_for)
+            self._printed, self._was_waiting = time.monotonic(), is_waiting
             err.print(plain(f"{run.model}: {done:,} of {total:,} answers{note and ', '}{note}"))
-
-    def _time_left(self, run: run_pb2.Run) -> str:
-        """Timed from the first new answer, which also pays for reading the shots."""
-        done = run.progress.done
-        if self._done_at_start is None:
-            self._done_at_start = done
-        if self._first_answer is None and done > self._done_at_start:
-            self._first_answer = time.monotonic(), done
-        if self._first_answer is None or done <= self._first_answer[1]:
-            return ""
-        since, done_then = self._first_answer
-        seconds = (time.monotonic() - since) * (run.progress.total - done) / (done - done_then)
-        return f"{timedelta(seconds=round(seconds))} left"

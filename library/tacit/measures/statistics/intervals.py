@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 CONFIDENCE = 0.95
 _LARGEST_RATIO = 1e6
@@ -105,7 +105,7 @@ def _upper_limit(totals: ClusterTotals, most: float, tail: float) -> float:
     # The beta distribution with that mean and variance, stretched from the lowest cluster to `most`.
     share = (mean - start) / span
     strength = share * (1 - share) * span**2 / variance - 1
-    quantile = float(betaincinv(share * strength, (1 - share) * strength, 1 - tail))
+    quantile = float(scipy.special.betaincinv(share * strength, (1 - share) * strength, 1 - tail))
     return min(max(start + quantile * span, totals.mean), float(most))
 
 

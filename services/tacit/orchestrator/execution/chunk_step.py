@@ -150,6 +150,8 @@ class ChunkStep:
         silent_seconds = now - self._change_time
         if busy_with:
             wait = Wait(busy_with, int(silent_seconds), 1)
+        elif relay.activity:
+            wait = Wait(f"the model {relay.activity}", int(silent_seconds))
         elif sent := relay.unanswered():
             item, shots = sent[0].item.id[:80], sent[0].condition.shots
             wait = Wait(

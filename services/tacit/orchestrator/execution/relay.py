@@ -68,6 +68,8 @@ class Relay:
         self._ids = count()
         self._replies: queue.SimpleQueue[inference_pb2.Reply | None] = queue.SimpleQueue()
         self._faults: list[Exception] = []
+        self.activity = ""
+        """What the model last said that it is busy with."""
 
     def unanswered(self) -> list[Sent]:
         """Oldest first."""
@@ -150,6 +152,7 @@ class Relay:
                     raise FailedPreconditionError(
                         "an inference replica is too old for this attack; upgrade it, and resume the run"
                     )
+                self.activity = response.activity[:200]
                 for reply in response.replies:
                     self._replies.put(reply)
         except Exception as error:

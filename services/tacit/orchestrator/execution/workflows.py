@@ -28,6 +28,7 @@ _CHUNK_QUEUE = "chunks"
 _RUNS_AT_ONCE_PER_MODEL_AND_SUITE = 8
 _STREAMS_PER_MODEL_AND_SUITE = 32
 _WAIT_SECONDS = 0.05
+_IDLE_POLL_SECONDS = 30
 
 
 def workflow_id(attempt: Attempt) -> str:
@@ -77,13 +78,16 @@ class RunWorkflows:
         self._attempt_workflow = attempt_workflow
         self._chunk_workflow = chunk_workflow
 
-    def register_queues(self) -> None:
+    def register_queues(self, register: Callable[..., object]) -> None:
         """Each suite waits in its own line, and a run holds few chunks at once, so none starves another."""
-        polling: dict[str, Any] = {"polling_interval_sec": 0.2, "on_conflict": "always_update"}
-        DBOS.register_queue(_RUN_QUEUE, partition_concurrency=_RUNS_AT_ONCE_PER_MODEL_AND_SUITE, **polling)
-        DBOS.register_queue(
-            _CHUNK_QUEUE, partition_worker_concurrency=_STREAMS_PER_MODEL_AND_SUITE, **polling
-        )
+        polling = {"polling_interval_sec": _IDLE_POLL_SECONDS, "on_conflict": "always_update"}
+        register(_RUN_QUEUE, partition_concurrency=_RUNS_AT_ONCE_PER_MODEL_AND_SUITE, **polling)
+        register(_CHUNK_QUEUE, partition_worker_concurrency=_STREAMS_PER_MODEL_AND_SUITE, **polling)
+
+    def poll_queues(self) -> None:
+        """To be called often while any run is unfinished. A poll is too dear to repeat when none is."""
+        DBOS.wake_queue(_RUN_QUEUE)
+        DBOS.wake_queue(_CHUNK_QUEUE)
 
     def start(self, run: StoredRun) -> None:
         """Safe to repeat."""

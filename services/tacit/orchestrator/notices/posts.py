@@ -6,8 +6,6 @@ import html
 import json
 import time
 
-import httpx
-
 from tacit.orchestrator.notices.events import Notice
 from tacit.orchestrator.webhook_settings import Webhook
 
@@ -16,6 +14,8 @@ _TIMEOUT_SECONDS = 15
 
 def post(webhook: Webhook, notice: Notice) -> str:
     """Why the post failed, or nothing. DBOS stores this, so it quotes neither the URL nor the reply."""
+    import httpx  # Slow to import, and most orchestrators post nothing.
+
     body = json.dumps(_slack_message(notice) if webhook.format == "slack" else notice).encode()
     now = int(time.time())
     headers = {"content-type": "application/json", "webhook-id": notice["id"], "webhook-timestamp": str(now)}

@@ -24,6 +24,7 @@ _LIGHT_COLUMNS = [column for column in _runs.c if column.name not in ("shots", "
 
 
 ACTIVE = (RunState.QUEUED, RunState.RUNNING)
+_ANY_ACTIVE = sa.select(_runs.c.number).where(sa.or_(*(_runs.c.state == each for each in ACTIVE))).limit(1)
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,10 @@ class RunStore:
         query = sa.select(_runs.c.state, sa.func.count()).group_by(_runs.c.state)
         with self._engine.connect() as connection:
             return dict.fromkeys(RunState, 0) | {RunState(state): n for state, n in connection.execute(query)}
+
+    def any_active(self) -> bool:
+        with self._engine.connect() as connection:
+            return connection.scalar(_ANY_ACTIVE) is not None
 
     def count_queued(self, suite: str) -> int:
         query = sa.select(sa.func.count()).where(_runs.c.state == RunState.QUEUED, _runs.c.suite == suite)

@@ -179,4 +179,4 @@ replicas = sa.Table(
 
 def open_store(url: str, silence_seconds: float = 60) -> sa.Engine:
     migrations = Path(__file__).with_name("migrations")
-    return open_database(url, migrations, "orchestrator_schema_version", silence_seconds)
+    return open_database(url, migrations, "orchestrator_schema_version", silence_seconds, metadata)

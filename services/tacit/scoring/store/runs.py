@@ -12,7 +12,7 @@ from tacit.core.report import Report, RunState
 from tacit.runtime.database import open_database, upsert_for
 from tacit.runtime.errors import InvalidArgumentError, NotFoundError
 from tacit.scoring.store.series import export, exported
-from tacit.scoring.store.tables import reports, runs, series, summaries
+from tacit.scoring.store.tables import metadata, reports, runs, series, summaries
 from tacit.scoring.stored_run import ScoringRun
 from tacit.scoring.summaries import summary_of
 from tacit.v1 import history_pb2
@@ -33,7 +33,8 @@ class RunHandle(NamedTuple):
 
 class RunStore:
     def __init__(self, database_url: str) -> None:
-        self.engine = open_database(database_url, Path(__file__).with_name("migrations"), "scoring_version")
+        migrations = Path(__file__).with_name("migrations")
+        self.engine = open_database(database_url, migrations, "scoring_version", tables=metadata)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own lock is taken by sleeping and trying again, which is slow and unfair among threads.
         self._writer: AbstractContextManager[object] = threading.Lock() if self._is_sqlite else nullcontext()

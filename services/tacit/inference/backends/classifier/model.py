@@ -12,7 +12,8 @@ from transformers.utils.hub import resolve_revision
 
 from tacit.inference.backend import Classification, ModelInfo, ModelSpec, Passage
 from tacit.inference.backends.classifier import Arguments
-from tacit.inference.backends.hf.checkpoint import hash_weights, load_config
+from tacit.inference.backends.classifier.deberta import skip_unused_positions
+from tacit.inference.backends.hf.checkpoint import hash_weights, load_config, tell_of_loading
 from tacit.inference.backends.hf.failures import cause_and_fix
 from tacit.inference.backends.hf.hardware import choose_device, choose_dtype
 from tacit.inference.backends.hf.worker import describe_failure
@@ -35,6 +36,7 @@ class TextModel:
             torch.set_num_threads(loading.threads)
         self._threads = torch.get_num_threads()
         self._model, self._tokenizer, revision = _load(spec, arguments, device)
+        skip_unused_positions(self._model)
         config = self._model.config
         self._context = _context_length(config, self._tokenizer)
         self._can_pad = self._tokenizer.pad_token_id is not None and config.pad_token_id is not None
@@ -113,9 +115,11 @@ def _load(spec: ModelSpec, arguments: Arguments, device: torch.device) -> tuple[
     try:
         revision = resolve_revision(name, loading.revision)
         source: dict[str, Any] = {"revision": revision, "trust_remote_code": loading.trust_remote_code}
+        config = load_config(name, source, spec.provider)
+        tell_of_loading(name, revision)
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             name,
-            config=load_config(name, source, spec.provider),
+            config=config,
             dtype=choose_dtype(loading, device),
             output_loading_info=True,
             **source,

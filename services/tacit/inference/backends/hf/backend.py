@@ -28,6 +28,7 @@ from tacit.inference.backends.hf.fast import FastEngine
 from tacit.inference.backends.hf.plain import PlainEngine
 from tacit.inference.backends.hf.snapshots import SnapshotEngine
 from tacit.inference.backends.hf.worker import Job, Worker, describe_failure
+from tacit.runtime import starting
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError
 
 _log = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ class LocalBackend:
         self._notes = (f"the plain path ran, because {why_plain}",) if why_plain else ()
         for note in self._notes:
             _log.warning("%s: %s", spec.model, note)
+        if warning := hardware.tiling_warning(checkpoint.processor, checkpoint.model.device):
+            starting.warn(warning)
         on_gpu = checkpoint.model.device.type == "cuda"
         self.pictures_in_flight = spec.concurrency or (32 if on_gpu else 6)
         self._preparers = ThreadPoolExecutor(min(threads, 8) if on_gpu else 1, thread_name_prefix="prepare")
@@ -61,6 +64,10 @@ class LocalBackend:
             for module in checkpoint.model.modules()
             if isinstance(module, GradientCheckpointingLayer)
         ]
+
+    @property
+    def activity(self) -> str:
+        return self._engine.activity
 
     async def answer(self, picture: bytes, queries: Sequence[Query]) -> AsyncGenerator[Reply, None]:
         if picture and self._checkpoint.processor is None:
@@ -73,9 +80,12 @@ class LocalBackend:
         loop = asyncio.get_running_loop()
         tasks = await loop.run_in_executor(self._preparers, self._prepare, picture, queries)
         replies: asyncio.Queue[Reply] = asyncio.Queue()
-        ids = {task: query.id for task, query in zip(tasks, queries, strict=True)}
-        job = Job(ids, lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply))
-        self._worker.submit(job)
+        deliver = partial(loop.call_soon_threadsafe, replies.put_nowait)
+        jobs: dict[bool, Job[Any]] = {}
+        for task, query in zip(tasks, queries, strict=True):
+            goes_first = self._worker.has_head_start and not query.context.has_shots
+            jobs.setdefault(goes_first, Job({}, deliver, goes_first)).unanswered[task] = query.id
+        self._worker.submit(*jobs.values())
         served = "@".join(filter(None, (self.info.model, self.info.revision)))
         try:
             for _ in queries:
@@ -83,7 +93,8 @@ class LocalBackend:
                     await replies.get(), path=self._engine.path, served_model=served, notes=self._notes
                 )
         finally:
-            job.cancelled = True
+            for job in jobs.values():
+                job.cancelled = True
 
     def close(self) -> None:
         self._preparers.shutdown(cancel_futures=True)

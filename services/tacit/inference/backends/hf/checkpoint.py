@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError
 from transformers.utils.hub import resolve_revision
 
@@ -17,6 +18,7 @@ from tacit.inference.backends.hf.arguments import Arguments
 from tacit.inference.backends.hf.failures import cause_and_fix
 from tacit.inference.backends.hf.hardware import choose_device, choose_dtype
 from tacit.inference.backends.hf.processor import load_processor
+from tacit.runtime import starting
 from tacit.runtime.errors import InvalidArgumentError, ServiceError
 
 _TOKEN_SETTINGS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
@@ -76,6 +78,7 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
     revision = resolve_revision(name, arguments.revision)
     source = {"revision": revision, "trust_remote_code": arguments.trust_remote_code}
     config = load_config(name, source)
+    tell_of_loading(name, revision)
     sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or (
         "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
     )
@@ -115,6 +118,15 @@ def _load(name: str, arguments: Arguments, device: torch.device) -> Checkpoint:
         max_context=min(filter(None, limits), default=None),
         stop_tokens=_reset_generation(model, tokenizer),
     )
+
+
+def tell_of_loading(name: str, revision: Any) -> None:
+    files = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+    commit = getattr(revision, "resolved", revision)
+    is_here = Path(name).is_dir() or any(
+        isinstance(try_to_load_from_cache(name, file, revision=commit), str) for file in files
+    )
+    starting.tell(f"Loading {name}." if is_here else f"Downloading {name}, which is needed only once.")
 
 
 def load_config(name: str, source: Mapping[str, Any], provider: str = "hf") -> Any:

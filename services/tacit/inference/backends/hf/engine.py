@@ -12,6 +12,9 @@ Task = TypeVar("Task")
 
 
 class Engine(Protocol[Task]):
+    activity: str
+    """What the model is busy with, if that gives no reply for a while."""
+
     @property
     def path(self) -> Literal["fast", "plain"]: ...
 

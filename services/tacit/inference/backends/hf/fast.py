@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 from PIL import Image
@@ -24,11 +25,14 @@ from tacit.inference.backends.hf.planner import (
 )
 
 _MIN_PASS_TOKENS = 64
+# Answers that need fewer shots do not wait for this many tokens to be read.
+_LONG_READ = 256
 _log = logging.getLogger(__name__)
 
 
 class FastEngine:
     path: Literal["fast"] = "fast"
+    activity = ""
 
     def __init__(self, answerer: Answerer, encoder: Encoder, budget: Budget, metrics: Metrics) -> None:
         self._answerer = answerer
@@ -75,15 +79,21 @@ class FastEngine:
         yield from self._compute(answers)
 
     def _compute(self, answers: Mapping[Prompt, Answer]) -> Iterator[tuple[Prompt, Reply]]:
+        # Shortest first, so that each shot count extends the one before.
+        ladder = sorted(answers, key=lambda prompt: prompt.context_length)
+        ready: list[tuple[Prompt, Anchor | None]] = []
         try:
-            # Shortest first, so that each shot count extends the one before.
-            ladder = sorted(answers, key=lambda prompt: prompt.context_length)
-            ends = {prompt: self._cached_context(prompt) for prompt in ladder}
+            for prompt in ladder:
+                context = prompt.tokens[: prompt.context_length]
+                if ready and len(context) - self._prefixes.match(context).length >= _LONG_READ:
+                    yield from self._answer(ready, answers)
+                    ready = []
+                ready.append((prompt, self._cached_context(prompt)))
         finally:
-            # `ends` keeps a block that is evicted here alive until these prompts are answered.
+            # `ready` keeps a block that is evicted here alive until its prompts are answered.
             self._trim(self._budget.cache_tokens)
         self._warn_if_cache_is_small(ladder[-1].context_length * self._budget.token_bytes if ladder else 0)
-        yield from self._answer([(prompt, ends[prompt]) for prompt in answers], answers)
+        yield from self._answer(ready, answers)
 
     def _cached_context(self, prompt: Prompt) -> Anchor | None:
         context = prompt.tokens[: prompt.context_length]
@@ -94,11 +104,20 @@ class FastEngine:
             self._metrics.prefix_hits.inc()
             return match.end
         self._metrics.prefix_misses.inc()
-        for segment in chain(prompt, match.end, match.length, len(context), self._pass_tokens):
-            self._decoder.run([segment])
-            self._prefixes.add(segment.block, segment.pieces[0].tokens)
-            prompt.computed += len(segment)
+        with self._reading(prompt):
+            for segment in chain(prompt, match.end, match.length, len(context), self._pass_tokens):
+                self._decoder.run([segment])
+                self._prefixes.add(segment.block, segment.pieces[0].tokens)
+                prompt.computed += len(segment)
         return self._prefixes.match(context).end
+
+    @contextmanager
+    def _reading(self, prompt: Prompt) -> Iterator[None]:
+        self.activity = f"to read {prompt.context_length:,} tokens of shots, which it does once"
+        try:
+            yield
+        finally:
+            self.activity = ""
 
     def _answer(
         self, starts: Sequence[tuple[Prompt, Anchor | None]], answers: Mapping[Prompt, Answer]

@@ -1,8 +1,10 @@
 """Chooses the device, the dtype and the memory budgets."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from PIL import Image
 from transformers import PreTrainedConfig
 
 from tacit.inference.backends.hf.arguments import Arguments
@@ -14,6 +16,8 @@ _CPU_PASS_TOKENS = 1024
 _GPU_PASS_TOKENS = range(256, 16_384)
 # How many passes' keys and values may be held while their replies wait to be generated together.
 PASSES_PER_BATCH = 4
+_TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
+_USUAL_PICTURE, _NOTABLE_TILES = (1024, 768), 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,22 @@ def choose_dtype(arguments: Arguments, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def tiling_warning(processor: Any, device: torch.device) -> str | None:
+    """Each tile costs as much as a whole picture does without tiling."""
+    pictures = getattr(processor, "image_processor", None)
+    switch = next((name for name in _TILING_SWITCHES if getattr(pictures, name, False)), None)
+    if device.type != "cpu" or not (pictures and switch):
+        return None
+    probe = [Image.new("RGB", _USUAL_PICTURE)]
+    tiled, whole = (pictures(probe, return_tensors="pt", **{switch: on}) for on in (True, False))
+    if (times := round(tiled["pixel_values"].numel() / whole["pixel_values"].numel())) < _NOTABLE_TILES:
+        return None
+    return (
+        f"this model cuts a photo into about {times} tiles, which makes a run on a CPU many times slower. "
+        f"--model-arg {switch}=false turns that off, and can change the scores"
+    )
 
 
 def free_gpu_bytes(model: torch.nn.Module) -> int | None:

@@ -24,6 +24,7 @@ class Question:
 
 class PlainEngine:
     path: Literal["plain"] = "plain"
+    activity = ""
 
     def __init__(self, answerer: Answerer, chat: Chat) -> None:
         self._answerer = answerer

@@ -78,7 +78,8 @@ class SnapshotEngine(FastEngine):
             state = _State(DynamicCache(config=self._answerer.checkpoint.text_config))
         if len(context) - len(known) >= MIN_SHARED:
             self._metrics.prefix_misses.inc()
-            self._advance(state, prompt, len(context))
+            with self._reading(prompt):
+                self._advance(state, prompt, len(context))
             self._snapshots[context] = state.copy()
             self._trim(self._budget.cache_tokens)
         elif known:

@@ -14,6 +14,7 @@ from tacit.inference.backends.hf.engine import Engine, Metrics, Task
 from tacit.inference.backends.hf.failures import is_out_of_memory
 
 _log = logging.getLogger(__name__)
+_HEAD_START_BATCHES = 4
 
 
 class _AbandonedError(Exception):
@@ -27,6 +28,8 @@ class Job(Generic[Task]):
     unanswered: dict[Task, int]
     """Each task with its query's id."""
     deliver: Callable[[Reply], object]
+    goes_first: bool = False
+    """Before any job without this, but only while the worker has a head start."""
     cancelled: bool = False
 
 
@@ -38,12 +41,18 @@ class Worker(Generic[Task]):
         self._running: Sequence[Job[Task]] = ()
         self._changed = threading.Condition()
         self._closed = False
+        self._head_start = _HEAD_START_BATCHES
         self._thread = threading.Thread(target=self._serve, args=(threads,), name="model", daemon=True)
         self._thread.start()
 
-    def submit(self, job: Job[Task]) -> None:
+    @property
+    def has_head_start(self) -> bool:
+        """For its first few batches. On a CPU, reading the first shots can take minutes without an answer."""
+        return self._head_start > 0
+
+    def submit(self, *jobs: Job[Task]) -> None:
         with self._changed:
-            self._waiting.append(job)
+            self._waiting += jobs
             self._changed.notify()
 
     def stop_if_abandoned(self, *_: object) -> None:
@@ -68,9 +77,16 @@ class Worker(Generic[Task]):
             self._changed.wait_for(lambda: self._waiting or self._closed)
             if self._closed:
                 return False
+            if self.has_head_start:
+                self._head_start -= 1
+                self._waiting = deque(sorted(self._waiting, key=lambda job: not job.goes_first))
             batch = [self._waiting.popleft()]
             tasks = list(batch[0].unanswered)
-            while self._waiting and self._engine.fits(tasks := [*tasks, *self._waiting[0].unanswered]):
+            while (
+                self._waiting
+                and self._waiting[0].goes_first >= batch[0].goes_first
+                and self._engine.fits(tasks := [*tasks, *self._waiting[0].unanswered])
+            ):
                 batch.append(self._waiting.popleft())
             self._running = batch
             return True
