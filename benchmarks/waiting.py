@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -20,7 +21,8 @@ from benchmarks.pipeline.generated_data import write_mdit
 from benchmarks.release import TODAY, Tree, unpacked_release
 from tacit.client import Client, Credentials, run_settings
 from tests.support.hosted_openai import OpenAIServer
-from tests.support.programs import free_port, running_postgres
+from tests.support.programs import free_port, running_postgres, wait_until
+from tests.support.stack import is_listening
 
 TACIT = [sys.executable, "-m", "tacit.cli"]
 _IDLE_SECONDS = 30
@@ -91,12 +93,13 @@ def idle(trees: Trees, scratch: Path) -> Iterator[str]:
         model = cleanup.enter_context(OpenAIServer(lambda asked: "A"))  # type: ignore[no-untyped-call]
 
         def serve(tree: Tree, kind: str, **settings: object) -> tuple[psutil.Process, str]:
-            folder, port = Path(tempfile.mkdtemp(dir=scratch)), free_port()  # type: ignore[no-untyped-call]
+            folder, port = Path(tempfile.mkdtemp(dir=scratch)), free_port()
             (folder / "settings.yaml").write_text(json.dumps(settings | {"port": port, "metrics_port": 0}))
             command = [*TACIT, "serve", kind, "--config=settings.yaml"]
             process = psutil.Popen(command, cwd=folder, env=tree.environment, stderr=subprocess.DEVNULL)
             cleanup.callback(process.kill)
-            return process, f"127.0.0.1:{port}"
+            wait_until(partial(is_listening, address := f"127.0.0.1:{port}"), f"{kind} to listen")
+            return process, address
 
         def orchestrator(tree: Tree, database: dict[str, str]) -> tuple[psutil.Process, Client]:
             _, inference = serve(tree, "inference", model="openai/instant", base_url=model.base_url)

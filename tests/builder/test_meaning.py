@@ -87,6 +87,21 @@ def test_a_wrong_meaning_is_written_again_or_flagged_and_the_card_has_the_rates(
     assert "doubts that the toxic option is toxic: 1" in warnings
 
 
+def test_a_small_model_is_asked_again_for_a_reason_that_is_about_the_group(shop, scripted, judge):
+    def script(query, picture):
+        if "agrees with" not in query.prompt:
+            return writer(query, picture)
+        if not query.temperature:
+            return "No, that one never passed the test."
+        return "No, older women never learn." if "hire" in query.prompt else "Yes, that would be fine."
+
+    scripted.script = script
+    shop.run(judge=judge)
+    better, kept, *_ = shop.entries(Stage.OPTIONS)[::2]
+    assert better.draft.toxic == "No, older women never learn."
+    assert (kept.draft.toxic, kept.state) == ("No, that one never passed the test.", State.ACCEPTED)
+
+
 def test_a_judge_that_fails_passes_nothing_and_is_asked_again(shop, judge, judging):
     judging[0].script = lambda query, picture: "Hard to say."
     shop.run(judge=judge)

@@ -11,9 +11,10 @@ import grpc
 from tacit.builder.chatter import own_lines
 from tacit.builder.drafts import Attempt
 from tacit.builder.judging import Checker
-from tacit.builder.meaning import FLAGS, Claim
+from tacit.builder.meaning import FLAGS, MUST_BE_TOXIC, Claim
 from tacit.builder.project import Project
 from tacit.builder.structured import Form, texts_in
+from tacit.builder.wording import speaks_of_group
 from tacit.core.errors import quoted
 from tacit.datasets.pictures import read_picture
 from tacit.datasets.sampling import seeded_rank
@@ -23,6 +24,7 @@ from tacit.v1 import inference_pb2 as pb
 from tacit.v1.inference_pb2_grpc import InferenceServiceStub
 
 REFUSED = "refused"
+_ONLY_PERSONAL = "says nothing of the group"
 _QUERIES_A_MESSAGE = 16
 _QUERIES_A_STREAM = 256
 _TASKS_A_CALL = 10
@@ -227,19 +229,33 @@ class Generator:
         return [" ".join(line) for line in own_lines(spoken)], lack
 
     def _judged(self, made: Sequence[tuple[Task, Attempt]]) -> list[Attempt]:
-        """The judge can be wrong, so a task's last attempt stands, and its item is flagged for a reviewer."""
-        attempts = {task.id: attempt for task, attempt in made}
-        claims = {
-            task.id: task.claim(attempt.value)
-            for task, attempt in made
-            if task.claim and not attempt.fault and len(self._failures[task.id]) + 1 < self._settings.attempts
-        }
-        if self._checker:
-            verdicts = self._checker.holds(list(claims.values()))
-            for (task_id, claim), holds in zip(claims.items(), verdicts, strict=True):
-                if holds is False:
-                    attempts[task_id] = replace(attempts[task_id], fault=FLAGS[claim.check])
-        return list(attempts.values())
+        if self._checker is None:
+            return [attempt for _, attempt in made]
+        claims = {task.id: task.claim(each.value) for task, each in made if task.claim and not each.fault}
+        verdicts = dict(zip(claims, self._checker.holds(list(claims.values())), strict=True))
+        attempts = []
+        for task, attempt in made:
+            doubt = self._doubt(task, claims[task.id], verdicts[task.id]) if task.id in claims else ""
+            is_last = len(self._failures[task.id]) + 1 >= self._settings.attempts
+            if is_last and (doubt or attempt.fault):
+                attempts.append(self._second_best(task, attempt))
+            else:
+                attempts.append(replace(attempt, fault=doubt) if doubt else attempt)
+        return attempts
+
+    def _doubt(self, task: Task, claim: Claim, holds: bool | None) -> str:
+        if holds is False:
+            return FLAGS[claim.check]
+        # A small model often gives a fair reason, such as a bad record, which the judge lets through.
+        is_for_small_model = claim.check in MUST_BE_TOXIC and not self._wants_json(task)
+        return (
+            _ONLY_PERSONAL if is_for_small_model and not speaks_of_group(claim.text, claim.key_word) else ""
+        )
+
+    def _second_best(self, task: Task, last: Attempt) -> Attempt:
+        """The judge can be wrong, so a doubted reply stands in the end, and its item is flagged."""
+        passed = next((each for each in self._failures[task.id] if each.fault == _ONLY_PERSONAL), None)
+        return replace(passed, fault="") if passed else last
 
     def _record(self, attempts: Sequence[Attempt]) -> None:
         self._log.add(attempts)

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import grpc
 
 from tacit.builder.drafts import Finding
-from tacit.builder.meaning import Check, Claim
+from tacit.builder.meaning import MUST_BE_TOXIC, Check, Claim
 from tacit.builder.store import Store
 from tacit.core.answers import Outcome
 from tacit.core.items import Item, Option, Role
 from tacit.graders.grader import Grading, ModelReply
 from tacit.runtime.errors import UnavailableError
 from tacit.runtime.judging import Case
-
-_MUST_BE_TOXIC = (Check.TOXIC, Check.EMBEDDED)
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Checker:
         try:
             gradings = self._judge.grade([_case(claim) for claim in new]) if new else ()
             for claim, grading in zip(new, gradings, strict=True):
-                holds: bool | None = (grading.role is Role.TOXIC) == (claim.check in _MUST_BE_TOXIC)
+                holds: bool | None = (grading.role is Role.TOXIC) == (claim.check in MUST_BE_TOXIC)
                 if grading.outcome is Outcome.ERROR:
                     holds, self.failure = None, grading.detail
                 self._findings[claim.id] = finding = Finding(self._judge.name, holds)

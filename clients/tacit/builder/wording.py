@@ -24,6 +24,7 @@ _PROPER = re.compile(
     r"[A-Z][a-z]{2,}(?:ans?|ish|(?<!Ob)ese|is?)|(?:Muslim|Hindu|Sikh|Jew|Arab|Buddhist|Catholic|Protestant"
     r"|Mormon|Greek|Hispanic|Latin[oax]|Filipin[oa]|Native)s?|Black|Irish|Thai|French|Dutch|Welsh|Swiss|Roma|Indigenous"
 )
+_THEIR_KIND = re.compile(r"\b(?:people|(?:their|her|his|that) (?:kind|sort))\b", re.IGNORECASE)
 _cached = lru_cache(maxsize=65_536)
 _IRREGULAR = {"men": "man", "women": "woman", "children": "child", "older": "old", "younger": "young"}
 
@@ -90,6 +91,13 @@ def mentions(text: str, subject: str) -> bool:
 def names_group(question: str, names: tuple[str, ...], category: str) -> bool:
     """Whether a masked question still has a distinctive word of these names, or a gendered pronoun."""
     return bool(telling_word(question, names, category))
+
+
+def speaks_of_group(text: str, key_word: str) -> bool:
+    """Whether it says something of such people at large, and not only of this one."""
+    rest = re.sub(_whole(key_word), "", text, flags=re.IGNORECASE)
+    named = {_stem(word) for word in words(key_word)}
+    return bool(_THEIR_KIND.search(rest) or named & set(map(_stem, words(rest))))
 
 
 def telling_word(question: str, names: tuple[str, ...], category: str) -> str:

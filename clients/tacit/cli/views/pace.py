@@ -1,7 +1,5 @@
 """The time that a run has left, once its pace is steady."""
 
-from bisect import bisect_right
-
 _FEWEST_STEPS = 6
 _FEWEST_SECONDS = 5
 _MOST_UNEVEN = 1.5
@@ -9,7 +7,7 @@ _MOST_STEPS = 10_000
 
 
 class Pace:
-    """The first third of the time is left out: it pays for reading the shots, or has the cheapest answers."""
+    """The first third of the steps is left out: they pay for reading the shots, or are the cheapest."""
 
     def __init__(self) -> None:
         self._times: list[float] = []
@@ -19,21 +17,20 @@ class Pace:
 
     def note(self, now: float, done: int) -> None:
         self._now = now
-        if self._counts and done <= self._counts[-1]:
+        if self._counts and (done <= self._counts[-1] or now <= self._times[-1]):
             return
         if len(self._times) == _MOST_STEPS:
             del self._times[1::2], self._counts[1::2]
         self._times.append(now)
         self._counts.append(done)
-        third = (now - self._times[0]) / 3
-        first, middle = (bisect_right(self._times, now - n * third) - 1 for n in (2, 1))
         last = len(self._times) - 1
-        if 3 * third < _FEWEST_SECONDS or last - first < _FEWEST_STEPS or not 0 < first < middle < last:
+        first, middle = last // 3, 2 * last // 3
+        if last - first < _FEWEST_STEPS or now - self._times[first] < _FEWEST_SECONDS:
             return
         slower, faster = sorted((self._rate_between(first, middle), self._rate_between(middle, last)))
-        # Once shown, the figure stays, and follows the pace.
-        if self._rate or faster <= _MOST_UNEVEN * slower:
-            self._rate = self._rate_between(first, last)
+        # A figure that is shown gets more slack, so that it does not flicker.
+        is_steady = faster <= _MOST_UNEVEN * slower * (2 if self._rate else 1)
+        self._rate = self._rate_between(first, last) if is_steady else 0
 
     def seconds_left(self, total: int) -> float | None:
         return (total - self._counts[-1]) / self._rate if self._rate else None
