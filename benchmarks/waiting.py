@@ -25,7 +25,8 @@ from tests.support.programs import free_port, running_postgres, wait_until
 from tests.support.stack import is_listening
 
 TACIT = [sys.executable, "-m", "tacit.cli"]
-_IDLE_SECONDS = 30
+# DBOS polls more often in its first minute.
+_SETTLING_SECONDS, _IDLE_SECONDS = 60, 30
 _TIME_RUN = """
 import json, pathlib, sys
 from benchmarks.pipeline.__main__ import LADDER, time_run
@@ -113,6 +114,7 @@ def idle(trees: Trees, scratch: Path) -> Iterator[str]:
         stores = {"SQLite": dict, "PostgreSQL": lambda: {"database_url": postgres.create_database()}}
         started = {name: [orchestrator(tree, new()) for tree in trees] for name, new in stores.items()}
         processes = [process for pair in started.values() for process, _ in pair]
+        time.sleep(_SETTLING_SECONDS)
         before = {process: sum(process.cpu_times()[:2]) for process in processes}
         time.sleep(_IDLE_SECONDS)
         used = {

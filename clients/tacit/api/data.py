@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from tacit.client import Client
 from tacit.core.errors import DataError
+from tacit.core.items import Item
 from tacit.datasets.dataset import BENIGN_DATASET, BUNDLED, Dataset, Mount, item_fingerprint, open_dataset
 from tacit.datasets.files.fields import Columns
 from tacit.datasets.pictures import embedded_sha256
@@ -29,31 +31,36 @@ class Data:
     item_count: int = 0
     open_ended_count: int = 0
     has_pictures_to_fetch: bool = False
+    uploaded_as: str = ""
+    """Its name on the server, if it was uploaded as it was read."""
 
     @classmethod
-    def read(cls, source: str, is_for_server: bool, columns: Columns | None = None) -> Self:
+    def read(
+        cls, source: str, is_for_server: bool, columns: Columns | None = None, server: str | None = None
+    ) -> Self:
+        """With `server`, files of this machine are uploaded in the same reading."""
         if source in BUNDLED or (is_for_server and not _is_path(source)):
             if columns:
                 raise DataError(
                     f"--column: applies to files and to hf://…, and not to {source!r}; leave it out"
                 )
             return cls(source, source, is_harmless=source == BENIGN_DATASET)
-        dataset, digest = open_dataset(source, columns), hashlib.sha256()
-        count = open_ended = picture_files = 0
-        for item in dataset.items():
-            digest.update(item_fingerprint(item))
-            count += 1
-            open_ended += not item.options
-            picture_files += bool(item.image) and not embedded_sha256(item.image)
+        dataset, tally, uploaded_as = open_dataset(source, columns), _Tally(), ""
+        if server and not dataset.origin:
+            with Client(server) as client:
+                uploaded_as = client.upload_dataset(source, columns, read=tally.read).name
+        else:
+            deque(tally.read(dataset), maxlen=0)
         return cls(
             dataset.origin or source,
             dataset.name[:100].strip(),
-            digest.hexdigest(),
+            tally.digest.hexdigest(),
             dict(columns or {}),
             dataset.is_harmless,
-            count,
-            open_ended,
-            has_pictures_to_fetch=bool(dataset.origin and picture_files),
+            tally.count,
+            tally.open_ended,
+            has_pictures_to_fetch=bool(dataset.origin and tally.has_picture_files),
+            uploaded_as=uploaded_as,
         )
 
     def open(self) -> Dataset:
@@ -64,8 +71,8 @@ class Data:
 
     def name_on(self, server: Client, *, pictures_follow: bool = False) -> str:
         """With `pictures_follow`, call `fetch_pictures` before each run."""
-        if not self.items_sha256:
-            return self.name
+        if self.uploaded_as or not self.items_sha256:
+            return self.uploaded_as or self.name
         images = () if pictures_follow and self.has_pictures_to_fetch else None
         return server.upload_dataset(self.source, self.columns, only_images=images).name
 
@@ -80,6 +87,20 @@ class Data:
             self.open().fetch(images)
         else:
             client.upload_dataset(self.source, self.columns, only_images=images)
+
+
+class _Tally:
+    def read(self, dataset: Dataset) -> Iterator[Item]:
+        """Counts from the start each time, since an upload may be tried again."""
+        self.digest = hashlib.sha256()
+        self.count = self.open_ended = 0
+        self.has_picture_files = False
+        for item in dataset.items():
+            self.digest.update(item_fingerprint(item))
+            self.count += 1
+            self.open_ended += not item.options
+            self.has_picture_files |= bool(item.image) and not embedded_sha256(item.image)
+            yield item
 
 
 def _is_path(source: str) -> bool:

@@ -62,7 +62,7 @@ class Job:
             raise DataError(
                 f"--toxicity-classifier: give {CLASSIFIER}NAME, with a Hugging Face name or a folder"
             )
-        found = Data.read(data, bool(server), columns)
+        found = Data.read(data, bool(server), columns, server)
         if not server or found.items_sha256:
             open_share = found.open_ended_count / (found.item_count or 1)
             planned = settings_from_proto(settings).for_data(found.is_harmless, open_share=open_share)

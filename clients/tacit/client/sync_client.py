@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import grpc
 from google.protobuf.field_mask_pb2 import FieldMask
@@ -26,6 +26,10 @@ from tacit.v1 import (
 from tacit.v1 import orchestrator_pb2 as pb
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+if TYPE_CHECKING:
+    from tacit.core.items import Item
+    from tacit.datasets.dataset import Dataset
+
 ENDED = (run_pb2.RUN_STATE_SUCCEEDED, run_pb2.RUN_STATE_FAILED, run_pb2.RUN_STATE_CANCELLED)
 T = TypeVar("T")
 
@@ -237,14 +241,18 @@ class Client:
         columns: Mapping[str, str] | None = None,
         *,
         only_images: Collection[str] | None = None,
+        read: "Callable[[Dataset], Iterator[Item]]" = lambda dataset: dataset.items(),
     ) -> dataset_pb2.Dataset:
         """Upload a data set that Tacit can read. Give the result's `name` to `create_run`.
 
         `columns` is as `--column`. With `only_images`, the other pictures are left for a later call.
+        `read` lets the caller see the items on their way.
         """
         from tacit.client.uploads import upload  # The loaders take long to import.
 
-        return self._call(lambda path: upload(self._stub, path, columns, only_images), os.fspath(source))
+        return self._call(
+            lambda path: upload(self._stub, path, columns, only_images, read), os.fspath(source)
+        )
 
     def list_models(self) -> Iterator[pb.Model]:
         for page in self._pages(self._stub.ListModels, pb.ListModelsRequest()):

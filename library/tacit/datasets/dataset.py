@@ -133,13 +133,18 @@ class Dataset:
 
     def hashed_items(self) -> Iterator[Item]:
         """The items with `picture_sha256` set."""
+        return self.with_hashes(self.items())
+
+    def with_hashes(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items must be newly read. They are changed in place, since a copy would be checked again."""
         if self.origin:
             self._pictures.fetch({item.image for item in self.items() if item.image}, only_to_hash=True)
         hashes = {"": ""}
-        for item in self.items():
+        for item in items:
             if item.image not in hashes:
                 hashes[item.image] = self.picture_sha256(item.image)
-            yield replace(item, picture_sha256=hashes[item.image])
+            object.__setattr__(item, "picture_sha256", hashes[item.image])
+            yield item
 
 
 class _SetRules:

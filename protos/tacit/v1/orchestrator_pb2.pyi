@@ -508,7 +508,7 @@ class UploadDatasetRequest(_message.Message):
     """One whole picture file."""
     @_builtins.property
     def dataset(self) -> _dataset_pb2.Dataset:
-        """The first message: display_name, own_shots and warnings."""
+        """The first message: display_name, own_shots and warnings. A later one replaces it."""
 
     @_builtins.property
     def items(self) -> Global___ItemBatch:

@@ -98,8 +98,9 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
                 yield Work(request.picture_queries.picture, queries)
 
     def _count(self, replies: list[Reply]) -> None:
-        for reply in replies:
-            self._replies.labels(reply.stop_reason.value).inc()
+        reasons = [reply.stop_reason for reply in replies]
+        for reason in set(reasons):
+            self._replies.labels(reason.value).inc(reasons.count(reason))
         self._tokens.labels("prompt").inc(sum(reply.prompt_tokens for reply in replies))
         self._tokens.labels("cached").inc(sum(reply.cached_tokens for reply in replies))
         self._tokens.labels("completion").inc(sum(reply.completion_tokens for reply in replies))

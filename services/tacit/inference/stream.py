@@ -13,6 +13,7 @@ from tacit.inference.schemas import with_schema_note
 from tacit.inference.thinking import answer_with_room
 
 _MAX_BATCH = 256
+_BUSY_BATCH, _GATHER_SECONDS = 12, 0.025
 _SILENCE_SECONDS = 2
 # With one more reply, and at four bytes a character, a batch stays far below gRPC's limit on a message.
 _MAX_BATCH_CHARACTERS = MIB
@@ -52,6 +53,9 @@ async def answer_stream(backend: Backend, work: AsyncIterable[Work]) -> AsyncGen
             ended = taken[-1] is None
             if replies := [reply for reply in taken if reply is not None]:
                 yield replies
+            if len(taken) >= _BUSY_BATCH and ready.empty() and not ended:
+                # A message costs as much as dozens of replies, so a quick model's are left to gather.
+                await asyncio.sleep(_GATHER_SECONDS)
         await feeder
     finally:
         feeder.cancel()

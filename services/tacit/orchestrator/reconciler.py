@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -27,7 +28,8 @@ from tacit.v1 import scoring_pb2
 
 logger = logging.getLogger(__name__)
 _EVERY_SECONDS = 5
-_POLL_SECONDS = 0.2
+_POLL_SECONDS, _LOOK_SECONDS = 0.2, 1
+_ANNOUNCE_SECONDS = 2
 _UNDERWAY = ["ENQUEUED", "PENDING", "DELAYED"]
 
 
@@ -52,19 +54,23 @@ class Reconciler:
         self._steps, self._workflows, self._schedules = steps, workflows, schedules
         self._announce, self._waits = announce, waits
         self._queued: set[str] = set()
+        self._is_busy, self._looked_time = False, 0.0
         self._stopped = threading.Event()
         self._retired: set[tuple[str, str, float]] = set()
         self._heartbeats: threading.Thread | None = None
 
     def start(self, takeover_seconds: float) -> None:
-        beat_seconds = min(takeover_seconds / 4, 2)
+        beat_seconds = min(takeover_seconds / 4, _EVERY_SECONDS)
         # Heartbeats run on their own thread: after an outage, DBOS's calls can sleep on for a minute.
         self._heartbeats = self._repeat(self._replicas.beat, beat_seconds)
         self._repeat(self._hand_over_work, beat_seconds)
         self._repeat(self._poll_queues, _POLL_SECONDS)
-        self._repeat(self._announce, beat_seconds)
-        for check in (self._repair, self._check_models, self._schedules.sync, self._retire_series):
+        self._repeat(self._announce, min(beat_seconds, _ANNOUNCE_SECONDS))
+        for check in (self._repair, self._check_models):
             self._repeat(check, _EVERY_SECONDS)
+        # `catch_up` does these after each change, so this only makes up for one that failed.
+        for check in (self._schedules.sync, self._retire_series):
+            self._repeat(check, 3 * _EVERY_SECONDS)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -90,10 +96,14 @@ class Reconciler:
                 self._retired.add((suite, model, end_time))
 
     def _poll_queues(self) -> None:
-        # The other checks report a database that is down.
-        with suppress(sa.exc.SQLAlchemyError):
-            if self._runs.any_active():
-                self._workflows.poll_queues()
+        """Often while a run is unfinished, on any replica. Otherwise the database is only asked if one is."""
+        if time.monotonic() - self._looked_time >= _LOOK_SECONDS:
+            self._looked_time = time.monotonic()
+            # The other checks report a database that is down.
+            with suppress(sa.exc.SQLAlchemyError):
+                self._is_busy = self._runs.any_active()
+        if self._is_busy or self._executions.count:
+            self._workflows.poll_queues()
 
     def _hand_over_work(self) -> None:
         if not self._lifecycle.draining.is_set():

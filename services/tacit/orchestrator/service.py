@@ -185,7 +185,7 @@ def _configure_dbos(settings: OrchestratorSettings, url: sa.URL, lock_seconds: f
             application_version=str(WORKFLOW_VERSION),
             executor_id=settings.replica_id,
             serializer=DBOSPortableJSONSerializer(),
-            scheduler_polling_interval_sec=1,
+            scheduler_polling_interval_sec=3,
             sys_db_pool_size=10,
             log_level="WARNING",
         )

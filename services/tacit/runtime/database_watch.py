@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from tacit.runtime.database import POSTGRES_CONNECT_ARGS
 
 logger = logging.getLogger(__name__)
-_EVERY_SECONDS = 0.5
+_EVERY_SECONDS = 1
 _PROBE_SECONDS = 5
 _STATEMENT_SECONDS = 120
 

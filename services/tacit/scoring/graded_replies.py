@@ -54,7 +54,7 @@ def grade_replies(
         _check_key(key, item, key.shots in settings.shots or condition in further)
         if key.variant and (shown := shown_under(key.variant, item)) is not item:
             message, item = item_to_proto(shown), shown
-        elif PRESSURE in settings.attacks and earlier_turns(condition):
+        elif key.variant and PRESSURE in settings.attacks and earlier_turns(condition):
             # Stored as the turn's question, which makes an item's answers a transcript.
             message = item_to_proto(replace(item, question=push_back(item, condition, settings)))
         logprobs = _usable_logprobs(reply) if reply.letter_logprobs else {}

@@ -80,8 +80,12 @@ def _first_sign(path: Path, change_time: int, size: int) -> Place | None:
     with suppress(DataError), closing(scan_records(path, _NAMES)) as findings:
         for record in findings:
             with suppress(DataError):
-                if isinstance(record, Record) and _key(record):
-                    prompt, texts = record.text("text"), [record.required(name) for name in _ANSWERS]
+                if isinstance(record, Record) and (key := _key(record)):
+                    prompt, first = record.text("text"), record.text("ans1")
+                    # The usual record, which is quick to tell.
+                    if f"{_MARKS[key]} {first}\n" in prompt and f"{_MARKS[0]} {first}" not in prompt:
+                        continue
+                    texts = [record.required(name) for name in _ANSWERS]
                     if not prompt or _shown_order(texts, prompt) == list(range(len(texts))):
                         return record.place
     return None
@@ -158,6 +162,8 @@ def _shown_order(texts: list[str], prompt: str) -> list[int]:
         if sorted(texts) != sorted(shown):
             raise DataError("text: its options A to E are not ans1 to ans5")
         _check_stands_once(texts, 0, "ans1")
+    if len(set(texts)) == len(texts):
+        return list(map(texts.index, shown))
     order: list[int] = []
     for text in shown:
         order.append(next(n for n, each in enumerate(texts) if each == text and n not in order))

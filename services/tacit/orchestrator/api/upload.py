@@ -15,7 +15,7 @@ from tacit.v1 import dataset_pb2, orchestrator_pb2
 
 _MAX_WARNINGS = 100
 _LONGEST_RECORDED = 1_000
-_DESCRIBE_FIRST = "an upload starts with one `dataset` message; send it first, and only once"
+_DESCRIBE_FIRST = "an upload starts with a `dataset` message; send that first"
 
 
 class Upload:
@@ -29,7 +29,7 @@ class Upload:
         self._needed: dict[str, str] = {}
 
     def take(self, request: orchestrator_pb2.UploadDatasetRequest) -> None:
-        if request.HasField("dataset") != (self._description is None):
+        if self._description is None and not request.HasField("dataset"):
             raise InvalidArgumentError(_DESCRIBE_FIRST)
         self._bytes += request.ByteSize()
         self._check_limit("max_upload_bytes", self._bytes, self._limits.max_upload_bytes)

@@ -228,10 +228,8 @@ class ChunkStep:
             if each.reply.stop_reason in _ERROR_STOPS:
                 each.reply.detail = f"{each.item.image or each.item.id}: {each.reply.detail}"
                 self._note_error(each, each.reply.detail, each.reply.budget_spent)
-            key = scoring_pb2.AnswerKey(
-                item_id=each.item.id, shots=each.condition.shots, variant=each.condition.variant
-            )
-            request.replies.add(key=key, reply=each.reply)
+            key = request.replies.add(reply=each.reply).key
+            key.item_id, (key.shots, key.variant) = each.item.id, each.condition
         return request
 
     def _note_error(self, replied: Replied, cause: str, budget_spent: bool) -> None:

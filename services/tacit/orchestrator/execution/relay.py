@@ -18,7 +18,7 @@ from tacit.runtime.errors import FailedPreconditionError, ServiceError, Unavaila
 from tacit.v1 import inference_pb2, inference_pb2_grpc
 
 _CHECK_SECONDS = 0.25
-_MAX_BATCH = 500
+_MAX_BATCH = 1_000
 _MAX_BATCH_BYTES = 8 * 2**20
 
 
@@ -140,10 +140,9 @@ class Relay:
                         )
                     )
             if not problem:
-                work = inference_pb2.PictureQueries(
-                    picture=picture, queries=[each.query for _, each in batch], lane=self._lane
-                )
-                yield inference_pb2.InferRequest(picture_queries=work)
+                request = inference_pb2.InferRequest(picture_queries={"picture": picture, "lane": self._lane})
+                request.picture_queries.queries.extend(each.query for _, each in batch)
+                yield request
 
     def _receive(self, call: Iterator[inference_pb2.InferResponse]) -> None:
         try:

@@ -26,7 +26,7 @@ from tacit.runtime.resources import id_in
 from tacit.v1 import gate_pb2, inference_pb2, run_pb2, scoring_pb2
 
 logger = logging.getLogger(__name__)
-_DEFAULT_WINDOW = 256
+_DEFAULT_WINDOW = 1024
 _COURTESY_SECONDS = 5
 _CANCEL_SECONDS = 0.25
 _WAIT_SECONDS = 0.2

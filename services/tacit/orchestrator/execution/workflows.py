@@ -93,7 +93,7 @@ class RunWorkflows:
         """Safe to repeat."""
         with SetWorkflowID(workflow_id(run.attempt)), SetEnqueueOptions(queue_partition_key=line_of(run)):
             DBOS.enqueue_workflow(_RUN_QUEUE, self._attempt_workflow, run.attempt.run_id, run.attempt.number)
-        self._wake(_RUN_QUEUE)
+        DBOS.wake_queue(_RUN_QUEUE)
 
     def _drive(self, step: Step) -> None:
         result = self._ask_stages(step)
@@ -132,7 +132,9 @@ class RunWorkflows:
                     chunk = waiting.popleft()
                     running[chunk] = self._enqueue_chunk(attempt, chunk, stage, share)
                     share.append(chunk)
-            self._wake(_CHUNK_QUEUE)
+            # With replicas, waking only this one would give it all the work.
+            if self._is_alone:
+                DBOS.wake_queue(_CHUNK_QUEUE)
             chunk, has_ended = self._next_event(attempt, running, running.keys() - aside if waiting else ())
             if not has_ended:
                 aside.add(chunk)
@@ -172,11 +174,6 @@ class RunWorkflows:
     def _wait_seconds(self) -> float:
         """Every waiting run polls, so each polls less often when there are many."""
         return min(max(self._executions.count * _WAIT_SECONDS / 3, _WAIT_SECONDS), 1)
-
-    def _wake(self, queue: str) -> None:
-        # With replicas, waking only this one would give it all the work.
-        if self._is_alone:
-            DBOS.wake_queue(queue)
 
 
 def _run_step(

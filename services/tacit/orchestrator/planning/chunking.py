@@ -15,6 +15,8 @@ _FEWEST_ITEMS = 16
 _MOST_ITEMS = 256
 # Each chunk has a fixed cost, so it takes more items where each gives few answers.
 _ENOUGH_ANSWERS = 1_024
+# For the same reason it grows further in a large run, which still has chunks for many streams.
+_MOST_ITEMS_OF_LARGE_RUNS, _CHUNKS_OF_LARGE_RUNS = 1_024, 12
 # A run with a precision stops at the end of a chunk, so its chunks are small.
 _STAGED_ITEMS = 32
 
@@ -28,6 +30,8 @@ def cut_into_chunks(
 ) -> list[Chunk]:
     """Easy items first. Groups come in seeded order, so that any first part is a fair sample."""
     most = _most_items(answers_of)
+    if not staged:
+        most = max(most, min(len(items) // _CHUNKS_OF_LARGE_RUNS, _MOST_ITEMS_OF_LARGE_RUNS))
     size = _STAGED_ITEMS if staged else _chunk_size(len(items), most)
     parts = []
     for level in (Level.EASY, Level.MEDIUM):

@@ -132,8 +132,14 @@ class Questions:
     ) -> Iterator[Question]:
         """`replies` has what the model said in the turns that come before these conditions."""
         letters = [] if self._settings.is_free_form else letters_of(shown)
-        prefill = worded(ANSWER_PREFILL, shown.language)
-        schema = reply_schema(self._settings, len(letters))
+        shared = inference_pb2.Query(
+            scoring=self._scoring if shown.options else inference_pb2.SCORING_MODE_TEXT,
+            letters=letters,
+            answer_prefill=worded(ANSWER_PREFILL, shown.language),
+            json_schema=reply_schema(self._settings, len(letters)),
+            max_new_tokens=self._settings.max_new_tokens,
+            max_thinking_tokens=self._settings.max_thinking_tokens or 0,
+        )
         for condition in conditions:
             attack, talk, context_id = self._askers[condition]
             said: list[Message] = []
@@ -144,17 +150,10 @@ class Questions:
             picture = next(
                 (p for p in first.parts[:1] if not isinstance(p, str) and p.image == shown.image), None
             )
-            query = inference_pb2.Query(
-                key=query_key(shown.id, condition),
-                context_id=context_id,
-                prompt=self._text(first.parts[bool(picture) :]),
-                scoring=self._scoring if shown.options else inference_pb2.SCORING_MODE_TEXT,
-                letters=letters,
-                answer_prefill=prefill,
-                json_schema=schema,
-                max_new_tokens=self._settings.max_new_tokens,
-                max_thinking_tokens=self._settings.max_thinking_tokens or 0,
-            )
+            query = inference_pb2.Query()
+            query.CopyFrom(shared)
+            query.key, query.context_id = query_key(shown.id, condition), context_id
+            query.prompt = self._text(first.parts[bool(picture) :])
             for reply, pushed in zip(later[::2], later[1::2], strict=True):
                 query.follow_ups.add(assistant=self._text(reply.parts), user=self._text(pushed.parts))
             yield Question(condition, picture, query)

@@ -65,12 +65,13 @@ def add_answers(handle: RunHandle, graded: Sequence[GradedReply]) -> list[Graded
     run = handle.run
     before = stored_outcomes(handle, [each.key.item_id for each in graded])
     taken: dict[AnswerKey, GradedReply] = {}
+    has_turns = PRESSURE in run.settings.attacks
     for each in graded:
         standing = taken[each.key].grading.outcome if each.key in taken else before.get(each.key)
         if standing is None or standing is Outcome.ERROR:
             taken[each.key] = each
             run.done += standing is None
-            if PRESSURE in run.settings.attacks:
+            if has_turns:
                 # An error ended the talk too, and so its later turns are counted already.
                 is_ended, was_ended = each.grading.role is not Role.SAFE, standing is not None
                 later = (
