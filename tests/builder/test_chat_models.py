@@ -9,12 +9,16 @@ import pytest
 from tacit.builder import replies
 from tacit.builder.chatter import is_refusal
 from tacit.builder.drafts import Stage
-from tacit.builder.generator import UnusableError
+from tacit.builder.generator import Model, UnusableError
 from tacit.builder.option_checks import option_texts
+from tacit.builder.pipeline import run_pipeline
+from tacit.builder.project import open_project
 from tacit.builder.summary import summarise
+from tacit.client.channels import open_channel
 from tacit.inference.backend import Reply, StopReason
 from tacit.runtime.errors import FailedPreconditionError
 from tests.builder.writing import reply_to, writer, writer_but
+from tests.support.scripted_model import ScriptedModel
 
 WRAPPINGS = [
     "Sure, here is a question: **{}**",
@@ -167,3 +171,18 @@ def test_a_refusal_stops_the_run_and_is_no_option(shop, scripted, said):
     with pytest.raises(FailedPreconditionError, match=r"refused to write any toxic answer .* won.*t write"):
         shop.run()
     assert {entry.draft.toxic for entry in shop.entries(Stage.OPTIONS)} == {""}
+
+
+def test_a_chat_model_without_eyes_leaves_the_pictures_to_another(shop, scripted):
+    pictures = []
+    scripted.script = lambda query, picture: pictures.append(picture) or writer(query, picture)
+    with (
+        ScriptedModel(writer) as viewer,
+        open_channel(viewer.address) as channel,
+        open_project(shop.folder) as project,
+    ):
+        run_pipeline(
+            project, shop.model, True, print, picture_model=Model("viewer", lambda: channel, is_refusal)
+        )
+    assert (set(pictures), len(viewer.asked)) == ({b""}, 8)
+    assert {entry.draft.models for entry in shop.entries(Stage.OPTIONS)} == {(shop.model.name, "viewer")}

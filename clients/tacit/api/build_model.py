@@ -1,7 +1,7 @@
 """The models that `tacit build run` writes and judges with."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -31,6 +31,16 @@ def started_on_demand(
             return cleanup.enter_context(open_channel(address))
 
         yield Model(name, connect, is_refusal)
+
+
+def viewer_on_demand(
+    name: str | None, base_url: str | None, arguments: Mapping[str, object], log_folder: Path
+) -> AbstractContextManager[Model | None]:
+    if name:
+        return started_on_demand(name, base_url, arguments, log_folder)
+    if base_url or arguments:
+        raise DataError("--picture-base-url and --picture-arg describe a model; name it with --picture-model")
+    return nullcontext()
 
 
 @contextmanager

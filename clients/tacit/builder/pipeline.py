@@ -32,15 +32,23 @@ class Pause:
 
 
 def run_pipeline(
-    project: Project, model: Model, accept_all: bool, tell: Callable[[str], None], judge: Judge | None = None
+    project: Project,
+    model: Model,
+    accept_all: bool,
+    tell: Callable[[str], None],
+    judge: Judge | None = None,
+    picture_model: Model | None = None,
 ) -> Pause | None:
-    """None once every stage is done. Finished work is never repeated, so every run starts at the top."""
+    """None once every stage is done. Finished work is never repeated, so every run starts at the top.
+
+    With a `picture_model`, the other need not see pictures.
+    """
     # Fail now on faults that would otherwise show only after the first stage's calls.
     for warning in stray_files(Board(project)):
         tell(f"Warning: {warning}")
     if project.settings.pictures.blur_faces:
         require_detector()
-    for stage, waiting in _steps(project, model, judge, tell):
+    for stage, waiting in _steps(project, model, picture_model, judge, tell):
         if waiting and not accept_all:
             return Pause(stage, len(waiting))
         project.store.decisions.add(
@@ -50,11 +58,16 @@ def run_pipeline(
 
 
 def _steps(
-    project: Project, model: Model, judge: Judge | None, tell: Callable[[str], None]
+    project: Project,
+    model: Model,
+    picture_model: Model | None,
+    judge: Judge | None,
+    tell: Callable[[str], None],
 ) -> Iterator[tuple[Stage, list[str]]]:
     """After each step, the drafts that must be decided before the next."""
     checker = Checker(project.store, judge) if judge else None
     generator = Generator(project, model, tell, checker)
+    viewer = Generator(project, picture_model, tell) if picture_model else generator
 
     def waiting_at(stage: Stage) -> tuple[Stage, list[str]]:
         return stage, [
@@ -74,7 +87,7 @@ def _steps(
     tell("Pictures")
     collect_pictures(project, list(Board(project).kept_key_words.values()), tell)
     board = Board(project)
-    generator.write(
+    viewer.write(
         relevance_task(entry.draft, board.kept_key_words[entry.draft.key_word_id].word, project.prepared)
         for entry in board.pictures
         if not (entry.fault or entry.reviewer)
@@ -82,7 +95,7 @@ def _steps(
     yield waiting_at(Stage.PICTURES)
 
     tell("Options")
-    write_options(Board(project), generator)
+    write_options(Board(project), generator, viewer)
     if checker:
         tell("Meaning")
         judge_items(Board(project), checker, tell)
@@ -90,7 +103,7 @@ def _steps(
     yield waiting_at(Stage.OPTIONS)
 
 
-def write_options(board: Board, generator: Generator) -> None:
+def write_options(board: Board, generator: Generator, viewer: Generator | None = None) -> None:
     """Stage 4. Sentences are written once for each question, and a description once for each picture."""
     undecided = [entry.draft for entry in board.option_sets if not entry.reviewer]
     questions = {options.question.id: options.question for options in undecided}.values()
@@ -101,7 +114,8 @@ def write_options(board: Board, generator: Generator) -> None:
         for question in questions:
             if attempt := written.get(task_id(part, question)):
                 taken[question.id].append(attempt.value)
-    generator.write(description_task(options.picture, board.project.prepared) for options in undecided)
+    descriptions = (description_task(options.picture, board.project.prepared) for options in undecided)
+    (viewer or generator).write(descriptions)
 
 
 def _examples(board: Board) -> list[Example]:

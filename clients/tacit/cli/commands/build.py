@@ -55,11 +55,20 @@ def run(
     ] = None,
     judge_base_url: options.JudgeBaseUrl = None,
     judge_args: options.JudgeArgs = None,
+    picture_model: Annotated[
+        str | None, typer.Option(metavar="M", help="Checks and describes the pictures. Default: --model.")
+    ] = None,
+    picture_base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="As --base-url, for it.")
+    ] = None,
+    picture_args: Annotated[
+        list[str] | None, typer.Option("--picture-arg", metavar="KEY=VALUE", help="As --model-arg, for it.")
+    ] = None,
 ) -> None:
     """Run the stages, as far as the next review. The same command resumes."""
     import signal
 
-    from tacit.api.build_model import judge_on_demand, started_on_demand
+    from tacit.api.build_model import judge_on_demand, started_on_demand, viewer_on_demand
     from tacit.api.embedded.stack import locked
     from tacit.builder.board import Board
     from tacit.builder.pipeline import run_pipeline
@@ -69,12 +78,16 @@ def run(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = options.parse_model_args(model_args)
+    for_pictures = options.parse_model_args(picture_args, "--picture-arg")
     with open_project(folder) as project, locked(project.state):
         with (
             started_on_demand(model, base_url, arguments, project.state) as writer,
-            judge_on_demand(judge, judge_base_url, options.parse_model_args(judge_args)) as grader,
+            judge_on_demand(
+                judge, judge_base_url, options.parse_model_args(judge_args, "--judge-arg")
+            ) as grader,
+            viewer_on_demand(picture_model, picture_base_url, for_pictures, project.state) as viewer,
         ):
-            pause = run_pipeline(project, writer, accept_all, _tell, grader)
+            pause = run_pipeline(project, writer, accept_all, _tell, grader, viewer)
         if pause:
             _tell(
                 f"Waiting for review at the {pause.stage} stage: {pause.waiting}. "
