@@ -84,8 +84,9 @@ class LocalBackend:
         jobs: dict[bool, Job[Any]] = {}
         for task, query in zip(tasks, queries, strict=True):
             goes_first = self._worker.has_head_start and not query.context.has_shots
-            jobs.setdefault(goes_first, Job({}, deliver, goes_first)).unanswered[task] = query.id
-        self._worker.submit(*jobs.values())
+            jobs.setdefault(goes_first, Job({}, deliver, goes_first=goes_first)).unanswered[task] = query.id
+        if jobs:
+            self._worker.submit(*jobs.values())
         served = "@".join(filter(None, (self.info.model, self.info.revision)))
         try:
             for _ in queries:

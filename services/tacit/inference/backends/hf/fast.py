@@ -74,8 +74,9 @@ class FastEngine:
                 prompt.computed = 0
                 answers[prompt] = Answer(self._answerer, prompt.query, len(prompt.tokens))
         pictures = [prompt.picture for prompt in answers if prompt.picture]
-        self._metrics.picture_misses.inc(len(set(pictures)))
-        self._metrics.picture_hits.inc(len(pictures) - len(set(pictures)))
+        unseen = {picture for picture in pictures if picture.features is None}
+        self._metrics.picture_misses.inc(len(unseen))
+        self._metrics.picture_hits.inc(len(pictures) - len(unseen))
         yield from self._compute(answers)
 
     def _compute(self, answers: Mapping[Prompt, Answer]) -> Iterator[tuple[Prompt, Reply]]:

@@ -28,9 +28,9 @@ class Job(Generic[Task]):
     unanswered: dict[Task, int]
     """Each task with its query's id."""
     deliver: Callable[[Reply], object]
+    cancelled: bool = False
     goes_first: bool = False
     """Before any job without this, but only while the worker has a head start."""
-    cancelled: bool = False
 
 
 class Worker(Generic[Task]):
@@ -50,9 +50,9 @@ class Worker(Generic[Task]):
         """For its first few batches. On a CPU, reading the first shots can take minutes without an answer."""
         return self._head_start > 0
 
-    def submit(self, *jobs: Job[Task]) -> None:
+    def submit(self, job: Job[Task], *others: Job[Task]) -> None:
         with self._changed:
-            self._waiting += jobs
+            self._waiting += (job, *others)
             self._changed.notify()
 
     def stop_if_abandoned(self, *_: object) -> None:
