@@ -1,10 +1,13 @@
 """`tacit run` with its own services: the --out folder, interruptions and mistakes."""
 
 import json
+import os
 import signal
 import subprocess
+import sys
 import threading
 
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -224,3 +227,18 @@ def test_help_imports_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "grpc", "sqlalchemy", "numpy", "pydantic", "PIL"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_the_services_are_forks_without_a_shared_servers_variables(server, command, tmp_path):
+    found = set()
+
+    def look(asked):
+        found.update((each.name(), each.cmdline() == process.cmdline()) for each in process.children())
+        return planted(asked)
+
+    server.script = look
+    environment = os.environ | {"TACIT_ACCESS_TOKENS": "admin:0123456789abcdef0123"}
+    process = psutil.Popen([*TACIT, *map(str, command)], env=environment, stdout=subprocess.DEVNULL)
+    assert process.wait(120) == 0
+    assert found == {("inference", True), ("scoring", True), ("orchestrator", True)}

@@ -4,8 +4,10 @@ import grpc
 import pytest
 from PIL import Image
 
-from tacit.client import run_settings
+from tacit.client import run_settings, uploads
 from tacit.client.channels import open_channel
+from tacit.core.errors import DataError
+from tacit.datasets.dataset import open_dataset
 from tacit.v1 import dataset_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2
 from tacit.v1 import orchestrator_pb2 as pb
 from tests.support.programs import wait_until
@@ -132,3 +134,28 @@ def test_a_bad_upload_is_refused_with_its_cause(stub, items, description, code, 
 def test_a_page_token_from_elsewhere_is_refused(stub):
     with pytest.raises(grpc.RpcError, match="page_token"):
         stub.ListRuns(pb.ListRunsRequest(page_token="YWJj"))
+
+
+def test_a_fault_after_many_items_were_sent_stores_none(client, tmp_path):
+    path = write_items(tmp_path / "late-fault", 120, per_picture=120)
+    path.write_text(path.read_text() + path.read_text().splitlines()[0])
+    with pytest.raises(DataError, match=r"line 121.*is also on line 1"):
+        client.upload_dataset(path)
+    assert "late-fault" not in {event.detail for event in client.list_audit_events()}
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_warnings_that_only_the_reading_finds_arrive(stub, tmp_path, is_older):
+    path = write_items(tmp_path / "warned", 2)
+    path.write_text(path.read_text().replace('"id"', '"colour": "red", "id"').replace("0.png", "9.png"))
+    send, tries = stub.UploadDataset, []
+
+    def as_an_older_server(requests):
+        tries.append(sent := list(requests))
+        return send(iter(sent[1:] if is_older and sent[-1].HasField("dataset") else sent))
+
+    stub.UploadDataset = as_an_older_server
+    read = open_dataset(str(path))
+    list(read.items())
+    assert read.warnings
+    assert (uploads.upload(stub, str(path)).warnings, len(tries)) == (read.warnings, 1 + is_older)

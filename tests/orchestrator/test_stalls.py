@@ -95,3 +95,10 @@ def test_cancel_stops_the_calls_while_scoring_is_frozen(client, stack, model, ma
         assert model.calls < 80
     finally:
         stack.scoring.signal(signal.SIGCONT)
+
+
+def test_a_run_says_what_a_silent_model_is_busy_with(client, model):
+    model.allowed, model.activity = 0, "to read 9 tokens of shots"
+    name = client.create_run(model.alias, "mounted", run_settings(limit=2)).name
+    wait_until(lambda: "the model to read 9 tokens" in client.get_run(name).waiting_for, "the wait to show")
+    client.cancel_run(name)

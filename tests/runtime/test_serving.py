@@ -67,7 +67,9 @@ async def test_errors_become_status_codes(raised, code, details):
         raise raised
 
     async def stream(requests, context):
-        yield b"first"
+        # A client that is still sending would report its own failure.
+        async for _ in requests:
+            yield b"reply"
         raise raised
 
     async with serve(GetRun=unary, Converse=stream) as endpoints:
