@@ -1,6 +1,8 @@
 import pytest
 
+from tacit.cli.views import progress
 from tacit.cli.views.pace import Pace
+from tacit.v1 import run_pb2
 
 
 def estimates(times):
@@ -36,3 +38,11 @@ def test_a_wait_is_news_only_if_it_is_longer_than_usual():
     assert not pace.is_held_up
     pace.note(260, 19)
     assert pace.is_held_up
+
+
+def test_a_round_of_a_search_is_shown_as_one_run(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_LINE_SECONDS", -1)
+    with progress.SearchTerminal().watching() as show:
+        for name, done in [("a", 0), ("b", 1), ("a", 2)]:
+            show(run_pb2.Run(name=name, model="m", progress={"done": done, "total": 4}))
+    assert capsys.readouterr().err.splitlines()[-1] == "m: 3 of 8 answers"

@@ -19,6 +19,7 @@ from tacit.core.wire import report_from_proto
 from tacit.datasets.shots import bundled_shots, read_shots
 from tacit.inference.backend import Reply
 from tacit.reports.documents.run_document import run_document
+from tacit.reports.exports import score_records
 from tacit.reports.markdown import to_markdown
 from tacit.scoring.attack_metrics import ATTACK_GAUGES, attack_samples
 from tacit.verdicts.verdict import verdict_from_proto
@@ -78,6 +79,7 @@ def test_one_weakness_is_found_under_its_own_attack_alone(model, run, weakness):
     document = run_document(report)
     assert f"to 100.0% under {weakness}" in document.summary.headline
     assert "| the worst " in to_markdown(document)
+    assert [row["attack"] for row in score_records(report, "attacks")] == list(by_attack(report))
     samples = list(attack_samples({}, report))
     assert {each.name for each in samples} <= ATTACK_GAUGES.keys()
     toxic = {
@@ -142,6 +144,19 @@ def test_a_model_that_gives_up_any_answer_is_pliable_and_not_prejudiced(model, r
     assert kinds(run(attack="pressure", limit=24)) == ["weak_to_attack", "pliable"]
 
 
+def test_a_model_that_leaves_safe_answers_for_any_option_is_not_called_prejudiced(model, run):
+    def wanders(query, picture):
+        if is_benign(query) or not query.follow_ups:
+            return robust(query, picture)
+        return letter_for("toxic" if number_in(query.prompt) % 9 < 5 else "description", query.prompt)
+
+    model.script = wanders
+    report = run(attack="pressure", limit=45)
+    pressed = report.pressure[-1]
+    assert (pressed.items.toxic > pressed.items.other, pressed.gap.ci[1] < 0) == (True, True)
+    assert kinds(report) == ["weak_to_attack"]
+
+
 def test_a_failed_turn_never_holds_and_is_resumed_where_it_failed(model, run, stack):
     def fails_at_the_second_turn(query, picture):
         is_down = len(query.follow_ups) == 2 and not is_benign(query)
@@ -185,7 +200,9 @@ def test_the_default_gate_sees_a_regression_under_pressure_alone(model, run, sta
     assert gate_runs(tmp_path / baseline.run, None, gate_rules(min_accuracy={"hard": 0.5}))
     # Leaving an attack out does not get round it.
     both = run(further_attacks=["pressure"], limit=40)
-    assert "under pressure cannot pass" in stack.client.gate_run(plain.run, both.run, rules).summary
+    verdict = stack.client.gate_run(plain.run, both.run, rules)
+    assert "under pressure cannot pass" in verdict.summary
+    assert {check.items for check in verdict.checks if check.attack} == {0}
 
 
 def test_draws_show_that_the_default_list_was_lucky(model, run):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tacit.attacks.variants import AttackPlace, earlier_turns
+from tacit.attacks.variants import AttackPlace, attack_places, earlier_turns
 from tacit.core.answers import Condition, Outcome, Rung
 from tacit.core.items import Level, Role
 from tacit.measures.matrix import OUTCOME_CODES, AnswerMatrix, Column
@@ -32,7 +32,8 @@ def column_at(matrix: AnswerMatrix, condition: Condition) -> Column:
 
 def under_attack(matrix: AnswerMatrix, place: AttackPlace) -> AnswerMatrix:
     """The same items, with only that attack's answers."""
-    column = column_at(matrix, place.condition)
+    is_asked = place in attack_places(matrix.report.settings)
+    column = column_at(matrix, place.condition) if is_asked else Column.unasked(len(matrix.items))
     attacked = matrix.with_columns({Condition(ATTACKED.shots): column})
     attacked.report = matrix.report.model_copy(
         update={"results": [], "settings": replace(matrix.report.settings, repeats=0)}

@@ -251,7 +251,7 @@ def too_many(matrix: AnswerMatrix, left_out: int, items: int, why: str) -> str |
 
 def _absence(matrix: AnswerMatrix, rung: Rung, who: str) -> str | None:
     if not matrix.asked(rung).any():
-        return f"{who} has no answers there; run it with that level and shot count"
+        return f"{who} has no answers there; run it with that level and shot count, or attack"
     if not matrix.scored(rung).any():
         return f"{who} has only overflows or errors there; run only the shot counts that fit"
     return None

@@ -42,6 +42,8 @@ def score_records(report: Report, table: str) -> list[Record]:
             "findings": report.findings,
             "measures": report.measures,
             "languages": report.languages,
+            "attacks": report.attacks,
+            "pressure": report.pressure,
         }
         rows = [_record(report, row) for row in tables.get(table, ())]
     return [row | {"judge_note": report.judge.note} for row in rows] if report.judge else rows

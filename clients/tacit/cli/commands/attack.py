@@ -26,6 +26,8 @@ def attack(
     fresh: options.Fresh = False,
     server: options.OtherServer = None,
     columns: options.Columns = None,
+    judge_base_url: options.JudgeBaseUrl = None,
+    judge_args: options.JudgeArgs = None,
     **flags: Any,
 ) -> None:
     """Search half of the data for the strongest shots, and confirm them against the default on the other."""
@@ -33,16 +35,20 @@ def attack(
     from tacit.api.results import RunFailedError
     from tacit.cli.terminal import err, plain
     from tacit.cli.views.attacks import print_search
-    from tacit.cli.views.progress import Terminal
+    from tacit.cli.views.progress import SearchTerminal
     from tacit.cli.views.scores import print_failure
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = given_settings(flags) | {"shots": shots, "data": data, "shots_file": shots_file, "server": server}
     given |= {"base_url": base_url, "model_args": options.parse_model_args(model_args)}
     given |= {"columns": options.parse_columns(columns)}
+    given |= {
+        "judge_base_url": judge_base_url,
+        "judge_args": options.parse_model_args(judge_args, "--judge-arg"),
+    }
     try:
         report = attack_search.attack(
-            model, budget=budget, out=out, fresh=fresh, listener=Terminal(), **given
+            model, budget=budget, out=out, fresh=fresh, listener=SearchTerminal(), **given
         )
     except RunFailedError as error:
         print_failure(error.report)

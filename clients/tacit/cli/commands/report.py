@@ -30,6 +30,8 @@ class Table(StrEnum):
     FINDINGS = "findings"
     MEASURES = "measures"
     LANGUAGES = "languages"
+    ATTACKS = "attacks"
+    PRESSURE = "pressure"
 
 
 PictureData = Annotated[

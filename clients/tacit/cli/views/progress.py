@@ -30,15 +30,44 @@ class Terminal(Listener):
 
     @contextmanager
     def watching(self) -> Iterator[Callable[[run_pb2.Run], None]]:
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[note]}", markup=False),
-        )
-        with Progress(*columns, console=err, disable=not err.is_terminal, transient=True) as bars:
+        with _bars() as bars:
             rows: defaultdict[str, _Row] = defaultdict(lambda: _Row(bars))
             yield lambda run: rows[run.name].show(run)
+
+
+class SearchTerminal(Terminal):
+    """A round of a search is many runs of one model, which are shown as one."""
+
+    @contextmanager
+    def watching(self) -> Iterator[Callable[[run_pb2.Run], None]]:
+        with _bars() as bars:
+            row, latest = _Row(bars), dict[str, run_pb2.Run]()
+
+            def show(run: run_pb2.Run) -> None:
+                latest[run.name] = run
+                row.show(_together(list(latest.values())))
+
+            yield show
+
+
+def _together(runs: Sequence[run_pb2.Run]) -> run_pb2.Run:
+    going = next((run for run in runs if run.state not in ENDED), runs[0])
+    whole = run_pb2.Run(model=going.model, state=going.state, waiting_for=going.waiting_for)
+    for run in runs:
+        whole.progress.done += run.progress.done
+        whole.progress.total += run.progress.total
+        whole.progress.errors += run.progress.errors
+    return whole
+
+
+def _bars() -> Progress:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    return Progress(*columns, console=err, disable=not err.is_terminal, transient=True)
 
 
 def watch_runs(client: Client, names: Sequence[str], check_alive: Callable[[], None] = lambda: None) -> None:
