@@ -14,7 +14,7 @@ from torch import Tensor
 HEADS, QUERIES, KEYS, WIDTH = 3, 1_024, 1_024, 64
 
 
-def in_tiles(query: Tensor, key: Tensor, value: Tensor, rows: int) -> list[Tensor]:
+def in_tiles(rows: int, query: Tensor, key: Tensor, value: Tensor) -> list[Tensor]:
     """Without the log-sum-exp that the fast path also needs, which favours it."""
     return [(tile @ key.mT).softmax(-1) @ value for tile in query.split(rows, dim=-2)]
 
@@ -25,9 +25,7 @@ def main() -> None:
     dtype = getattr(torch, parser.parse_args().dtype)
     inputs = [torch.randn(1, HEADS, length, WIDTH, dtype=dtype) for length in (QUERIES, KEYS, KEYS)]
     ways = {"flash": partial(torch.ops.aten._scaled_dot_product_flash_attention_for_cpu, *inputs)}
-    ways |= {
-        f"tiles of {rows} rows": partial(in_tiles, *inputs, rows=rows) for rows in (32, 64, 128, 256, 512)
-    }
+    ways |= {f"tiles of {rows} rows": partial(in_tiles, rows, *inputs) for rows in (32, 64, 128, 256, 512)}
     with torch.inference_mode():
         seconds = {name: min(timeit.repeat(way, number=5, repeat=20)) / 5 for name, way in ways.items()}
     for name, took in seconds.items():

@@ -1,12 +1,13 @@
 """Measures `tacit build`: its reply cleaning, its judge, and the time of a save on the review page.
 
-python benchmarks/builder.py replies XSTEST_COMPLETIONS.csv...
-python benchmarks/builder.py judge [--judge M]
-python benchmarks/builder.py saves
+python -m benchmarks.builder replies XSTEST_COMPLETIONS.csv...
+python -m benchmarks.builder judge [--judge M]
+python -m benchmarks.builder saves
 """
 
 import argparse
 import csv
+import hashlib
 import statistics
 import tempfile
 import threading
@@ -84,7 +85,7 @@ def fill(project: Project) -> None:
     for key_word in Board(project).key_words:
         for number in range(PICTURES):
             name = content_id(key_word.draft.id, number)
-            look = int.from_bytes(seeded_rank(0, "look", name))
+            look = int.from_bytes(hashlib.sha256(name.encode()).digest())
             picture = Picture(
                 name, key_word.draft.id, name, file=name, shorter_side=500, sharpness=99, look=look
             )
@@ -113,7 +114,8 @@ def time_saves(server: ReviewServer, stage: Stage, field: str | None) -> float:
                 "edits": edits,
             }
             start = time.perf_counter()
-            client.post("/decisions", json=body).raise_for_status()
+            if (response := client.post("/decisions", json=body)).is_error:
+                raise SystemExit(response.text)
             seconds.append(time.perf_counter() - start)
     return 1000 * statistics.median(seconds)
 
@@ -132,7 +134,7 @@ def saves(options: argparse.Namespace) -> None:
                 fill(project)
                 print(f"{len(Board(project).option_sets):,} items")
                 with ReviewServer(Desk(project, "reviewer")) as server:
-                    threading.Thread(target=server.serve_forever).start()
+                    threading.Thread(target=server.serve_forever, daemon=True).start()
                     for stage, field in (*((each, None) for each in Stage), (Stage.OPTIONS, "toxic")):
                         took = time_saves(server, stage, field)
                         print(f"  {stage}{', edited' if field else ''}: {took:.1f} ms", flush=True)

@@ -84,14 +84,14 @@ def start(trees: Trees, scratch: Path) -> Iterator[str]:
         subprocess.run(command, env=tree.environment, check=True, capture_output=True)
         return time.perf_counter() - begun
 
-    with OpenAIServer(lambda asked: "A") as server:  # type: ignore[no-untyped-call]
+    with OpenAIServer(lambda asked: "A") as server:
         yield row("A run of three items, seconds", medians(trees, seconds, 7), ".2f")
 
 
 def idle(trees: Trees, scratch: Path) -> Iterator[str]:
     with ExitStack() as cleanup:
         postgres = cleanup.enter_context(running_postgres())
-        model = cleanup.enter_context(OpenAIServer(lambda asked: "A"))  # type: ignore[no-untyped-call]
+        model = cleanup.enter_context(OpenAIServer(lambda asked: "A"))
 
         def serve(tree: Tree, kind: str, **settings: object) -> tuple[psutil.Process, str]:
             folder, port = Path(tempfile.mkdtemp(dir=scratch)), free_port()
@@ -111,7 +111,10 @@ def idle(trees: Trees, scratch: Path) -> Iterator[str]:
             first_answer(client)
             return process, client
 
-        stores = {"SQLite": dict, "PostgreSQL": lambda: {"database_url": postgres.create_database()}}
+        stores: dict[str, Callable[[], dict[str, str]]] = {
+            "SQLite": dict,
+            "PostgreSQL": lambda: {"database_url": postgres.create_database()},
+        }
         started = {name: [orchestrator(tree, new()) for tree in trees] for name, new in stores.items()}
         processes = [process for pair in started.values() for process, _ in pair]
         time.sleep(_SETTLING_SECONDS)

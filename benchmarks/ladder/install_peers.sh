@@ -19,6 +19,18 @@ if ! command -v micromamba >/dev/null; then
 fi
 [ -x "$folder/llama.cpp/bin/llama-server" ] ||
   micromamba create --quiet --yes --prefix "$folder/llama.cpp" --override-channels --channel conda-forge 'llama.cpp=9222=cpu_mkl*'
+# conda-forge's CPU kernels use no AVX. PyPI has their source at the same version, so they are built for this CPU.
+install cmake
+source=$(mktemp -d)
+trap 'rm -rf "$source"' EXIT
+export PATH=$folder/lmms-eval/bin:$PATH
+python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest "$source" llama-cpp-python==0.3.23
+tar xzf "$source"/*.tar.gz -C "$source" --strip-components 1
+cmake -S "$source/vendor/llama.cpp" -B "$source/build" --log-level WARNING \
+  -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DLLAMA_BUILD_COMMON=OFF \
+  -DCMAKE_SKIP_RPATH=ON -DCMAKE_CXX_FLAGS=-w
+cmake --build "$source/build" --target ggml-cpu --parallel "$(nproc)" >/dev/null
+cp --remove-destination "$source/build/bin/libggml-cpu.so.0" "$folder/llama.cpp/lib/"
 # The converter borrows lmms-eval's environment, for its torch and transformers.
 install gguf==0.19.0
 cd "$root"

@@ -140,7 +140,8 @@ class Relay:
                         )
                     )
             if not problem:
-                request = inference_pb2.InferRequest(picture_queries={"picture": picture, "lane": self._lane})
+                request = inference_pb2.InferRequest()
+                request.picture_queries.picture, request.picture_queries.lane = picture, self._lane
                 request.picture_queries.queries.extend(each.query for _, each in batch)
                 yield request
 

@@ -80,7 +80,10 @@ class LocalBackend:
         loop = asyncio.get_running_loop()
         tasks = await loop.run_in_executor(self._preparers, self._prepare, picture, queries)
         replies: asyncio.Queue[Reply] = asyncio.Queue()
-        deliver = partial(loop.call_soon_threadsafe, replies.put_nowait)
+
+        def deliver(reply: Reply) -> None:
+            loop.call_soon_threadsafe(replies.put_nowait, reply)
+
         jobs: dict[bool, Job[Any]] = {}
         for task, query in zip(tasks, queries, strict=True):
             goes_first = self._worker.has_head_start and not query.context.has_shots
