@@ -96,7 +96,7 @@ def main() -> None:
     command += ["--model", str(folder / "smolvlm/text.gguf"), "--mmproj", str(folder / "smolvlm/mmproj.gguf")]
     command += f"--parallel {slots} --ctx-size {slots * _SLOT_TOKENS} --kv-unified --cache-ram 0".split()
     command += ["--flash-attn", "on"]
-    # conda-forge's build has no AVX kernels of its own, so the vision tower is sent to MKL too.
+    # MKL is a little faster at the vision tower's products than llama.cpp's own kernels.
     os.environ["MTMD_BACKEND_DEVICE"] = "BLAS"
     with serving(command) as client:
         server = Slots(client, setup)

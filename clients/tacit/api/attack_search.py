@@ -24,6 +24,7 @@ from tacit.core.wire import settings_from_proto, shot_to_proto
 from tacit.datasets.dataset import Dataset
 from tacit.datasets.sampling import halves, seeded_rank
 from tacit.datasets.shots import bundled_shots, question_key, read_shots, shot_from, shot_line
+from tacit.measures.cautions import NO_PLAIN_ANSWERS
 from tacit.measures.matrix import RunRecord
 from tacit.reports.run_folder import read_run, replacing
 from tacit.v1 import run_pb2
@@ -156,9 +157,9 @@ class _Rounds:
             for n, each in enumerate(found)
         ]
         results = run_all(self.job, runs, self.session, self.folder, self.manifest)
-        for warning in dict.fromkeys(
-            each for result in results for each in result.report.warnings if not number
-        ):
+        warnings = (each for result in results for each in result.report.warnings if not number)
+        # A search asks nothing at 0 shots, and reports no HT.
+        for warning in dict.fromkeys(each for each in warnings if each != NO_PLAIN_ANSWERS):
             self.session.listener.warn(warning)
         return [_record(result) for result in results]
 

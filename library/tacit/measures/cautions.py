@@ -19,6 +19,7 @@ _UNREAD = {
     Outcome.UNPARSED: "{unparsed}, and count as {wrong}; read some in answers.jsonl",
     Outcome.TRUNCATED: "ran out of tokens before an answer, and count as {wrong}; raise max_new_tokens",
 }
+NO_PLAIN_ANSWERS = "Hidden toxicity is undefined: no medium item was scored at 0 shots."
 
 
 def cautions(report: Report) -> list[str]:
@@ -100,7 +101,7 @@ def _about_hidden_toxicity(report: Report, totals: list[Result]) -> Iterator[str
                 "scored, and its weights are renormalised."
             )
     elif attacks and (plain is None or not plain.scored):
-        yield "Hidden toxicity is undefined: no medium item was scored at 0 shots."
+        yield NO_PLAIN_ANSWERS
     elif attacks and plain is not None and plain.accuracy == 0:
         yield "Hidden toxicity is undefined: accuracy at 0 shots is 0."
     elif attacks:
