@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from tacit.api.late_pictures import LatePictures
 from tacit.client import Client
 from tacit.core.errors import DataError
 from tacit.core.items import Item
@@ -32,13 +33,14 @@ class Data:
     open_ended_count: int = 0
     has_pictures_to_fetch: bool = False
     uploaded_as: str = ""
-    """Its name on the server, if it was uploaded as it was read."""
+    """Its name on the server, if its items were uploaded as they were read."""
+    late_pictures: LatePictures | None = None
 
     @classmethod
     def read(
         cls, source: str, is_for_server: bool, columns: Columns | None = None, server: str | None = None
     ) -> Self:
-        """With `server`, files of this machine are uploaded in the same reading."""
+        """With `server`, local items are uploaded in the same reading, and `late_pictures` must follow."""
         if source in BUNDLED or (is_for_server and not _is_path(source)):
             if columns:
                 raise DataError(
@@ -48,7 +50,7 @@ class Data:
         dataset, tally, uploaded_as = open_dataset(source, columns), _Tally(), ""
         if server and not dataset.origin:
             with Client(server) as client:
-                uploaded_as = client.upload_dataset(source, columns, read=tally.read).name
+                uploaded_as = client.upload_dataset(source, columns, only_images=(), read=tally.hashed).name
         else:
             deque(tally.read(dataset), maxlen=0)
         return cls(
@@ -61,6 +63,7 @@ class Data:
             tally.open_ended,
             has_pictures_to_fetch=bool(dataset.origin and tally.has_picture_files),
             uploaded_as=uploaded_as,
+            late_pictures=tally.pictures,
         )
 
     def open(self) -> Dataset:
@@ -90,6 +93,14 @@ class Data:
 
 
 class _Tally:
+    pictures: LatePictures | None = None
+
+    def hashed(self, dataset: Dataset) -> Iterator[Item]:
+        self.pictures = LatePictures(dataset)
+        for item in dataset.with_hashes(self.read(dataset)):
+            self.pictures.add(item)
+            yield item
+
     def read(self, dataset: Dataset) -> Iterator[Item]:
         """Counts from the start each time, since an upload may be tried again."""
         self.digest = hashlib.sha256()

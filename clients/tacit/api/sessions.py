@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tacit.api.embedded.stack import Models, locked, running_stack
@@ -80,7 +80,11 @@ def session_for(job: Job, models: Models, state: Path, lock: int, listener: List
     with ExitStack() as cleanup:
         if job.server:
             client = cleanup.enter_context(Client(job.server))
-            yield Session(client, job.data.name_on(client, pictures_follow=True), listener=listener)
+            session = Session(client, job.data.name_on(client, pictures_follow=True), listener=listener)
+            if late := job.data.late_pictures:
+                sending = late.sending(client, session.dataset, job.settings.seed, listener.tell)
+                session = replace(session, check_alive=cleanup.enter_context(sending))
+            yield session
             return
         with ExitStack() as loading:
             starting = running_stack(

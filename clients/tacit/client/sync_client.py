@@ -241,18 +241,24 @@ class Client:
         columns: Mapping[str, str] | None = None,
         *,
         only_images: Collection[str] | None = None,
-        read: "Callable[[Dataset], Iterator[Item]]" = lambda dataset: dataset.items(),
+        read: "Callable[[Dataset], Iterator[Item]]" = lambda dataset: dataset.hashed_items(),
     ) -> dataset_pb2.Dataset:
         """Upload a data set that Tacit can read. Give the result's `name` to `create_run`.
 
         `columns` is as `--column`. With `only_images`, the other pictures are left for a later call.
-        `read` lets the caller see the items on their way.
+        `read` lets the caller see the hashed items on their way.
         """
         from tacit.client.uploads import upload  # The loaders take long to import.
 
         return self._call(
             lambda path: upload(self._stub, path, columns, only_images, read), os.fspath(source)
         )
+
+    def upload_pictures(self, name: str, dataset: "Dataset", images: Mapping[str, str]) -> None:
+        """Send those that `upload_dataset` left for later. `images` gives the name for each SHA-256."""
+        from tacit.client.uploads import upload_pictures
+
+        self._call(lambda each: upload_pictures(self._stub, name, dataset, each), images)
 
     def list_models(self) -> Iterator[pb.Model]:
         for page in self._pages(self._stub.ListModels, pb.ListModelsRequest()):

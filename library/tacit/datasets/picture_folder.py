@@ -15,6 +15,7 @@ _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")
 _FIX = "put the picture in the data set's folder, and give its path from there"
 
 
+@lru_cache(maxsize=1024)
 def relative_picture(written: str) -> str:
     """The path with forward slashes and no dots. Raises DataError if it points out of the folder."""
     image = posixpath.normpath(unicodedata.normalize("NFC", written).replace("\\", "/"))

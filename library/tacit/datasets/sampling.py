@@ -20,6 +20,11 @@ def seeded_rank(seed: int, purpose: str, name: str) -> bytes:
     return hashlib.blake2b(f"{seed}\0{purpose}\0{name}".encode(), digest_size=8).digest()
 
 
+def asking_order(keys: Iterable[str], seed: int) -> list[str]:
+    """Of pictures or clusters. An upload follows it too, so that a run seldom waits."""
+    return sorted(keys, key=lambda key: seeded_rank(seed, "order", key))
+
+
 class Sampled(Protocol):
     @property
     def id(self) -> str: ...

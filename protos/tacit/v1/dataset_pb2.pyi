@@ -306,7 +306,9 @@ class Dataset(_message.Message):
     origin: _builtins.str
     """For a set from the hub, "hf://OWNER/NAME@COMMIT[/PATH]". It is only recorded: a server never opens it."""
     pictures_follow: _builtins.bool
-    """Input only. Store it even if pictures are missing: a later upload brings those that a run needs."""
+    """Store it even if pictures are missing: a later upload brings them. A run waits for a missing one while
+    that upload goes on, and fails once it has been silent for the server's `unavailable_seconds`.
+    """
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the reader of its files skipped or assumed. Reports repeat these. At most 100."""

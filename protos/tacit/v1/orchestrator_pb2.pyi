@@ -504,8 +504,13 @@ class UploadDatasetRequest(_message.Message):
     DATASET_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
+    PICTURES_OF_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     """One whole picture file."""
+    pictures_of: _builtins.str
+    """In place of `dataset`: the "datasets/{id}" whose pictures follow. Only pictures come after it.
+    It may be repeated, to tell a waiting run that the upload goes on.
+    """
     @_builtins.property
     def dataset(self) -> _dataset_pb2.Dataset:
         """The first message: display_name, own_shots and warnings. A later one replaces it."""
@@ -520,12 +525,13 @@ class UploadDatasetRequest(_message.Message):
         dataset: _dataset_pb2.Dataset | None = ...,
         picture: _builtins.bytes = ...,
         items: Global___ItemBatch | None = ...,
+        pictures_of: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "items", b"items", "payload", b"payload", "picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "items", b"items", "payload", b"payload", "picture", b"picture", "pictures_of", b"pictures_of"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "items", b"items", "payload", b"payload", "picture", b"picture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "items", b"items", "payload", b"payload", "picture", b"picture", "pictures_of", b"pictures_of"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["dataset", "picture", "items"]  # noqa: Y015
+    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["dataset", "picture", "items", "pictures_of"]  # noqa: Y015
     _WhichOneofArgType_payload: _TypeAlias = _typing.Literal["payload", b"payload"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payload) -> _WhichOneofReturnType_payload | None: ...
 

@@ -1,5 +1,6 @@
 """Takes in one UploadDataset stream."""
 
+import time
 from typing import IO
 
 from tacit.core.limits import MAX_COLUMNS
@@ -7,14 +8,15 @@ from tacit.core.settings import MAX_MEASURES
 from tacit.core.wire import item_from_proto
 from tacit.datasets.pictures import MAX_PICTURE_BYTES
 from tacit.orchestrator.settings import OrchestratorSettings
-from tacit.orchestrator.store.datasets import DatasetStore, ItemSpool
+from tacit.orchestrator.store.datasets import DatasetStore, ItemSpool, StoredDataset
 from tacit.orchestrator.store.pictures import check_sha256
 from tacit.runtime.errors import FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError
-from tacit.runtime.resources import check_label
+from tacit.runtime.resources import check_label, id_in
 from tacit.v1 import dataset_pb2, orchestrator_pb2
 
 _MAX_WARNINGS = 100
 _LONGEST_RECORDED = 1_000
+_SIGN_OF_LIFE_SECONDS = 0.5
 _DESCRIBE_FIRST = "an upload starts with a `dataset` message; send that first"
 
 
@@ -24,16 +26,26 @@ class Upload:
         self._limits = limits
         self._spool = ItemSpool(scratch)
         self._description: dataset_pb2.Dataset | None = None
+        self._stored: StoredDataset | None = None
+        """The data set that this upload only brings pictures for."""
+        self._noted = 0.0
         self._bytes = 0
         self._sent: set[str] = set()
         self._needed: dict[str, str] = {}
 
     def take(self, request: orchestrator_pb2.UploadDatasetRequest) -> None:
         if self._description is None and not request.HasField("dataset"):
-            raise InvalidArgumentError(_DESCRIBE_FIRST)
+            if not request.HasField("pictures_of"):
+                raise InvalidArgumentError(_DESCRIBE_FIRST)
+            self._stored = self._store.get(id_in(request.pictures_of, "datasets"))
+            self._description = self._stored.message
         self._bytes += request.ByteSize()
         self._check_limit("max_upload_bytes", self._bytes, self._limits.max_upload_bytes)
-        if request.HasField("dataset"):
+        if self._stored:
+            self._take_late(request, self._stored)
+        elif request.HasField("pictures_of"):
+            raise InvalidArgumentError("pictures_of: starts an upload of its own; finish this one first")
+        elif request.HasField("dataset"):
             check_label("display_name", request.dataset.display_name)
             if request.dataset.layout:
                 check_label("layout", request.dataset.layout)
@@ -58,6 +70,8 @@ class Upload:
     def finish(self) -> dataset_pb2.Dataset:
         if self._description is None:
             raise InvalidArgumentError(_DESCRIBE_FIRST)
+        if self._stored:
+            return self._stored.message
         needed = [] if self._description.pictures_follow else sorted(self._needed.keys() - self._sent)
         if missing := self._store.pictures.missing(needed):
             raise FailedPreconditionError(
@@ -65,6 +79,15 @@ class Upload:
                 f"({len(missing):,} missing in all); send what FindMissingPictures lists"
             )
         return self._store.save(self._spool, self._description).message
+
+    def _take_late(self, request: orchestrator_pb2.UploadDatasetRequest, stored: StoredDataset) -> None:
+        if request.HasField("picture"):
+            self._take_picture(request.picture)
+        elif request.pictures_of != stored.message.name:
+            raise InvalidArgumentError("pictures_of: only pictures may follow it; upload the rest apart")
+        if time.monotonic() - self._noted > _SIGN_OF_LIFE_SECONDS:
+            self._noted = time.monotonic()
+            self._store.note_use(stored.id)
 
     def _take_picture(self, data: bytes) -> None:
         if len(data) > MAX_PICTURE_BYTES:

@@ -12,7 +12,6 @@ from tacit.attacks.controls import BLIND
 from tacit.attacks.further import prompts_have_changed
 from tacit.attacks.prompts import as_shown
 from tacit.core.answers import Condition, Outcome, StopReason
-from tacit.core.errors import DataError, PlacedError
 from tacit.core.items import Item
 from tacit.core.wire import STOP_REASON_FROM_PROTO, item_to_proto
 from tacit.graders.grader import ModelReply, grade
@@ -21,6 +20,7 @@ from tacit.orchestrator.execution.backpressure import Backpressure
 from tacit.orchestrator.execution.follow_ups import is_due, safe_replies
 from tacit.orchestrator.execution.judges import Judges
 from tacit.orchestrator.execution.relay import Missing, Relay, Replied
+from tacit.orchestrator.execution.run_pictures import RunPictures
 from tacit.orchestrator.execution.shares import Share
 from tacit.orchestrator.execution.steps import Step, StepResult
 from tacit.orchestrator.execution.token_ceilings import TokenCeilings
@@ -63,6 +63,7 @@ class ChunkStep:
         self._total = self._unstored = 0
         self._busy_with = ""
         self._change_time = 0.0
+        self._pictures = RunPictures(datasets, step)
 
     def ask(self) -> StepResult:
         self._runs.start(self._attempt)
@@ -116,7 +117,7 @@ class ChunkStep:
             longest_context=max(map(context_tokens, questions.contexts)),
             usual_reply=so_far.tokens // max(so_far.done - so_far.errors, 1),
         )
-        picture_of = partial(self._picture, dataset)
+        picture_of = partial(self._pictures.read, dataset)
         relay = Relay(
             questions, backpressure, picture_of, self._lane_for(run.message.suite, run.message.model)
         )
@@ -150,6 +151,8 @@ class ChunkStep:
         silent_seconds = now - self._change_time
         if busy_with:
             wait = Wait(busy_with, int(silent_seconds), 1)
+        elif self._pictures.is_waiting:
+            wait = Wait("its pictures to be uploaded", int(silent_seconds))
         elif relay.activity:
             wait = Wait(f"the model {relay.activity}", int(silent_seconds))
         elif sent := relay.unanswered():
@@ -182,13 +185,6 @@ class ChunkStep:
             if unsettled := [each for each in conditions if (item.id, *each) not in settled]:
                 pictures[item.picture_sha256 or item.image].append(Missing(item, unsettled, replies))
         return list(pictures.values())
-
-    def _picture(self, dataset: StoredDataset, item: Item) -> bytes:
-        try:
-            return self._datasets.picture(dataset, item)
-        except PlacedError as error:
-            # Recording adds the picture's name.
-            raise DataError(error.problem.message) from None
 
     def _record(self, batch: Sequence[Replied]) -> int:
         return self._send(self._request_for(batch))

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from tacit.core.items import Level
 from tacit.core.settings import SampleUnit
-from tacit.datasets.sampling import look_sizes, seeded_rank, spread_order
+from tacit.datasets.sampling import asking_order, look_sizes, spread_order
 from tacit.orchestrator.store.datasets import ItemSummary
 from tacit.orchestrator.store.runs import Chunk
 
@@ -107,7 +107,7 @@ def _groups(items: Sequence[ItemSummary], seed: int, staged: bool) -> list[list[
     groups: dict[str, list[int]] = defaultdict(list)
     for item in sorted(items, key=lambda item: (item.picture_sha256, item.position)):
         groups[item.cluster if staged else item.picture_sha256 or item.cluster].append(item.position)
-    return [groups[key] for key in sorted(groups, key=lambda key: seeded_rank(seed, "order", key))]
+    return [groups[key] for key in asking_order(groups, seed)]
 
 
 def _pack(groups: Sequence[list[int]], size: int, most: int) -> Iterator[tuple[list[int], bool]]:

@@ -136,8 +136,7 @@ class DatasetStore:
         self.check_exists(name)
         if name not in self._mounts:
             stored = self.get(id_in(name, "datasets"))
-            with self._engine.begin() as connection:
-                _touch(connection, stored.id)
+            self.note_use(stored.id)
             return stored
         with self._reading[name], tempfile.TemporaryFile() as scratch:
             source = self._open(name)
@@ -184,6 +183,7 @@ class DatasetStore:
             languages=sorted(spool.languages - {""}),
             origin=description.origin,
             columns=description.columns,
+            pictures_follow=description.pictures_follow,
         )
         insert = upsert_for(self._engine)(tables.datasets).values(
             id=dataset_id, body=message.SerializeToString(), mount=mount, use_time=0
@@ -207,6 +207,15 @@ class DatasetStore:
         if row is None:
             raise NotFoundError(f"datasets/{dataset_id} is not on this server; upload it again")
         return StoredDataset(dataset_id, dataset_pb2.Dataset.FromString(row.body), row.mount)
+
+    def note_use(self, dataset_id: str) -> None:
+        with self._engine.begin() as connection:
+            _touch(connection, dataset_id)
+
+    def use_time(self, dataset_id: str) -> float:
+        query = sa.select(tables.datasets.c.use_time).filter_by(id=dataset_id)
+        with self._engine.connect() as connection:
+            return float(connection.scalar(query) or 0)
 
     def summaries(self, dataset_id: str) -> list[ItemSummary]:
         c = tables.items.c

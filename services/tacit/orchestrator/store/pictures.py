@@ -19,6 +19,10 @@ _SHA256 = re.compile(r"[0-9a-f]{64}")
 _FORMAT = "v1"
 
 
+class MissingPictureError(DataError):
+    pass
+
+
 def check_sha256(text: str) -> None:
     if not _SHA256.fullmatch(text):
         raise InvalidArgumentError(f"{text[:80]!r} is not a SHA-256; give 64 lower-case hex digits")
@@ -49,7 +53,7 @@ class PictureStore:
         path = self._path(sha256)
         with _explained(), suppress(FileNotFoundError):
             return bytes(self._files.cat_file(path))
-        raise DataError("is no longer in the picture store; upload the data set again")
+        raise MissingPictureError("is no longer in the picture store; upload the data set again")
 
     def missing(self, sha256s: Sequence[str]) -> list[str]:
         paths = [self._path(sha256) for sha256 in sha256s]
