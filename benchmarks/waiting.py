@@ -85,7 +85,7 @@ def start(trees: Trees, scratch: Path) -> Iterator[str]:
         return time.perf_counter() - begun
 
     with OpenAIServer(lambda asked: "A") as server:
-        yield row("A run of three items, seconds", medians(trees, seconds, 7), ".2f")
+        yield row("A run of three items, seconds", medians(trees, seconds, 21), ".2f")
 
 
 def idle(trees: Trees, scratch: Path) -> Iterator[str]:
@@ -152,9 +152,9 @@ def pipeline(trees: Trees, scratch: Path) -> Iterator[str]:
 
 def upload(trees: Trees, scratch: Path) -> Iterator[str]:
     write_mdit(data := scratch / "full", 1)
-    release, today = trees
-    seconds = [timed_run(release, data, "mount", "first"), timed_run(today, data, "upload", "first")]
-    yield row("First answer at full size, seconds: mounted then, uploaded now", seconds, ".1f")
+    for how in ("mount", "upload"):
+        seconds = [timed_run(tree, data, how, "first") for tree in trees]
+        yield row(f"First answer at full size, after a first {how}, seconds", seconds, ".1f")
 
 
 def judge(trees: Trees, scratch: Path) -> Iterator[str]:
