@@ -13,6 +13,8 @@ from tacit.datasets.sampling import asking_order
 
 # So few take a moment, and the run then no longer depends on this process.
 _SENT_BEFORE_THE_RUN = 500
+# The upload would slow the planning of a run, so it holds back until the run is watched, or this long.
+_PLANNING_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class LatePictures:
         images = {key: level[key] for level in (self.easy, self.medium) for key in asking_order(level, seed)}
         sent: Future[None] = Future()
 
+        is_watched = threading.Event()
+
         def send() -> None:
+            is_watched.wait(_PLANNING_SECONDS)
             try:
                 client.upload_pictures(name, self.dataset, images)
             except Exception as error:
@@ -44,14 +49,16 @@ class LatePictures:
                 sent.set_result(None)
 
         def check() -> None:
+            is_watched.set()
             if sent.done():
                 sent.result()
 
         if len(images) <= _SENT_BEFORE_THE_RUN:
-            send()
-            check()
+            client.upload_pictures(name, self.dataset, images)
+            sent.set_result(None)
         else:
             tell("Pictures that the server lacks are uploaded meanwhile, so keep this command running.")
             threading.Thread(target=send, daemon=True).start()
         yield check
+        check()
         sent.result()
