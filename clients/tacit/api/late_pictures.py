@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from tacit.client import Client
 from tacit.core.items import Item, Level
 from tacit.datasets.dataset import Dataset
+from tacit.datasets.pictures import embedded_sha256
 from tacit.datasets.sampling import asking_order
 
 # So few take a moment, and the run then no longer depends on this process.
@@ -53,7 +54,8 @@ class LatePictures:
             if sent.done():
                 sent.result()
 
-        if len(images) <= _SENT_BEFORE_THE_RUN:
+        # A table gives its pictures in its own order, so the run would wait for nearly all of them anyway.
+        if len(images) <= _SENT_BEFORE_THE_RUN or any(map(embedded_sha256, images.values())):
             client.upload_pictures(name, self.dataset, images)
             sent.set_result(None)
         else:
