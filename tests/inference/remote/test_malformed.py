@@ -15,8 +15,10 @@ from tacit.inference import wire
 from tacit.inference.backend import Scoring, StopReason
 from tacit.inference.replies import IMPOSSIBLE_COUNT
 from tacit.inference.stream import Work, answer_stream
+from tests.inference.hf.asking import ask
 from tests.inference.remote.asking import (
     OVER_HTTP,
+    PICTURE,
     in_turn,
     opened,
     question,
@@ -136,6 +138,18 @@ async def test_one_odd_reply_and_an_odd_reply_to_the_check_do_not_end_the_run(op
     too_large = Raw(200, b" " * (LIMIT + 1))
     openai.script = in_turn(too_large, too_large, "A")
     assert (await reply_from(openai, max_reply_bytes=LIMIT)).stop_reason is StopReason.ERROR
+
+
+@pytest.mark.parametrize("after_it", [Raw(200, b" " * (LIMIT + 1)), Raw(0)], ids=["odd", "down"])
+async def test_a_short_spell_of_failures_after_an_odd_reply_does_not_end_the_run(openai, after_it):
+    async with opened(openai, max_reply_bytes=LIMIT, backoff=0.01, retries=20) as backend:
+        await ask(backend, PICTURE, [question(0)])
+        openai.script = in_turn(Raw(200, b" " * (LIMIT + 1)), *[after_it] * 8, "A")
+        replies = [(await ask(backend, PICTURE, [question(n)]))[0] for n in (1, 2)]
+    assert [(each.stop_reason is StopReason.ERROR, each.text) for each in replies] == [
+        (True, ""),
+        (False, "A"),
+    ]
 
 
 def endless_gzip():

@@ -236,11 +236,16 @@ class Caller:
             if self._gave_up_at >= asked:
                 raise self._give_up(error)
             is_late = tenacity.stop_after_attempt(2) & tenacity.stop_after_delay(self._retry_seconds / 3)
+            is_enough = tenacity.stop_after_attempt(_CANARY_ATTEMPTS) | is_late
+            # An endpoint that has worked gets its full time, also after a reply that is not retried.
+            patience = self._retry_seconds if self._last_success else 0
             try:
                 async for attempt in tenacity.AsyncRetrying(
                     retry=tenacity.retry_if_exception(_may_pass),
-                    stop=tenacity.stop_after_attempt(_CANARY_ATTEMPTS) | is_late,
-                    wait=lambda _: _jittered(self._options.backoff),
+                    stop=lambda state: is_enough(state) and self._outage_seconds() >= patience,
+                    wait=lambda state: _jittered(
+                        self._backoff(max(state.attempt_number - _CANARY_ATTEMPTS, 0))
+                    ),
                     reraise=True,
                 ):
                     with attempt:
