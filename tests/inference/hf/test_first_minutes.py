@@ -21,7 +21,8 @@ async def test_answers_without_shots_come_first_and_a_silence_names_its_cause(ti
         before_attention(monkeypatch, lambda tokens: backend.activity and may_read.wait(60))
         async for replies in answer_stream(backend, work()):
             arrived += (reply.query_id for reply in replies)
-            if not (replies or may_read.is_set()) and "tokens of shots" in backend.activity:
+            # The shots stay unread until an answer has come, so one that waits for them times out.
+            if arrived and not (replies or may_read.is_set()) and "tokens of shots" in backend.activity:
                 arrived.append("reading")
                 may_read.set()
     assert (arrived, backend.activity) == ([2, "reading", 1, 0], "")
