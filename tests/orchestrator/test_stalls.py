@@ -102,3 +102,15 @@ def test_a_run_says_what_a_silent_model_is_busy_with(client, model):
     name = client.create_run(model.alias, "mounted", run_settings(limit=2)).name
     wait_until(lambda: "the model to read 9 tokens" in client.get_run(name).waiting_for, "the wait to show")
     client.cancel_run(name)
+
+
+def test_new_limits_for_a_running_run_repeat_only_the_calls_in_flight(client, many):
+    with ScriptedModel() as model:
+        model.seconds = 0.03
+        client.create_model("relimited", [model.address])
+        name = client.create_run("relimited", many, run_settings(shots=[0], concurrency=2)).name
+        wait_until(lambda: model.calls > 2, "a first answer")
+        client.resume_run(name, concurrency=16)
+        client.wait(name)
+    assert accuracies(client.get_report(name)) == {0: 0.8}
+    assert model.calls <= 160 + 2

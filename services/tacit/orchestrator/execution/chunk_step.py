@@ -241,6 +241,8 @@ class ChunkStep:
         self._unstored -= len(request.replies)
         self._now_doing("")
         self._save_progress_if_due()
+        # Before these replies make room for more calls, which a newer attempt would send too.
+        self._step.stop_if_over()
         return self._progress.tokens
 
     def _store(self, request: scoring_pb2.RecordAnswersRequest) -> run_pb2.Progress:

@@ -107,7 +107,8 @@ class Step:
     def stop_if_over(self) -> None:
         if self._disowned.is_set():
             raise Postponed
-        if not self._is_over and time.monotonic() - self._checked >= _CHECK_SECONDS:
+        is_due = self._checked <= max(time.monotonic() - _CHECK_SECONDS, self._runs.last_attempt_end)
+        if is_due and not self._is_over:
             self._checked = time.monotonic()
             # Replies in flight are worth more than a prompt cancellation while the database restarts.
             with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):

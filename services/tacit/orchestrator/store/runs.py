@@ -90,6 +90,8 @@ class RunStore:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
         self.stages = StageStore(engine)
+        self.last_attempt_end = 0.0
+        """When this process last ended or replaced an attempt, by `time.monotonic`."""
 
     def insert(self, run_id: str, run: run_pb2.Run, plan: Plan, request_id: str, request_sha256: str) -> bool:
         """False if another call with this request id came first."""
@@ -264,11 +266,13 @@ class RunStore:
         failure = failure.replace("\0", "")
         ending = {"state": state, "failure": failure, "end_time": time.time(), "unannounced": True}
         event: tuple[audit.Action, str] | None = ("cancel", "") if state is RunState.CANCELLED else None
-        return self._update(attempt, states=states, event=event, **ending)
+        has_ended = self._update(attempt, states=states, event=event, **ending)
+        self.last_attempt_end = time.monotonic()
+        return has_ended
 
     def queue_again(self, run: StoredRun, changes: str = "") -> bool:
         """Begin a new attempt, unless another caller has just done so. `changes` is for the audit log."""
-        return self._update(
+        is_queued = self._update(
             run.attempt,
             ~_runs.c.pruned,
             states=(run.state,),
@@ -281,6 +285,8 @@ class RunStore:
             waiting_for=None,
             body=run.message.SerializeToString(),
         )
+        self.last_attempt_end = time.monotonic()
+        return is_queued
 
     def _first(self, *conditions: Any, oldest_first: bool = False) -> StoredRun | None:
         return next(iter(self._find(*conditions, limit=1, oldest_first=oldest_first)), None)
