@@ -107,12 +107,14 @@ class Step:
     def stop_if_over(self) -> None:
         if self._disowned.is_set():
             raise Postponed
-        is_due = self._checked <= max(time.monotonic() - _CHECK_SECONDS, self._runs.last_attempt_end)
-        if is_due and not self._is_over:
-            self._checked = time.monotonic()
+        now = time.monotonic()
+        if not self._is_over and self._checked <= max(now - _CHECK_SECONDS, self._runs.last_attempt_end):
             # Replies in flight are worth more than a prompt cancellation while the database restarts.
             with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
-                self._is_over = not self._runs.is_current(self.attempt)
+                if not self._runs.is_current(self.attempt):
+                    self._is_over = True
+            # Only now, or another thread would go on while this one is still reading.
+            self._checked = now
         if self._is_over:
             raise _AttemptOverError
 
