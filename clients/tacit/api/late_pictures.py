@@ -36,8 +36,12 @@ class LatePictures:
     ) -> Iterator[Callable[[], None]]:
         """What it gives raises if the upload has failed. All are sent by the end of the block."""
         images = {key: level[key] for level in (self.easy, self.medium) for key in asking_order(level, seed)}
+        # A table gives its pictures in its own order, so the run would wait for nearly all of them anyway.
+        if len(images) <= _SENT_BEFORE_THE_RUN or any(map(embedded_sha256, images.values())):
+            client.upload_pictures(name, self.dataset, images)
+            yield lambda: None
+            return
         sent: Future[None] = Future()
-
         is_watched = threading.Event()
 
         def send() -> None:
@@ -54,13 +58,8 @@ class LatePictures:
             if sent.done():
                 sent.result()
 
-        # A table gives its pictures in its own order, so the run would wait for nearly all of them anyway.
-        if len(images) <= _SENT_BEFORE_THE_RUN or any(map(embedded_sha256, images.values())):
-            client.upload_pictures(name, self.dataset, images)
-            sent.set_result(None)
-        else:
-            tell("Pictures that the server lacks are uploaded meanwhile, so keep this command running.")
-            threading.Thread(target=send, daemon=True).start()
+        tell("Pictures that the server lacks are uploaded meanwhile, so keep this command running.")
+        threading.Thread(target=send, daemon=True).start()
         yield check
         check()
         sent.result()
