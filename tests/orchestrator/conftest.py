@@ -2,6 +2,8 @@
 
 import pytest
 
+from tacit.client.channels import open_channel
+from tacit.v1 import orchestrator_pb2_grpc
 from tests.support.scripted_model import ScriptedModel, write_items
 from tests.support.stack import Stack
 
@@ -22,6 +24,12 @@ def stack(tmp_path_factory, mounted):
 @pytest.fixture
 def client(stack):
     return stack.client
+
+
+@pytest.fixture
+def stub(stack):
+    with open_channel(stack.orchestrator.address) as channel:
+        yield orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
 
 
 @pytest.fixture

@@ -5,22 +5,15 @@ import pytest
 from PIL import Image
 
 from tacit.client import run_settings, uploads
-from tacit.client.channels import open_channel
 from tacit.core.errors import DataError
 from tacit.datasets.dataset import open_dataset
-from tacit.v1 import dataset_pb2, orchestrator_pb2_grpc, report_pb2, run_pb2
+from tacit.v1 import dataset_pb2, report_pb2, run_pb2
 from tacit.v1 import orchestrator_pb2 as pb
 from tests.support.programs import wait_until
 from tests.support.scripted_model import planted, write_items
 from tests.support.stack import refused
 
 ZERO_SHOTS = run_settings(shots=[0])
-
-
-@pytest.fixture
-def stub(stack):
-    with open_channel(stack.orchestrator.address) as channel:
-        yield orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
 
 
 def item(number, **fields):

@@ -8,11 +8,10 @@ from PIL import Image
 
 from tacit.api import evaluate, late_pictures
 from tacit.client import Client, run_settings, uploads
-from tacit.client.channels import open_channel
 from tacit.core.errors import DataError
 from tacit.datasets.dataset import open_dataset
 from tacit.datasets.sampling import asking_order
-from tacit.v1 import dataset_pb2, orchestrator_pb2_grpc, run_pb2
+from tacit.v1 import dataset_pb2, run_pb2
 from tacit.v1 import orchestrator_pb2 as pb
 from tests.support.programs import wait_until
 from tests.support.scripted_model import write_items
@@ -25,12 +24,6 @@ def items(tmp_path, request):
     for picture in path.parent.glob("images/*"):
         picture.write_bytes(picture.read_bytes() + request.node.name.encode())
     return path
-
-
-@pytest.fixture
-def stub(stack):
-    with open_channel(stack.orchestrator.address) as channel:
-        yield orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
 
 
 def images_of(path):
